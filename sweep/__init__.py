@@ -1,0 +1,37 @@
+"""Test microbial network inference on simulated communities with known interactions."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sweep.errors import InputError, SweepError
+
+if TYPE_CHECKING:
+    from sweep.analysis.cubes import cube
+    from sweep.analysis.summary import summarize
+    from sweep.ecology.solver.integrate import integrate
+    from sweep.engine.replay import replay
+    from sweep.engine.run import run
+    from sweep.store.dataset import open
+
+__all__ = ["InputError", "SweepError", "cube", "integrate", "open", "replay", "run", "summarize"]
+
+# Imported on first use, so that the command line and the workers start quickly.
+_HOMES = {
+    "cube": "analysis.cubes",
+    "integrate": "ecology.solver.integrate",
+    "open": "store.dataset",
+    "replay": "engine.replay",
+    "run": "engine.run",
+    "summarize": "analysis.summary",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sweep' has no attribute {name!r}")
+    globals()[name] = function = getattr(import_module(f"sweep.{_HOMES[name]}"), name)
+    return function
+
+
+def __dir__() -> list[str]:
+    return __all__

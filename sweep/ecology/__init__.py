@@ -1,0 +1,1 @@
+"""Networks, hosts, their dynamics, and measuring them."""

@@ -1,0 +1,87 @@
+"""Finding a network and a full cohort of viable hosts for it, redrawing what fails."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from sweep.arrays import Array, Flags, Floats
+from sweep.ecology.network import Network, draw_network, host_supply
+from sweep.ecology.solver.equilibrium import settle
+from sweep.ecology.solver.hosts import Fate, Hosts
+from sweep.ecology.streams import stream
+from sweep.study.settings import Dynamics, Settings
+
+MAX_ATTEMPTS = 100
+# A fixed matrix may replace each host this often, unless none of its first hosts is viable.
+MATRIX_REPLACEMENTS, MATRIX_TRIAL = 100, 1000
+
+
+@dataclass(frozen=True)
+class Recruitment:
+    """The last attempt. If it failed too, it has no hosts, and the counts are as far as it got."""
+
+    network: Network
+    hosts: Hosts | None
+    equilibrium: Floats
+    attempts: int
+    replaced: int
+    unsettled: int
+    diverged: int
+
+
+def recruit(settings: Settings, seed: int, index: int, rtol: float) -> Recruitment:
+    for attempt in range(MAX_ATTEMPTS):
+        streams = partial(stream, seed, network=index, attempt=attempt)
+        network = draw_network(settings.community, streams)
+        supply = host_supply(network, settings.hosts, streams)
+        hosts, equilibrium, counts = _fill_cohort(supply, settings, rtol)
+        if hosts is not None:
+            break
+    return Recruitment(network, hosts, equilibrium, attempt + 1, *counts)
+
+
+def _fill_cohort(
+    supply: Callable[[int], Hosts], settings: Settings, rtol: float
+) -> tuple[Hosts | None, Floats, tuple[int, int, int]]:
+    """Each failed host gives its place to the next viable one in line."""
+    count, is_matrix = settings.hosts.count, settings.community.matrix is not None
+    allowed = MATRIX_REPLACEMENTS * count if is_matrix else count // 3
+
+    cohort = supply(count)
+    failing = partial(_failed, cohort, settings.dynamics)
+    state, fate = settle(cohort, rtol, lambda *so_far: bool(failing(*so_far).sum() > allowed))
+    vacant = failing(state, fate).nonzero()[0]
+    replaced, diverged = len(vacant), np.count_nonzero(fate == Fate.DIVERGED.value)
+
+    while vacant.size and replaced <= allowed:
+        viable = count - len(vacant)
+        if is_matrix and not viable and replaced >= MATRIX_TRIAL:
+            break
+        # About as many as it will take. Those beyond the last one needed are never counted.
+        expected = len(vacant) * (viable + replaced + 1) // (viable + 1)
+        spares = supply(min(expected + 8, max(count, MATRIX_TRIAL)))
+        spare_state, spare_fate = settle(spares, rtol)
+        chosen = (~_failed(spares, settings.dynamics, spare_state, spare_fate)).nonzero()[0]
+        chosen = chosen[: len(vacant)]
+        tried = chosen[-1] + 1 if len(chosen) == len(vacant) else len(spares)
+        replaced += int(tried) - len(chosen)
+        diverged += np.count_nonzero(spare_fate[:tried] == Fate.DIVERGED.value)
+        places, vacant = vacant[: len(chosen)], vacant[len(chosen) :]
+        incoming = (*spares.parameters, spare_state, spare_fate)
+        for ours, theirs in zip((*cohort.parameters, state, fate), incoming, strict=True):
+            ours[places] = theirs[chosen]
+
+    unsettled = np.count_nonzero(~np.isnan(state[fate == Fate.UNSETTLED.value, 0]))
+    complete = not vacant.size and replaced <= allowed
+    return cohort if complete else None, state, (replaced, int(unsettled), int(diverged))
+
+
+def _failed(hosts: Hosts, dynamics: Dynamics, equilibrium: Floats, fate: Array) -> Flags:
+    failed: Flags = fate == Fate.DIVERGED.value
+    if dynamics.on_extinction == "redraw":
+        lost = equilibrium < max(dynamics.extinct_below, 5e-324)
+        if lost.any():
+            failed |= (lost & (hosts.initial > 0)).any(axis=1)
+    return failed

@@ -1,0 +1,1 @@
+"""Where generalized Lotka-Volterra hosts are at given times, and where they end up."""

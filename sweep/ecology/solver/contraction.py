@@ -1,0 +1,110 @@
+"""Equilibria without integration, for hosts that provably have just one.
+
+If some positive v has |K α| v < v over the species present, the host has one globally stable
+equilibrium, and projected Gauss-Seidel converges to it.
+"""
+
+import numpy as np
+
+from sweep.arrays import Array, Flags, Floats
+from sweep.ecology.solver.lanes import (
+    WIDTH,
+    LaneArray,
+    Lanes,
+    any_lane,
+    as_lanes,
+    fill,
+    gather,
+    inlined,
+    kernel,
+    larger,
+    magnitude,
+    scratch,
+    where,
+)
+
+PROOF_SWEEPS = 100
+# An iteration that stops moving within this many sweeps contracts fast enough to be within 1e-12.
+SOLVE_SWEEPS = 1000
+STILL = 1e-14
+
+
+@inlined
+def prove_stable(
+    starts: Array,
+    sources: Array,
+    capacity: LaneArray,
+    alpha: LaneArray,
+    initial: LaneArray,
+    v: LaneArray,
+    sweeps: int,
+) -> Lanes:
+    """1 where iterating v = 1 + |K α| v finds such a vector, otherwise 0."""
+    for i in range(len(v)):
+        v[i] = where(initial[i] > 0.0, 1.0, 0.0)
+    proven = fill(0.0)
+    for _ in range(sweeps):
+        for improving in (True, False):  # One pass improves v, and a second checks it.
+            holds = fill(1.0)
+            for i in range(len(v)):
+                pull = fill(0.0)
+                for arc in range(starts[i], starts[i + 1]):
+                    pull += magnitude(alpha[arc]) * v[sources[arc]]
+                pull = pull * capacity[i]
+                if improving:
+                    v[i] = where(initial[i] > 0.0, 1.0 + pull, 0.0)
+                else:
+                    fails = where(pull * (1 + 1e-9) < v[i], 0.0, initial[i]) > 0.0
+                    holds = where(fails, 0.0, holds)
+        proven = larger(proven, holds)
+        if not any_lane(proven < 1.0):
+            break
+    return proven
+
+
+@kernel
+def contract(
+    starts: Array,
+    sources: Array,
+    capacity: Floats,
+    alpha: Floats,
+    initial: Floats,
+    state: Floats,
+    solved: Flags,
+) -> None:
+    """Set solved[host], and where it is true, state[host, species]."""
+    hosts, species = capacity.shape
+    by_species, by_arc, by_host = scratch(3, species), scratch(1, len(sources))[0], scratch(1, 1)[0]
+    lanes, effect = as_lanes(by_species), as_lanes(by_arc)
+    base, n, v = lanes[0], lanes[1], lanes[2]
+
+    for first in range(0, hosts, WIDTH):
+        gather(capacity, first, by_species[0])
+        gather(initial, first, by_species[1])
+        gather(alpha, first, by_arc)
+        moving = proven = prove_stable(starts, sources, base, effect, n, v, PROOF_SWEEPS)
+        for i in range(species):
+            n[i] = base[i] = where(n[i] > 0.0, base[i], 0.0)
+            for arc in range(starts[i], starts[i + 1]):
+                effect[arc] = effect[arc] * base[i]
+
+        for _ in range(SOLVE_SWEEPS):
+            moved = fill(0.0)
+            for i in range(species):
+                target = base[i]
+                for arc in range(starts[i], starts[i + 1]):
+                    target += effect[arc] * n[sources[arc]]
+                # A host that has stopped stays put, so its bits do not depend on its neighbours.
+                target = where(moving > 0.0, larger(target, 0.0), n[i])
+                moved = where(magnitude(target - n[i]) > (target + base[i]) * STILL, 1.0, moved)
+                n[i] = target
+            moving = moved
+            if not any_lane(moving > 0.0):
+                break
+
+        as_lanes(by_host)[0] = proven - moving
+        for lane in range(min(WIDTH, hosts - first)):
+            m = np.uintp(first + lane)
+            solved[m] = by_host[0, lane] > 0
+            for i in range(species):
+                state[m, i] = by_species[1, i, lane]

@@ -1,0 +1,9 @@
+"""The failures that users are told about in plain words."""
+
+
+class SweepError(Exception):
+    """A failure whose message says all that is needed. The command line exits with 1."""
+
+
+class InputError(SweepError, ValueError):
+    """Something that the user gave is wrong. The command line exits with 2."""

@@ -1,0 +1,56 @@
+"""Correlations and their t tests.
+
+Tables are (table, species, host), and `usable` is (table, species). Each product or decomposition
+covers one table, so its bits do not depend on the others.
+"""
+
+import numpy as np
+from scipy import special
+
+from sweep.arrays import Array, Flags, Floats
+
+
+def pearson(tables: Floats, usable: Flags) -> Floats:
+    centred = tables - tables.mean(axis=-1, keepdims=True)
+    return _to_correlation(centred @ centred.mT, usable)
+
+
+def spearman(tables: Floats, usable: Flags) -> Floats:
+    from scipy.stats import rankdata  # Slow to import, and most workers never need it.
+
+    return pearson(rankdata(tables, axis=-1), usable)
+
+
+def partial_pearson(tables: Floats, usable: Flags) -> Floats:
+    """NaN for a species that is an exact linear function of others: nothing is left to correlate."""
+    species = usable.shape[-1]
+    correlation = np.nan_to_num(pearson(tables, usable), copy=False)
+    correlation[:, range(species), range(species)] = 1
+    values, vectors = np.linalg.eigh(correlation)
+    null = values < 1e-13 * values[:, -1:]
+    collinear = (vectors**2 * null[:, None, :]).sum(axis=-1) > 1e-10
+    precision = (vectors / np.where(null, np.inf, values)[:, None, :]) @ vectors.mT
+    return -_to_correlation((precision + precision.mT) / 2, usable & ~collinear)
+
+
+def _to_correlation(covariance: Floats, usable: Flags) -> Floats:
+    scale = np.sqrt(np.where(usable, covariance.diagonal(axis1=1, axis2=2), np.nan))
+    return np.asarray(np.clip(covariance / (scale[:, :, None] * scale[:, None, :]), -1, 1))
+
+
+def t_test(correlation: Floats, hosts: int, usable: Flags) -> Floats:
+    return _two_sided(correlation, np.full(len(usable), hosts - 2))
+
+
+def partial_t_test(correlation: Floats, hosts: int, usable: Flags) -> Floats:
+    return _two_sided(correlation, hosts - usable.sum(axis=-1))
+
+
+def _two_sided(correlation: Floats, freedom: Array) -> Floats:
+    rows, columns = np.triu_indices(correlation.shape[-1], 1)
+    r = correlation[:, rows, columns]
+    p = np.full_like(correlation, np.nan)
+    p[:, rows, columns] = p[:, columns, rows] = special.betainc(
+        np.where(freedom > 0, freedom / 2, np.nan)[:, None], 0.5, (1 - r) * (1 + r)
+    )
+    return p

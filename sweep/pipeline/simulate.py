@@ -1,0 +1,46 @@
+"""The true abundances of a block of networks, which scenarios can share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sweep.arrays import Array, Flags, Floats
+from sweep.catalog.variables import HOST_COUNTS
+from sweep.ecology.recruit import recruit
+from sweep.ecology.sampling import sample
+from sweep.ecology.solver.hosts import Hosts
+from sweep.ecology.solver.trajectory import RTOL
+from sweep.study.settings import Settings
+
+
+@dataclass(frozen=True)
+class Simulation:
+    seed: int
+    networks: range
+    times: tuple[float, ...]
+    found: Flags  # Where it is false, `state` and `interaction` are NaN.
+    state: Floats  # (network, time, host, species)
+    interaction: Floats  # (network, species, partner)
+    counts: dict[str, Array]  # `attempts`, and those of hosts.
+    last_hosts: Hosts | None  # The last network's, for `replay`.
+
+
+def simulate(
+    settings: Settings, seed: int, networks: range, times: tuple[float, ...], rtol: float = RTOL
+) -> Simulation:
+    size, species, when = len(networks), settings.community.species, np.array(times)
+    found = np.zeros(size, bool)
+    state = np.empty((size, len(times), settings.hosts.count, species))
+    interaction = np.empty((size, species, species))
+    counts = {name: np.empty(size, int) for name in ("attempts", *HOST_COUNTS)}
+    for n, index in enumerate(networks):
+        drawn = recruit(settings, seed, index, rtol)
+        for name, values in counts.items():
+            values[n] = getattr(drawn, name)
+        if drawn.hosts is None:
+            state[n] = interaction[n] = np.nan
+        else:
+            found[n] = True
+            state[n] = sample(drawn.hosts, drawn.equilibrium, when, settings.dynamics, rtol)
+            interaction[n] = drawn.network.arcs.matrix(drawn.network.strength)
+    return Simulation(seed, networks, times, found, state, interaction, counts, drawn.hosts)

@@ -1,0 +1,1 @@
+"""How well an inferred network matches the true one."""

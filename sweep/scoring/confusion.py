@@ -1,0 +1,34 @@
+"""Confusion counts under each rule. Matrices are (..., species, partner), and broadcast."""
+
+import numpy as np
+
+from sweep.arrays import Array, Flags, Floats
+from sweep.catalog.variables import RULES
+
+
+def confusion(strength: Floats, edge: Array, scored: Flags) -> dict[str, Array]:
+    """`tp`, `fp`, `fn` and `tn`, each (..., rule), over the pairs that are `scored`."""
+    rows, columns = np.triu_indices(strength.shape[-1], 1)
+    there, back = strength[..., rows, columns], strength[..., columns, rows]
+    sign, sign_back = edge[..., rows, columns], edge[..., columns, rows]
+    scored = scored[..., rows, columns]
+
+    fits, fits_back = there * sign > 0, back * sign > 0
+    # Arcs of equal magnitude are both the strongest.
+    fits_strongest = (fits & (abs(there) >= abs(back))) | (fits_back & (abs(back) >= abs(there)))
+    linked = (there != 0) | (back != 0)
+    counts = {
+        "either": _count(sign, linked, fits | fits_back, scored),
+        "strongest": _count(sign, linked, fits_strongest, scored),
+        "strict": _count(sign, linked, fits & fits_back, scored),
+        "directed": _count(sign, there != 0, fits, scored)
+        + _count(sign_back, back != 0, back * sign_back > 0, scored),
+    }
+    by_rule = np.stack([counts[rule] for rule in RULES], axis=-1)
+    return dict(zip(("tp", "fp", "fn", "tn"), by_rule, strict=True))
+
+
+def _count(sign: Array, linked: Flags, right: Flags, scored: Flags) -> Array:
+    called, silent = scored & (sign != 0), scored & (sign == 0)
+    cells = (called & right, called & ~right, silent & linked, silent & ~linked)
+    return np.stack([cell.sum(axis=-1) for cell in cells])

@@ -1,0 +1,1 @@
+"""Study files: their settings, their scenarios, and messages for their mistakes."""

@@ -1,0 +1,201 @@
+"""The six tables of settings that make up a scenario. The defaults are Pinto's base case."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import Field, dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any
+
+from sweep.catalog.estimators import CORRECTIONS
+from sweep.catalog.topologies import TOPOLOGIES
+from sweep.catalog.values import LARGEST, Choice, Invalid, Parser, number, show, whole, word
+from sweep.study.distributions import Distribution, Values, values
+
+MAX_SPECIES = 5000
+Matrix = tuple[tuple[float, ...], ...]
+
+
+def setting(default: Any, parse: Parser, about: str) -> Any:
+    value = None if default is None else parse(default)
+    return field(default=value, metadata={"parse": parse, "about": about})
+
+
+def fixed(default: Any) -> Any:
+    """A setting for which only the default works in this version."""
+
+    def parse(value: Any) -> Any:
+        if (value.lower() if isinstance(value, str) else value) != default or value is True:
+            remedy = "remove it" if default is None else f"remove it, or write {show(default)}"
+            raise Invalid("is not available in this version", remedy)
+        return tuple(default) if isinstance(default, list) else default
+
+    return setting(default, parse, "")
+
+
+def plain(value: Any) -> Any:
+    """A parsed value as the strict JSON that parses to it again."""
+    if isinstance(value, Distribution | Choice):
+        return value.plain()
+    return [plain(part) for part in value] if isinstance(value, tuple) else value
+
+
+def _matrix(rows: Any) -> Matrix:
+    if not (
+        isinstance(rows, list)
+        and 2 <= len(rows) <= MAX_SPECIES
+        and all(isinstance(row, list) and len(row) == len(rows) for row in rows)
+    ):
+        raise Invalid(
+            f"must be square, with a row for each of 2 to {MAX_SPECIES} species",
+            "write one like [[0, -0.7], [0.7, 0]]",
+        )
+    strength = number(-LARGEST)
+    for i, row in enumerate(rows):
+        try:
+            own = [*map(strength, row)][i]
+        except Invalid as error:
+            raise Invalid(f"has an entry in row {i + 1} that {error}") from None
+        if own:
+            raise Invalid(
+                f"must be 0 on the diagonal, but row {i + 1} has {show(own)}",
+                "a species limits itself through community.capacity",
+            )
+    return tuple(tuple(entry + 0.0 for entry in row) for row in rows)
+
+
+_SPREAD = number(0, 5)
+
+
+@dataclass(frozen=True)
+class Community:
+    """Drawn once for each network"""
+
+    species: int = setting(10, whole(2, MAX_SPECIES), "number of species")
+    topology: Choice | None = setting(
+        "random", lambda value: Choice.parse(value, TOPOLOGIES), "how arcs are placed"
+    )
+    density: float | None = setting(0.25, number(0, 1), "share of ordered pairs with an arc")
+    arcs_per_species: float | None = setting(None, number(0, MAX_SPECIES), "in place of density")
+    matrix: Matrix | None = setting(None, _matrix, "fixed strengths, in place of density")
+    strength: Values | None = setting(
+        {"bimodal": [0.25, 0.1], "limits": [-0.5, 0.5]},
+        values(per_species=False),
+        "an arc's effect; positive is a benefit",
+    )
+    scaling: str = fixed("absolute")
+    growth: Values = setting({"uniform": [0.05, 0.1]}, values("positive"), "growth rate r")
+    capacity: Values = setting({"uniform": [0, 1]}, values("positive"), "carrying capacity K")
+    initial: Values = setting({"uniform": [0, 1]}, values("not negative"), "abundance at time 0")
+
+    @property
+    def arcs(self) -> int:
+        if self.matrix:
+            return sum(entry != 0 for row in self.matrix for entry in row)
+        per_species = self.arcs_per_species or (self.density or 0) * (self.species - 1)
+        return round(round(per_species * self.species, 6))  # A half stays one in binary too.
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Drawn for each host: the network's value times exp(sd × a standard normal)"""
+
+    count: int = setting(300, whole(1, 1_000_000), "hosts sampled")
+    interaction_sd: float = setting(0.25, _SPREAD, "variation in each arc's strength")
+    growth_sd: float = setting(0, _SPREAD, "variation in growth rates")
+    capacity_sd: float = setting(0, _SPREAD, "variation in capacities")
+    initial_sd: float = setting(0, _SPREAD, "variation in initial abundances")
+    occupancy: float = fixed(1)
+    specialists: float = fixed(0)
+
+
+@dataclass(frozen=True)
+class Dynamics:
+    """What happens within a host"""
+
+    extinct_below: float = setting(0.001, number(0), "smaller sampled abundances become 0")
+    on_extinction: str = setting("redraw", word("redraw", "keep"), '"redraw" the host or "keep" it')
+    process_noise: float = fixed(0)
+    sampling_window: float = fixed(0)
+    perturbation: None = fixed(None)
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """What the estimators get to see"""
+
+    noise: float = setting(0.01, number(0), "adds U(-noise, noise) to the species that are there")
+    relative_noise: float = fixed(0)
+    scale: str = fixed("absolute")
+    reads: int = fixed(10000)
+
+
+@dataclass(frozen=True)
+class Inference:
+    """When an association counts as an edge"""
+
+    test: str = setting("auto", word("auto", "analytic"), '"auto" or "analytic"')
+    correction: str = setting("bh", word(*CORRECTIONS), ", ".join(CORRECTIONS))
+    level: float = setting(0.05, number(0, 1, exclusive=True), "largest q-value of an edge")
+    min_prevalence: float = fixed(0)
+    permutations: None = fixed(None)
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """What an inferred network is compared with"""
+
+    min_strength: float = setting(0, number(0), "weaker arcs count as absent")
+    pairs: str = setting("all", word("all", "tested"), '"all", or only those "tested"')
+
+
+@dataclass(frozen=True)
+class Settings:
+    community: Community = field(default_factory=Community)
+    hosts: Cohort = field(default_factory=Cohort)
+    dynamics: Dynamics = field(default_factory=Dynamics)
+    measurement: Measurement = field(default_factory=Measurement)
+    inference: Inference = field(default_factory=Inference)
+    scoring: Scoring = field(default_factory=Scoring)
+
+    def __getitem__(self, key: str) -> Any:
+        table, name = key.split(".")
+        return getattr(getattr(self, table), name)
+
+    def changed(self, changes: Mapping[str, Any]) -> "Settings":
+        """These settings with parsed values put in, by keys like "hosts.count"."""
+        tables: dict[str, dict[str, Any]] = {}
+        for key, value in changes.items():
+            table, name = key.split(".")
+            tables.setdefault(table, {})[name] = value
+        return replace(self, **{t: replace(getattr(self, t), **new) for t, new in tables.items()})
+
+    def differences(self, other: "Settings") -> dict[str, Any]:
+        """The plain values of those settings that differ from `other`'s."""
+        return {
+            f"{table}.{name}": plain(value)
+            for table in TABLES
+            if (ours := getattr(self, table)) != (theirs := getattr(other, table))
+            for name, value in vars(ours).items()
+            if value != getattr(theirs, name)
+        }
+
+    @cached_property
+    def key(self) -> str:
+        """Names the scenario. Defaults are left out, so that a new setting changes no key."""
+        text = json.dumps(self.differences(DEFAULTS), sort_keys=True)
+        return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
+
+    @property
+    def simulation(self) -> tuple[Community, Cohort, Dynamics]:
+        """All that true abundances depend on."""
+        return self.community, self.hosts, self.dynamics
+
+
+DEFAULTS = Settings()
+TABLES = tuple(table.name for table in fields(Settings))
+SETTINGS: dict[str, Field[Any]] = {
+    f"{table}.{entry.name}": entry for table in TABLES for entry in fields(getattr(DEFAULTS, table))
+}
+# Each of these says which arcs there are, and replaces the other two.
+ARC_SETTINGS = ("community.density", "community.arcs_per_species", "community.matrix")

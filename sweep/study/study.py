@@ -1,0 +1,170 @@
+"""A study once it has been read and checked, and its form in a store's attributes."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import Field, dataclass, field, fields
+from typing import Any
+
+from sweep.catalog.estimators import ESTIMATORS
+from sweep.catalog.values import Choice, Invalid, is_number, label, lower_keys, show, whole
+from sweep.study.settings import DEFAULTS, SETTINGS, Settings, fixed, plain, setting
+
+BASE = "base"
+EQUILIBRIUM = "equilibrium"
+MAX_TIMES, LATEST = 1000, 1e9
+
+
+def show_time(time: float) -> str:
+    return EQUILIBRIUM if time == math.inf else show(float(time))
+
+
+def _as_list(value: Any) -> list[Any]:
+    if value == []:
+        raise Invalid("must not be empty")
+    return value if isinstance(value, list) else [value]
+
+
+def parse_times(given: Any, most: float = MAX_TIMES) -> tuple[float, ...]:
+    times = [
+        math.inf if str(time).strip().lower() in (EQUILIBRIUM, "inf") else time
+        for time in _as_list(given)
+    ]
+    if not all(is_number(time) and (0 <= time <= LATEST or time == math.inf) for time in times):
+        raise Invalid(
+            f'must hold only numbers from 0 to {LATEST:g} and "{EQUILIBRIUM}"',
+            f'write a list like [175, "{EQUILIBRIUM}"]',
+        )
+    if len(set(times)) < len(times):
+        raise Invalid("has a time twice", "list each once")
+    if len(times) > most:
+        raise Invalid(f"has more than {most} times", "sample more coarsely")
+    return tuple(sorted(time + 0.0 for time in times))
+
+
+@dataclass(frozen=True)
+class Method:
+    """An estimator with its options, under the label that it has in results."""
+
+    label: str
+    estimator: Choice
+
+    def objection(self, settings: Settings) -> str | None:
+        return ESTIMATORS[self.estimator.name].objection(
+            settings.hosts.count, settings.community.species, settings.inference.test
+        )
+
+    def plain(self) -> dict[str, Any]:
+        return {"name": self.estimator.name, "label": self.label, **dict(self.estimator.options)}
+
+
+def _methods(given: Any) -> tuple[Method, ...]:
+    methods: dict[str, Method] = {}
+    for entry in _as_list(given):
+        table = lower_keys(entry) if isinstance(entry, Mapping) else {"name": entry}
+        try:
+            name = table.pop("label", None)
+            choice = Choice.parse(table, ESTIMATORS)
+            name = choice.name if name is None else label(name)
+        except Invalid as error:
+            raise Invalid(f"has {show(entry)}", f"that {error}") from None
+        if name in methods:
+            raise Invalid(f"has {name} twice", "give one of them a label of its own")
+        methods[name] = Method(name, choice)
+    return tuple(methods.values())
+
+
+def _title(text: Any) -> str:
+    if not isinstance(text, str):
+        raise Invalid("must be text", "put it in quotes")
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+
+
+@dataclass(frozen=True)
+class Scenario:
+    label: str
+    settings: Settings
+    name: str = BASE  # Its [scenarios.NAME].
+    position: Mapping[str, float | str] = field(default_factory=dict)  # Along each [axes.NAME].
+
+
+@dataclass(frozen=True)
+class Study:
+    scenarios: tuple[Scenario, ...]
+    axes: tuple[str, ...] = ()  # Keys of [vary] and names of [axes].
+    title: str = setting("", _title, "what the study asks")
+    seed: int = setting(0, whole(0, 2**63 - 1), "every random draw follows from it")
+    networks: int = setting(1000, whole(1, 10_000_000), "replicates of each scenario")
+    times: tuple[float, ...] = setting([EQUILIBRIUM], parse_times, 'numbers and/or "equilibrium"')
+    estimators: tuple[Method, ...] = setting(["partial-pearson"], _methods, "see `sweep list`")
+    analyses: tuple[str, ...] = fixed([])
+    detail: int | None = setting(
+        None, whole(0, 10_000_000), "keep the large arrays of this many networks only"
+    )
+
+    @property
+    def detailed(self) -> int:
+        """How many networks keep their large arrays."""
+        return self.networks if self.detail is None else min(self.detail, self.networks)
+
+    def varied(self) -> list[str]:
+        """The keys of the settings that differ between scenarios, or make an axis."""
+        first = self.scenarios[0].settings
+        keys = {key for scenario in self.scenarios for key in scenario.settings.differences(first)}
+        return [key for key in SETTINGS if key in keys or key in self.axes]
+
+    def objections(self) -> dict[tuple[str, str], list[str]]:
+        """For each estimator and reason why it does not apply, the scenarios concerned."""
+        found: dict[tuple[str, str], list[str]] = {}
+        for scenario in self.scenarios:
+            for method in self.estimators:
+                if reason := method.objection(scenario.settings):
+                    found.setdefault((method.label, reason), []).append(scenario.label)
+        return found
+
+    def header(self) -> dict[str, Any]:
+        """The settings outside the six tables, as strict JSON."""
+        return {name: plain(getattr(self, name)) for name in HEADER} | {
+            "times": [EQUILIBRIUM if time == math.inf else time for time in self.times],
+            "estimators": [method.plain() for method in self.estimators],
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        """The first scenario's settings in full, and for each scenario what it changes."""
+        first = self.scenarios[0].settings
+        return self.header() | {
+            "axes": list(self.axes),
+            "settings": {key: plain(first[key]) for key in SETTINGS},
+            "scenarios": [
+                {
+                    "label": scenario.label,
+                    "name": scenario.name,
+                    "position": dict(scenario.position),
+                    "changes": scenario.settings.differences(first),
+                }
+                for scenario in self.scenarios
+            ],
+        }
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Study":
+        def parsed(table: Mapping[str, Any]) -> dict[str, Any]:
+            return {k: None if v is None else parse(k, v) for k, v in table.items()}
+
+        first = DEFAULTS.changed(parsed(stored["settings"]))
+        scenarios = tuple(
+            Scenario(s["label"], first.changed(parsed(s["changes"])), s["name"], s["position"])
+            for s in stored["scenarios"]
+        )
+        return cls(scenarios, tuple(stored["axes"]), **parsed({k: stored[k] for k in HEADER}))
+
+
+HEADER: dict[str, Field[Any]] = {entry.name: entry for entry in fields(Study) if entry.metadata}
+FIELDS = HEADER | SETTINGS
+
+
+def parse(key: str, value: Any) -> Any:
+    return FIELDS[key].metadata["parse"](value)
+
+
+def coordinate_name(key: str) -> str:
+    return key.replace(".", "_")
