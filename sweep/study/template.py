@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from sweep.catalog.values import show
+from sweep.errors import InputError
 from sweep.study.files import PathLike, find, read, shipped
 from sweep.study.load import load
 from sweep.study.settings import DEFAULTS, SETTINGS, TABLES, plain
@@ -42,7 +43,7 @@ _SCENARIOS = """
 """
 
 
-def blank() -> str:
+def _blank() -> str:
     """A study that sets everything to its default, and says what each setting means."""
 
     def line(key: str, default: object) -> list[str]:
@@ -62,7 +63,7 @@ def blank() -> str:
     return "\n".join([*lines, _SCENARIOS])
 
 
-def copied(study: PathLike, folder: Path) -> str:
+def _copied(study: PathLike, folder: Path) -> str:
     """Another study's text, with its `extends` still pointing home when it is kept in `folder`."""
     path = find(study)
     load(path)
@@ -73,3 +74,14 @@ def copied(study: PathLike, folder: Path) -> str:
             pattern = r"""(?im)^[ \t]*["']?extends["']?[ \t]*=.*$"""
             text = re.sub(pattern, line.replace("\\", r"\\"), text, count=1)
     return text
+
+
+def write_new(file: Path, source: PathLike | None) -> None:
+    """Write a blank study, or a copy of `source`. An existing file is never replaced."""
+    text = _blank() if source is None else _copied(source, file.parent)
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("x", encoding="utf-8") as output:
+            output.write(text)
+    except OSError as error:
+        raise InputError(f"{file} was not written ({error.strerror}); choose another name") from None

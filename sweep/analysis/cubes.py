@@ -1,0 +1,48 @@
+"""`sweep.cube`: a study's axes as dimensions."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from sweep.errors import InputError
+from sweep.study.study import coordinate_name
+
+
+def cube(results: xr.Dataset) -> xr.Dataset:
+    """Give each key of [vary] and each of [axes] a dimension of its own, lazily.
+
+    Named scenarios stay along `scenario`. A combination that the store lacks is NaN, or "not run"
+    in `status`. It takes what `open`, `run` or `summarize` returns, or a selection of it.
+    """
+    if not isinstance(results, xr.Dataset) or "study" not in results.attrs:
+        raise InputError("cube takes a Dataset from sweep.open, sweep.run or sweep.summarize")
+    axes = [coordinate_name(axis) for axis in results.attrs["study"]["axes"]]
+    if not axes or "scenario" not in results.dims:
+        return results
+
+    columns = {"scenario": "scenario_name"} if "scenario_name" in results.coords else {}
+    columns |= {axis: axis for axis in axes}
+    codes, labels = [], {}
+    for dim, name in columns.items():
+        values = results[name].to_numpy()
+        # Numbers ascend, so that slices and lines work however the store grew.
+        code, labels[dim] = pd.factorize(values, values.dtype.kind in "if", use_na_sentinel=False)
+        codes.append(code)
+    rows = np.full([len(values) for values in labels.values()], -1)
+    rows[tuple(codes)] = everyone = np.arange(results.sizes["scenario"])
+    if (hidden := np.flatnonzero(rows[tuple(codes)] != everyone)).size:
+        pair = results.scenario.to_numpy()[[hidden[0], rows[tuple(codes)][hidden[0]]]]
+        raise InputError(
+            f"Scenarios {pair[0]!r} and {pair[1]!r} lie at the same place on every axis; "
+            "leave one out first, with .drop_sel(scenario=...)"
+        )
+
+    flat = results.drop_vars(["scenario", *columns.values()]).rename_dims(scenario="row")
+    cubed = flat.isel(row=xr.Variable(list(columns), np.maximum(rows, 0)))
+    if (rows < 0).any():
+        held = xr.Variable(list(columns), rows >= 0)
+        for name, variable in flat.variables.items():
+            if "row" in variable.dims:
+                gap = {"status": 0}.get(str(name), "" if variable.dtype.kind in "OU" else np.nan)
+                cubed[name] = cubed[name].variable.where(held, gap)
+    return cubed.assign_coords(labels)

@@ -1,0 +1,133 @@
+"""The commands. Each imports what it needs, so that `sweep --help` is quick."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sweep.errors import InputError, SweepError
+
+app = typer.Typer(
+    help="Test microbial network inference on simulated communities with known interactions.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+_STUDY_HELP = "A study file, or the name of a shipped study."
+Store = Annotated[str, typer.Argument(metavar="STORE", help="The store's folder.")]
+StoreOption = Annotated[
+    str | None, typer.Option("--store", metavar="PATH", help="[default: results/STUDY.zarr]")
+]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a setting. Can be repeated."),
+]
+
+
+@app.command("list")
+def list_() -> None:
+    """List the shipped studies, estimators and topologies."""
+    from sweep.cli.studies import print_catalog
+
+    print_catalog()
+
+
+@app.command()
+def new(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The study file to write.")],
+    source: Annotated[str | None, typer.Option("--from", metavar="STUDY", help=_STUDY_HELP)] = None,
+) -> None:
+    """Write a commented study to start from."""
+    from sweep.study.template import write_new
+
+    write_new(file, source)
+    print(f"Wrote {file}. Edit it, check it with `sweep plan`, and then `sweep run` it.")
+
+
+@app.command()
+def plan(
+    study: Annotated[str, typer.Argument(metavar="STUDY", help=_STUDY_HELP)],
+    store: StoreOption = None,
+    overrides: Overrides = None,
+) -> None:
+    """Show a study's settings, scenarios and tasks, and what it will cost."""
+    from sweep.cli.studies import print_plan
+    from sweep.engine.run import plan_all
+    from sweep.study.files import find
+    from sweep.study.load import parse_overrides
+
+    print_plan(*plan_all([find(study)], store, parse_overrides(overrides or [])))
+
+
+@app.command()
+def run(
+    studies: Annotated[
+        list[str], typer.Argument(metavar="STUDY...", help=f"{_STUDY_HELP} 'pinto-*' is several.")
+    ],
+    store: StoreOption = None,
+    overrides: Overrides = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=1024, help="Local processes. [default: one a core]"),
+    ] = None,
+) -> None:
+    """Run what the store lacks, and print the summary.
+
+    With several studies, --store is the folder for their stores.
+    """
+    from contextlib import closing
+
+    from sweep.engine.run import execute, plan_all
+    from sweep.study.files import find_all
+    from sweep.study.load import parse_overrides
+
+    paths = list(dict.fromkeys(path for pattern in studies for path in find_all(pattern)))
+    plans = plan_all(paths, store, parse_overrides(overrides or []))
+    failures = []
+    with closing(execute(plans, None, workers, progress=True)) as runs:
+        for finished, failure in runs:
+            summary(finished.location.path)
+            failures += [str(failure)] if failure else []
+    if failures:
+        raise SweepError("\n".join(failures))
+
+
+@app.command()
+def status(store: Store) -> None:
+    """Show what is done, missing or failed, and why."""
+    from sweep.cli.results import print_status
+
+    print_status(store)
+
+
+@app.command()
+def summary(
+    store: Store,
+    csv: Annotated[bool, typer.Option("--csv", help="Every column, as CSV.")] = False,
+    per_network: Annotated[bool, typer.Option("--per-network", help="Each network's scores.")] = False,
+) -> None:
+    """Print the scores: a row for each scenario, time, estimator and rule."""
+    from sweep.cli.results import print_networks, print_summary
+
+    (print_networks if per_network else print_summary)(store, csv)
+
+
+def main() -> None:
+    logger = logging.getLogger("sweep")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        app(prog_name="sweep")
+    except (SweepError, OSError) as error:
+        print(error, file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except SystemExit as end:
+        if end.code == 130:
+            print("Interrupted. The same command will carry on from here.", file=sys.stderr)
+        raise

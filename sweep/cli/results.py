@@ -1,0 +1,112 @@
+"""What `status` and `summary` print."""
+
+import math
+import sys
+
+import pandas as pd
+import xarray as xr
+
+from sweep.analysis.tables import network_tables, status_table, summary_table
+from sweep.catalog.variables import HOST_COUNTS, SCORES, Status
+from sweep.cli.text import objections, print_columns
+from sweep.store.dataset import open
+from sweep.store.failures import read_failures
+from sweep.store.location import Location
+from sweep.study.study import Study, show_time
+
+_LABELS = ["scenario", "time", "estimator", "rule"]
+_HEADLINE = ("f1", "sensitivity", "specificity", "precision")
+
+
+def print_summary(store: str, csv: bool) -> None:
+    results = open(store)
+    table = summary_table(results)
+    if csv:
+        _print_csv(table, header=True)
+    else:
+        _print_heading(store, results)
+        scores = {
+            score: list(map(_with_error, table[score], table[f"{score}_se"])) for score in _HEADLINE
+        }
+        rest = {"empty": table["empty"].map(_percent), "auprc": table.auprc.map(_decimal)}
+        _print_table(table[[*_LABELS, "n"]].assign(**scores, **rest), left=4)
+        print("Means ± Monte Carlo standard errors. Precision leaves out the empty networks.\n")
+
+        draws = table.groupby("scenario", sort=False)[["redrawn", "not_found", *HOST_COUNTS]].max()
+        hosts = {f"hosts {name}": draws.pop(name).map(_decimal) for name in HOST_COUNTS}
+        _print_table(draws.assign(redrawn=draws.redrawn.map(_percent), **hosts).reset_index(), 1)
+        print("Hosts are per network.")
+    for note in _notes(results, status_table(results)):
+        print(note, file=sys.stderr if csv else sys.stdout)
+
+
+def print_networks(store: str, csv: bool) -> None:
+    for n, table in enumerate(network_tables(open(store))):
+        if csv:
+            _print_csv(table, header=n == 0)
+        else:
+            shown = table[["scenario", "network", *_LABELS[1:], "tp", "fp", "fn", "tn"]]
+            _print_table(shown.assign(**{s: table[s].map(_decimal) for s in SCORES}), left=5)
+
+
+def print_status(store: str) -> None:
+    results = open(store)
+    table = status_table(results)
+    _print_heading(store, results)
+    _print_table(table[["scenario", "estimator", "done"]].join(table.iloc[:, 2:].drop(columns="done")), 2)
+    for note in _notes(results, table):
+        print(note)
+    for failure in read_failures(Location.of(store)) if table.error.any() else ():
+        block = results.status.isel(network=slice(failure.start, failure.stop))
+        block = block[(block.key == failure.key).to_numpy()]
+        for label in block.scenario[(block == Status.ERROR.value).any(["network", "estimator"]).compute()].to_numpy():
+            print(f"{label}, networks {failure.start} to {failure.stop - 1}: {failure.message}")
+    if not (table.not_run.any() or table.error.any()):
+        print("Complete.")
+
+
+def _notes(results: xr.Dataset, status: pd.DataFrame) -> list[str]:
+    notes = list(objections(Study.from_json(results.attrs["study"])))
+    if status.no_network_found.any():
+        notes.append(
+            "Where no network was found, too many hosts diverged or lost a species in every "
+            'attempt. Weaken the interactions, or set dynamics.on_extinction = "keep".'
+        )
+    if (missing := status.not_run.sum()) + (failed := status.error.sum()):
+        notes.append(
+            f"Incomplete: {missing:,} results are not yet run and {failed:,} failed. "
+            "`sweep run` does those that its study asks for."
+        )
+    return notes
+
+
+def _print_heading(store: str, results: xr.Dataset) -> None:
+    print(*filter(None, (results.attrs["title"], store)), "", sep="\n")
+
+
+def _print_table(table: pd.DataFrame, left: int) -> None:
+    if "time" in table:
+        table = table.assign(time=table.time.map(show_time))
+    header = [name.replace("_", " ") for name in table.columns]
+    print_columns([header, *table.astype(object).fillna("-").itertuples(index=False)], left)
+
+
+def _print_csv(table: pd.DataFrame, header: bool) -> None:
+    def as_text(cell: str) -> str:
+        """A spreadsheet would take a label that starts like this for a formula."""
+        return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+    text = {name: table[name].map(as_text) for name in table.select_dtypes(exclude="number")}
+    table.assign(**text).to_csv(sys.stdout, header=header, index=False, lineterminator="\n")
+
+
+def _decimal(value: float) -> str:
+    return "-" if math.isnan(value) else f"{value:.3f}"
+
+
+def _percent(share: float) -> str:
+    return "-" if math.isnan(share) else f"{share:.1%}"
+
+
+def _with_error(mean: float, error: float) -> str:
+    return _decimal(mean) if math.isnan(error) else f"{mean:.3f} ± {error:.3f}"

@@ -1,0 +1,20 @@
+"""Plain text for a terminal."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from sweep.study.study import Study
+
+
+def print_columns(rows: Iterable[Sequence[object]], left: int, indent: str = "") -> None:
+    """The first `left` columns are aligned left, and the others right."""
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (f"{c:{'<' if n < left else '>'}{widths[n]}}" for n, c in enumerate(row))
+        print(indent + "  ".join(padded).rstrip())
+
+
+def objections(study: Study) -> Iterator[str]:
+    for (estimator, reason), labels in study.objections().items():
+        more = f" and {len(labels) - 3} more" if len(labels) > 3 else ""
+        yield f"{estimator} does not apply to {'; '.join(labels[:3])}{more}: {reason}."

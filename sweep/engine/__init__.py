@@ -1,0 +1,1 @@
+"""Running a study: plans, tasks, clusters and progress."""

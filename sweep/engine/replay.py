@@ -1,0 +1,113 @@
+"""`sweep.replay`: one network of a store, recomputed alone in this process."""
+
+import warnings
+from collections.abc import Iterable
+from numbers import Integral
+
+import numpy as np
+import xarray as xr
+
+from sweep.catalog.values import Invalid, brief, suggest
+from sweep.catalog.variables import RULES, VARIABLES, Status
+from sweep.errors import InputError
+from sweep.pipeline.assess import assess, observe
+from sweep.pipeline.simulate import simulate
+from sweep.pipeline.threads import one_blas_thread
+from sweep.store.layout import DetailGroup, root_array
+from sweep.store.location import Location
+from sweep.store.manifest import Manifest, read_manifest
+from sweep.study.files import PathLike
+from sweep.study.load import builtin
+from sweep.study.settings import Settings
+from sweep.study.study import Study, parse_times
+
+
+def replay(
+    store: PathLike,
+    scenario: str | None = None,
+    network: int = 0,
+    times: Iterable[float | str] | None = None,
+) -> xr.Dataset:
+    """All that the run saw of one network: its hosts' parameters, their states, and the results.
+
+    `scenario` may be left out if there is just one. `times` gives other sampling times, in
+    ascending order, for whole trajectories. If the result differs from what is stored, a warning
+    says so, and the attribute `differs_from_store` names the variables.
+    """
+    location = Location.of(store)
+    manifest = read_manifest(location)
+    study = manifest.study
+    if scenario is None and len(study.scenarios) == 1:
+        scenario = study.scenarios[0].label
+    if (scenario := str(scenario)) not in manifest.labels:
+        raise InputError(f"{location} has no scenario {scenario}; {suggest(scenario, manifest.labels)}")
+    if not isinstance(network, Integral) or not 0 <= network < study.networks:
+        raise InputError(f"network = {network!r} must be a whole number from 0 to {study.networks - 1}")
+    try:
+        wanted = study.times if times is None else parse_times(builtin(times), most=100_000)
+    except Invalid as error:
+        raise InputError(f"times = {brief(builtin(times))} {error}") from None
+
+    row, network = manifest.labels[scenario], int(network)
+    all_times = tuple(sorted({*wanted, *study.times}))
+    result = _recompute(study, study.scenarios[row].settings, network, all_times)
+    differing = _differences(result.sel(time=list(study.times)), location, manifest, row, network)
+    if differing:
+        warnings.warn(
+            f"Network {network} of {scenario} differs from the store in {', '.join(differing)}. "
+            "Bits are the same only on one kind of processor, with the same versions.",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+    result = result.sel(time=list(wanted)).assign_coords(scenario=scenario, network=network)
+    return result.assign_attrs(differs_from_store=differing)
+
+
+def _recompute(
+    study: Study, settings: Settings, network: int, times: tuple[float, ...]
+) -> xr.Dataset:
+    with one_blas_thread():
+        simulation = simulate(settings, study.seed, range(network, network + 1), times)
+        observed = observe(simulation, settings)
+        assessed = [assess(simulation, observed["abundance"], settings, m) for m in study.estimators]
+
+    count, species = settings.hosts.count, settings.community.species
+    result = xr.Dataset(
+        {"state": (("time", "host", "species"), simulation.state[0])},
+        {"time": list(times), "host": range(count), "species": range(species)}
+        | {"partner": range(species), "rule": np.array(RULES, object)}
+        | {"estimator": np.array([method.label for method in study.estimators], object)},
+    )
+    hosts, missing = simulation.last_hosts, np.full((count, species), np.nan)
+    for name in ("growth", "capacity", "initial"):
+        result[name] = ("host", "species"), getattr(hosts, name, missing)
+    alpha = hosts.arcs.matrix(hosts.alpha) if hosts else missing[..., None].repeat(species, -1)
+    result["alpha"] = ("host", "species", "partner"), alpha
+    for name, variable in VARIABLES.items():
+        if name in observed:
+            values = observed[name][0]
+        else:
+            values = np.stack([one[name][0] for one in assessed], variable.dims.index("estimator"))
+        result[name] = variable.dims, values, {"long_name": variable.about}
+    return result
+
+
+def _differences(
+    result: xr.Dataset, location: Location, manifest: Manifest, row: int, network: int
+) -> list[str]:
+    study = manifest.study
+    status = root_array(location, study, "status")[row, network]
+    finished = np.flatnonzero((status == Status.DONE) | (status == Status.NO_NETWORK_FOUND))
+    detail = DetailGroup.of(location, study, study.scenarios[row].settings, manifest.blocks[row])
+    differing = []
+    for name, variable in VARIABLES.items():
+        if finished.size and (network < study.detailed or not variable.detail):
+            if variable.detail:
+                values = detail[name][network]
+            else:
+                values = root_array(location, study, name)[row, network]
+            pair = (xr.Variable(variable.dims, values), result[name].variable)
+            stored, ours = (v.isel(estimator=finished, missing_dims="ignore") for v in pair)
+            if not stored.equals(ours):
+                differing.append(name)
+    return differing

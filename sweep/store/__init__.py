@@ -1,0 +1,1 @@
+"""The Zarr store: creating, growing, writing and opening it."""

@@ -1,0 +1,42 @@
+"""The labels of a store's dimensions, and what tells its scenarios apart."""
+
+from typing import Any
+
+import numpy as np
+
+from sweep.arrays import Array
+from sweep.catalog.values import is_number, show
+from sweep.catalog.variables import RULES
+from sweep.study.settings import SETTINGS, plain
+from sweep.study.study import BASE, Study, coordinate_name
+
+
+def coordinates(study: Study) -> dict[str, tuple[str, Array]]:
+    """By name: the dimension, and the values along it."""
+    scenarios = study.scenarios
+    on_scenario: dict[str, list[Any]] = {
+        "scenario": [scenario.label for scenario in scenarios],
+        "key": [scenario.settings.key for scenario in scenarios],
+    }
+    if study.axes and any(scenario.name != BASE for scenario in scenarios):
+        on_scenario["scenario_name"] = [scenario.name for scenario in scenarios]
+    for axis in study.axes:
+        if axis not in SETTINGS:
+            on_scenario[axis] = [scenario.position.get(axis) for scenario in scenarios]
+    for key in study.varied():
+        on_scenario[coordinate_name(key)] = [plain(s.settings[key]) for s in scenarios]
+    return {name: ("scenario", _column(values)) for name, values in on_scenario.items()} | {
+        "network": ("network", np.arange(study.networks)),
+        "time": ("time", np.array(study.times)),
+        "estimator": ("estimator", _column([method.label for method in study.estimators])),
+        "rule": ("rule", _column(list(RULES))),
+    }
+
+
+def _column(values: list[Any]) -> Array:
+    """Numbers if they all are, otherwise text. A value that is not set is NaN or empty."""
+    if all(value is None or is_number(value) for value in values):
+        return np.array([np.nan if value is None else value for value in values])
+    return np.array(
+        ["" if v is None else v if isinstance(v, str) else show(v) for v in values], object
+    )

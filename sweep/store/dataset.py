@@ -1,0 +1,79 @@
+"""`sweep.open`: a store as one lazy Dataset."""
+
+import math
+import uuid
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import dask.array as da
+import numpy as np
+import xarray as xr
+
+from sweep.arrays import Array
+from sweep.catalog.variables import DETAIL, ROOT
+from sweep.store.coordinates import coordinates
+from sweep.store.layout import DetailGroup, StoredArray, root_array
+from sweep.store.location import Location
+from sweep.store.manifest import read_manifest
+from sweep.study.files import PathLike
+
+_PADDED = ("host", "species", "partner")
+
+
+def open(store: PathLike) -> xr.Dataset:
+    """All of a store's results, read only as they are used.
+
+    Work not yet done reads as NaN, and so does the padding where scenarios differ in size.
+    """
+    location = Location.of(store)
+    manifest = read_manifest(location)
+    study = manifest.study
+    groups = [
+        DetailGroup.of(location, study, scenario.settings, block)
+        for scenario, block in zip(study.scenarios, manifest.blocks, strict=True)
+    ]
+    largest = {dim: max(group.sizes[dim] for group in groups) for dim in _PADDED}
+    arrays = {name: _Padded(groups, name, largest | {"network": study.networks}) for name in DETAIL}
+    variables = {name: root_array(location, study, name) for name in ROOT} | arrays
+    labels = coordinates(study) | {dim: (dim, np.arange(size)) for dim, size in largest.items()}
+    lazy = {name: _lazy(name, array) for name, array in variables.items()}
+    return xr.Dataset(lazy, labels, manifest.attributes())
+
+
+def _lazy(name: str, array: "StoredArray | _Padded") -> xr.Variable:
+    meta = np.empty((0,) * array.ndim, array.dtype)
+    # A fresh name: what the store holds may have changed since it was last opened.
+    token = f"{name}-{uuid.uuid4().hex}"
+    data = da.from_array(array, array.chunks, name=token, fancy=False, meta=meta)
+    attributes = {key: value for key, value in array.attributes.items() if key != "_FillValue"}
+    return xr.Variable(array.dims, data, attributes)
+
+
+class _Padded:
+    """One detail variable of all scenarios, as if each had the largest size and every network."""
+
+    def __init__(self, groups: Sequence[DetailGroup], name: str, sizes: Mapping[str, int]) -> None:
+        self._groups, self._name = groups, name
+        first = groups[0][name]
+        self.dims, self.dtype, self.attributes = ("scenario", *first.dims), first.dtype, first.attributes
+        self.shape = (len(groups), *({**groups[0].sizes, **sizes}[dim] for dim in first.dims))
+        self.ndim = len(self.shape)
+        rest = [1 if dim == "estimator" else n for dim, n in zip(self.dims, self.shape, strict=True)][2:]
+        # Blocks are powers of two, so such a run of networks lies within one stored chunk.
+        fitting = 1 << max(0, 23 - math.prod(rest).bit_length())
+        self.chunks = (1, min(fitting, *(group.block for group in groups)), *rest)
+
+    def __getitem__(self, where: tuple[Any, ...]) -> Array:
+        wanted = [range(size)[part] for size, part in zip(self.shape, where, strict=True)]
+        spans = [part if isinstance(part, range) else range(part, part + 1) for part in wanted]
+        values = np.full([len(span) for span in spans], np.nan, self.dtype)
+        for row, padded in zip(spans[0], values, strict=True):
+            array = self._groups[row][self._name]
+            within = [
+                slice(span.start, min(span.stop, size), span.step)
+                for span, size in zip(spans[1:], array.shape, strict=True)
+            ]
+            if all(part.start < part.stop for part in within):
+                stored = array[tuple(within)]
+                padded[tuple(map(slice, stored.shape))] = stored
+        return values[tuple(slice(None) if isinstance(part, range) else 0 for part in wanted)]

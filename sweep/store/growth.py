@@ -1,0 +1,98 @@
+"""What a store holds once a study has been added to it. Stored results never change."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from sweep.catalog.values import brief
+from sweep.errors import InputError
+from sweep.store.layout import block_length
+from sweep.store.location import Location
+from sweep.store.manifest import Manifest
+from sweep.study.settings import plain
+from sweep.study.study import Method, Scenario, Study
+from sweep.versions import MODEL_VERSION, software
+
+Labelled = TypeVar("Labelled", Scenario, Method)
+_FIXED = ("seed", "times", "analyses", "detail")
+
+
+def grow(stored: Manifest | None, study: Study, location: Location) -> Manifest:
+    stored = stored or Manifest(replace(study, scenarios=(), estimators=()), (), ())
+    if conflicts := list(_conflicts(stored, study)):
+        raise InputError(
+            "\n".join(
+                [
+                    f"{location} holds results that this study would alter:",
+                    *(f"  {conflict}" for conflict in conflicts[:20]),
+                    "Nothing was changed. Use another --store, or undo the difference.",
+                ]
+            )
+        )
+    old = stored.study
+    scenarios = _merge(old.scenarios, study.scenarios, lambda scenario: scenario.settings.key)
+    for row, before in enumerate(old.scenarios):
+        position = {**before.position, **scenarios[row].position}
+        scenarios[row] = replace(scenarios[row], position=position)
+    grown = replace(
+        study,
+        scenarios=tuple(scenarios),
+        axes=tuple(dict.fromkeys(old.axes + study.axes)),
+        networks=max(old.networks, study.networks),
+        estimators=tuple(_merge(old.estimators, study.estimators, lambda m: m.estimator)),
+    )
+    # Scenarios with the same settings share their detail, and so must share its chunks.
+    blocks = {s.settings.key: block for s, block in zip(old.scenarios, stored.blocks, strict=True)}
+    return Manifest(
+        grown,
+        [blocks.get(s.settings.key) or block_length(s.settings, study.times) for s in scenarios],
+        stored.software,
+        laid_out=stored.laid_out and grown == old,
+    )
+
+
+def signed(manifest: Manifest) -> Manifest:
+    """The manifest with the versions that are about to write to the store."""
+    if (versions := software()) in manifest.software:
+        return manifest
+    return replace(manifest, software=[*manifest.software, versions], laid_out=False)
+
+
+def _merge(
+    stored: Sequence[Labelled], wanted: Sequence[Labelled], identity: Callable[[Labelled], Hashable]
+) -> list[Labelled]:
+    """Each keeps its row. What is stored under a label that is no longer used takes the new one."""
+    merged, labels = list(stored), {item.label for item in wanted}
+    rows = {item.label: row for row, item in enumerate(stored)}
+    unclaimed = defaultdict(list)
+    for row, item in enumerate(stored):
+        if item.label not in labels:
+            unclaimed[identity(item)].append(row)
+    for item in wanted:
+        if item.label in rows:
+            merged[rows[item.label]] = item
+        elif same := unclaimed[identity(item)]:
+            merged[same.pop(0)] = item
+        else:
+            merged.append(item)
+    return merged
+
+
+def _conflicts(stored: Manifest, study: Study) -> Iterator[str]:
+    def differs(what: str, there: object, here: object) -> str:
+        return f"{what} is {brief(there)} in the store, and {brief(here)} now"
+
+    if stored.model_version != MODEL_VERSION:
+        yield differs("the model version", stored.model_version, MODEL_VERSION)
+    there, here = stored.study.header(), study.header()
+    yield from (differs(key, there[key], here[key]) for key in _FIXED if there[key] != here[key])
+    for scenario in study.scenarios:
+        if scenario.label in stored.labels:
+            before = stored.study.scenarios[stored.labels[scenario.label]].settings
+            for key, value in scenario.settings.differences(before).items():
+                yield differs(f"scenario {scenario.label}: {key}", plain(before[key]), value)
+    known = {method.label: method.estimator for method in stored.study.estimators}
+    for method in study.estimators:
+        if (choice := known.get(method.label, method.estimator)) != method.estimator:
+            yield differs(f"estimator {method.label}", choice.plain(), method.estimator.plain())

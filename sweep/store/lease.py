@@ -1,0 +1,100 @@
+"""One run writes at a time.
+
+Leases are numbered objects, and the highest one counts. Creating the next number is atomic, so only
+one of several contenders gets it. The holder keeps rewriting it; one that stops changing is dead.
+"""
+
+import logging
+import os
+import socket
+import threading
+import time
+from contextlib import suppress
+from typing import Any
+
+from obstore.exceptions import AlreadyExistsError
+
+from sweep.errors import InputError, SweepError
+from sweep.store.location import Location
+
+RENEW_SECONDS, EXPIRY_SECONDS = 0.5, 15.0
+# Clocks may disagree, so a lease that looks expired is still watched for this long.
+WATCH_SECONDS = 3.0
+_FOLDER = "runs/leases"
+log = logging.getLogger(__name__)
+
+
+class Lease:
+    def __init__(self, location: Location) -> None:
+        self._location = location
+        self._number = 0
+        self._ended = threading.Event()
+        self._renewer = threading.Thread(target=self._renew, daemon=True)
+
+    def __enter__(self) -> "Lease":
+        earlier = self._numbers()
+        if earlier:
+            self._outlast(max(earlier))
+        self._number = max(earlier, default=0) + 1
+        try:
+            self._sign(exclusive=True)
+        except AlreadyExistsError:
+            raise self._busy("which has just started") from None
+        self.check()
+        self._renewer.start()
+        for number in earlier:
+            with suppress(FileNotFoundError):
+                self._location.connect().delete(f"{_FOLDER}/{number}")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._ended.set()
+        self._renewer.join()
+        # It stays, so that numbers only ever rise and a run that was replaced can always tell.
+        self._location.write_json(f"{_FOLDER}/{self._number}", {"released": True})
+
+    def check(self) -> None:
+        """Call this before writing."""
+        if max(self._numbers(), default=0) != self._number:
+            raise SweepError(f"This run no longer holds {self._location}, so it stops writing")
+
+    def _numbers(self) -> list[int]:
+        listing = self._location.connect().list_with_delimiter(_FOLDER)["objects"]
+        names = (entry["path"].rpartition("/")[2] for entry in listing)
+        return [int(name) for name in names if name.isdigit()]
+
+    def _sign(self, *, exclusive: bool = False) -> None:
+        holder = {"host": socket.gethostname(), "process": os.getpid(), "renewed": time.time()}
+        self._location.write_json(f"{_FOLDER}/{self._number}", holder, exclusive=exclusive)
+
+    def _renew(self) -> None:
+        while not self._ended.wait(RENEW_SECONDS):
+            with suppress(Exception):  # Try again. If the lease is lost meanwhile, `check` says so.
+                self._sign()
+
+    def _read(self, number: int) -> Any:
+        try:
+            return self._location.read_json(f"{_FOLDER}/{number}")
+        except FileNotFoundError:
+            raise self._busy("which has just started") from None
+        except ValueError:  # Cut short by a power failure, so its holder is gone.
+            return {"renewed": 0}
+
+    def _outlast(self, number: int) -> None:
+        first = seen = self._read(number)
+        age = max(0, time.time() - first.get("renewed", 0))
+        patience, start, told = max(EXPIRY_SECONDS - age, WATCH_SECONDS), time.monotonic(), False
+        while not seen.get("released") and (waited := time.monotonic() - start) < patience:
+            if seen != first:
+                raise self._busy(f"process {seen['process']} on {seen['host']}")
+            if waited > WATCH_SECONDS and not told:
+                log.info("The last run did not end cleanly; waiting %.0f s", patience - waited)
+                told = True
+            time.sleep(0.1)
+            seen = self._read(number)
+
+    def _busy(self, who: str) -> InputError:
+        return InputError(
+            f"{self._location} is being written by another run ({who}); "
+            "wait for it to end, or use another --store"
+        )

@@ -1,0 +1,72 @@
+"""The root's attributes: the study that a store holds, from which its whole layout follows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from sweep.errors import InputError, SweepError
+from sweep.store.location import Location
+from sweep.study.study import Study
+from sweep.versions import FORMAT_VERSION, MODEL_VERSION
+
+FORMAT = "glv-sweep"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    study: Study
+    blocks: Sequence[int]  # For each scenario, the networks in a task and in a chunk of detail.
+    software: Sequence[Mapping[str, str]]  # Each set of versions that has written here.
+    model_version: int = MODEL_VERSION
+    laid_out: bool = False  # Whether the arrays' own metadata has caught up with this.
+
+    @cached_property
+    def labels(self) -> dict[str, int]:
+        return {scenario.label: row for row, scenario in enumerate(self.study.scenarios)}
+
+    def attributes(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "format_version": FORMAT_VERSION,
+            "model_version": self.model_version,
+            "software": list(self.software),
+            "title": self.study.title,
+            "study": self.study.to_json(),
+            "blocks": list(self.blocks),
+            "laid_out": self.laid_out,
+        }
+
+
+def find_manifest(location: Location) -> Manifest | None:
+    """None if the place is free. Anything there that is not a store is an error."""
+    if location.is_vacant():
+        return None
+    foreign = InputError(f"{location} holds something that is not a sweep store; use another path")
+    try:
+        stored = location.read_json("zarr.json")["attributes"]
+        if stored["format"] != FORMAT:
+            raise foreign
+    except PermissionError:
+        raise
+    except Exception as error:
+        raise foreign from error
+    if stored.get("format_version") != FORMAT_VERSION:
+        raise InputError(
+            f"{location} has format version {stored.get('format_version')}, and this program reads "
+            f"version {FORMAT_VERSION}; upgrade glv-sweep"
+        )
+    try:
+        study, rest = stored["study"], ("blocks", "software", "model_version", "laid_out")
+        return Manifest(Study.from_json(study), *(stored[name] for name in rest))
+    except (LookupError, TypeError, ValueError) as error:
+        raise SweepError(
+            f"{location}/zarr.json is damaged, or is from a later version ({error!r}); "
+            "restore it, or upgrade glv-sweep"
+        ) from error
+
+
+def read_manifest(location: Location) -> Manifest:
+    if manifest := find_manifest(location):
+        return manifest
+    raise InputError(f"There is no store at {location}; check the path, or `sweep run` a study")
