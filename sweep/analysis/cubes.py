@@ -41,8 +41,8 @@ def cube(results: xr.Dataset) -> xr.Dataset:
     cubed = flat.isel(row=xr.Variable(list(columns), np.maximum(rows, 0)))
     if (rows < 0).any():
         held = xr.Variable(list(columns), rows >= 0)
-        for name, variable in flat.variables.items():
+        for key, variable in flat.variables.items():
             if "row" in variable.dims:
-                gap = {"status": 0}.get(str(name), "" if variable.dtype.kind in "OU" else np.nan)
-                cubed[name] = cubed[name].variable.where(held, gap)
+                gap = {"status": 0}.get(str(key), "" if variable.dtype.kind in "OU" else np.nan)
+                cubed[key] = cubed[key].variable.where(held, gap)
     return cubed.assign_coords(labels)

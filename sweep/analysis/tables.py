@@ -27,7 +27,9 @@ def network_tables(results: xr.Dataset) -> Iterator[pd.DataFrame]:
     scenarios = max(1, networks // results.sizes["network"])
     for top in range(0, results.sizes["scenario"], scenarios):
         for left in range(0, results.sizes["network"], networks):
-            part = results.isel(scenario=slice(top, top + scenarios), network=slice(left, left + networks))
+            part = results.isel(
+                scenario=slice(top, top + scenarios), network=slice(left, left + networks)
+            )
             table = _table(part.compute(), ["scenario", "network", *_ROW[1:]])
             counts = [name for name in ROOT if name not in SCORES]
             yield table[table.status != Status.NOT_RUN].astype(dict.fromkeys(counts, "Int64"))

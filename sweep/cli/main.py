@@ -109,7 +109,9 @@ def status(store: Store) -> None:
 def summary(
     store: Store,
     csv: Annotated[bool, typer.Option("--csv", help="Every column, as CSV.")] = False,
-    per_network: Annotated[bool, typer.Option("--per-network", help="Each network's scores.")] = False,
+    per_network: Annotated[
+        bool, typer.Option("--per-network", help="Each network's scores.")
+    ] = False,
 ) -> None:
     """Print the scores: a row for each scenario, time, estimator and rule."""
     from sweep.cli.results import print_networks, print_summary

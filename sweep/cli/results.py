@@ -53,14 +53,15 @@ def print_status(store: str) -> None:
     results = open(store)
     table = status_table(results)
     _print_heading(store, results)
-    _print_table(table[["scenario", "estimator", "done"]].join(table.iloc[:, 2:].drop(columns="done")), 2)
+    _print_table(table, left=2)
     for note in _notes(results, table):
         print(note)
     for failure in read_failures(Location.of(store)) if table.error.any() else ():
-        block = results.status.isel(network=slice(failure.start, failure.stop))
-        block = block[(block.key == failure.key).to_numpy()]
-        for label in block.scenario[(block == Status.ERROR.value).any(["network", "estimator"]).compute()].to_numpy():
-            print(f"{label}, networks {failure.start} to {failure.stop - 1}: {failure.message}")
+        for row in (results.key.to_numpy() == failure.key).nonzero()[0]:
+            status = results.status[row, failure.start : failure.stop]
+            if (status == Status.ERROR.value).any():
+                networks = f"networks {failure.start} to {failure.stop - 1}"
+                print(f"{status.scenario.item()}, {networks}: {failure.message}")
     if not (table.not_run.any() or table.error.any()):
         print("Complete.")
 

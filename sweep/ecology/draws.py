@@ -1,5 +1,7 @@
 """Drawing from a study's distributions. Truncation inverts the CDF, so it never loops or clips."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import special
 
@@ -7,11 +9,12 @@ from sweep.arrays import Floats
 from sweep.study.distributions import Distribution, Values
 
 
-def draw(values: Values, size: int, generator: np.random.Generator) -> Floats:
+def draw(values: Values, size: int, generators: Sequence[np.random.Generator]) -> Floats:
+    """One row of values from each generator."""
     if not isinstance(values, Distribution):
-        return np.full(size, values, float)
+        return np.full((len(generators), size), values, float)
     # Strictly inside (0, 1), so that a draw is never at an open end of its range.
-    share = np.maximum(generator.random(size), 2.0**-54)
+    share = np.maximum([generator.random(size) for generator in generators], 2.0**-54)
     (first, second), (low, high) = values.parameters, values.support
     match values.kind:
         case "uniform":
@@ -24,7 +27,8 @@ def draw(values: Values, size: int, generator: np.random.Generator) -> Floats:
         case "beta":
             drawn = _beta(share, first, second, low, high)
         case _:  # Bimodal. A coin decides which side gets the odd one out.
-            upper = generator.permutation(size + size % 2)[:size] % 2 == 0
+            shuffle = np.argsort([generator.random(size + size % 2) for generator in generators])
+            upper = shuffle[:, :size] % 2 == 0
             above, below = (_normal(share, mean, second, low, high) for mean in (first, -first))
             drawn = np.where(upper, above, below)
     return _rescale(drawn, *values.rescale) if values.rescale and size else drawn
@@ -50,6 +54,6 @@ def _beta(share: Floats, a: float, b: float, low: float, high: float) -> Floats:
 
 
 def _rescale(drawn: Floats, low: float, high: float) -> Floats:
-    span = np.ptp(drawn)
-    place = (drawn - drawn.min()) / span if span else np.full_like(drawn, 0.5)
+    span, above = np.ptp(drawn, axis=1, keepdims=True), drawn - drawn.min(axis=1, keepdims=True)
+    place = np.divide(above, span, out=np.full_like(drawn, 0.5), where=span > 0)
     return np.asarray(low * (1 - place) + high * place)

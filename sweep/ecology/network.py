@@ -1,8 +1,7 @@
 """One draw of [community], and the endless line of hosts that vary around it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pkgutil import resolve_name
 
 import numpy as np
@@ -11,10 +10,11 @@ from sweep.arrays import Floats
 from sweep.catalog.topologies import TOPOLOGIES
 from sweep.ecology.draws import draw
 from sweep.ecology.solver.hosts import Arcs, Hosts
+from sweep.ecology.solver.lanes import WIDTH, as_lanes, exp, kernel, scratch
+from sweep.study.distributions import Values
 from sweep.study.settings import Cohort, Community
 
 Streams = Callable[[str], np.random.Generator]  # One for each stage of a network's attempt.
-_load = cache(resolve_name)
 
 
 @dataclass(frozen=True)
@@ -26,24 +26,30 @@ class Network:
     initial: Floats
 
 
-def draw_network(community: Community, streams: Streams) -> Network:
-    species = community.species
+def draw_networks(community: Community, each: Sequence[Streams]) -> list[Network]:
+    """One network from each set of streams. Together is several times faster than one by one."""
+    species, arcs = community.species, community.arcs
+
+    def drawn(stage: str, values: Values, size: int = species) -> Floats:
+        return draw(values, size, [streams(stage) for streams in each])
+
     if community.topology and community.strength is not None:
-        place = _load(TOPOLOGIES[community.topology.name].place)
+        place = resolve_name(TOPOLOGIES[community.topology.name].place)
         options = dict(community.topology.options)
-        cells = np.sort(place(streams("topology"), species, community.arcs, **options))
-        strength = draw(community.strength, len(cells), streams("strength"))
+        cells = np.sort([place(streams("topology"), species, arcs, **options) for streams in each])
+        strength = drawn("strength", community.strength, arcs)
     else:
         matrix = np.array(community.matrix, float).reshape(-1)
-        cells = np.flatnonzero(matrix)
+        cells = np.tile(np.flatnonzero(matrix), (len(each), 1))
         strength = matrix[cells]
-    return Network(
-        Arcs.at(cells, species),
-        draw(community.growth, species, streams("growth")),
-        draw(community.capacity, species, streams("capacity")),
+    columns = (
+        [Arcs.at(row, species) for row in cells],
+        drawn("growth", community.growth),
+        drawn("capacity", community.capacity),
         strength,
-        draw(community.initial, species, streams("initial")),
+        drawn("initial", community.initial),
     )
+    return list(map(Network, *columns))
 
 
 def host_supply(network: Network, cohort: Cohort, streams: Streams) -> Callable[[int], Hosts]:
@@ -59,6 +65,22 @@ def host_supply(network: Network, cohort: Cohort, streams: Streams) -> Callable[
     def vary(count: int, centre: Floats, sd: float, source: np.random.Generator | None) -> Floats:
         if source is None:
             return centre[None].repeat(count, axis=0)
-        return centre * np.exp(sd * source.standard_normal((count, len(centre))))
+        values = source.standard_normal((count, len(centre)))
+        _scatter(centre, sd, values)
+        return values
 
     return lambda count: Hosts(network.arcs, *(vary(count, *source) for source in sources))
+
+
+@kernel
+def _scatter(centre: Floats, sd: float, z: Floats) -> None:
+    """Replace z[host, entry] by centre[entry] exp(sd z). NumPy's exp is five times slower."""
+    flat, buffer = z.reshape(-1), scratch(1, z.size // WIDTH + 1)
+    lanes, factors = as_lanes(buffer[0]), buffer.reshape(-1)
+    for n in range(len(factors)):
+        factors[n] = flat[n] if n < len(flat) else 0.0
+    for row in range(len(lanes)):
+        lanes[row] = exp(lanes[row] * sd)
+    for host, own in enumerate(factors[: z.size].reshape(z.shape)):
+        for entry in range(len(centre)):
+            z[host, entry] = centre[entry] * own[entry]

@@ -1,13 +1,13 @@
 """Finding a network and a full cohort of viable hosts for it, redrawing what fails."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from sweep.arrays import Array, Flags, Floats
-from sweep.ecology.network import Network, draw_network, host_supply
+from sweep.ecology.network import Network, draw_networks, host_supply
 from sweep.ecology.solver.equilibrium import settle
 from sweep.ecology.solver.hosts import Fate, Hosts
 from sweep.ecology.streams import stream
@@ -22,6 +22,7 @@ MATRIX_REPLACEMENTS, MATRIX_TRIAL = 100, 1000
 class Recruitment:
     """The last attempt. If it failed too, it has no hosts, and the counts are as far as it got."""
 
+    index: int
     network: Network
     hosts: Hosts | None
     equilibrium: Floats
@@ -31,15 +32,22 @@ class Recruitment:
     diverged: int
 
 
-def recruit(settings: Settings, seed: int, index: int, rtol: float) -> Recruitment:
-    for attempt in range(MAX_ATTEMPTS):
-        streams = partial(stream, seed, network=index, attempt=attempt)
-        network = draw_network(settings.community, streams)
-        supply = host_supply(network, settings.hosts, streams)
-        hosts, equilibrium, counts = _fill_cohort(supply, settings, rtol)
-        if hosts is not None:
-            break
-    return Recruitment(network, hosts, equilibrium, attempt + 1, *counts)
+def recruit(settings: Settings, seed: int, networks: range, rtol: float) -> Iterator[Recruitment]:
+    """Each network's recruitment, as it ends: those that are redrawn come later."""
+    pending = list(networks)
+    for attempt in range(1, MAX_ATTEMPTS + 1):
+        each = [partial(stream, seed, index, attempt) for index in pending]
+        drawn = zip(pending, each, draw_networks(settings.community, each), strict=True)
+        pending = []
+        for index, streams, network in drawn:
+            supply = host_supply(network, settings.hosts, streams)
+            hosts, equilibrium, counts = _fill_cohort(supply, settings, rtol)
+            if hosts is None and attempt < MAX_ATTEMPTS:
+                pending.append(index)
+            else:
+                yield Recruitment(index, network, hosts, equilibrium, attempt, *counts)
+        if not pending:
+            return
 
 
 def _fill_cohort(
@@ -53,6 +61,8 @@ def _fill_cohort(
     failing = partial(_failed, cohort, settings.dynamics)
     state, fate = settle(cohort, rtol, lambda *so_far: bool(failing(*so_far).sum() > allowed))
     vacant = failing(state, fate).nonzero()[0]
+    if not vacant.size and not np.count_nonzero(fate):
+        return cohort, state, (0, 0, 0)
     replaced, diverged = len(vacant), np.count_nonzero(fate == Fate.DIVERGED.value)
 
     while vacant.size and replaced <= allowed:

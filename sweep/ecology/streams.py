@@ -19,6 +19,6 @@ class _Digest(ISeedSequence):
         return np.frombuffer(self._digest, "<u8", n_words).astype(dtype)
 
 
-def stream(seed: int, stage: str, network: int, attempt: int) -> np.random.Generator:
+def stream(seed: int, network: int, attempt: int, stage: str) -> np.random.Generator:
     digest: Any = _Digest(f"{seed}/{stage}/{network}/{attempt}")
-    return np.random.Generator(np.random.PCG64(digest))
+    return np.random.Generator(np.random.SFC64(digest))

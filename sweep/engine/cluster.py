@@ -33,7 +33,9 @@ def local_cluster(workers: int) -> Iterator[Client]:
         # A spawned process runs its parent's script again, unless that claims to be `__main__`.
         # So a user's script needs no `if __name__ == "__main__"`.
         main = sys.modules["__main__"]
-        stack.enter_context(patch.object(main, "__spec__", ModuleSpec("__main__", None), create=True))
+        stack.enter_context(
+            patch.object(main, "__spec__", ModuleSpec("__main__", None), create=True)
+        )
         cluster = LocalCluster(
             n_workers=workers,
             threads_per_worker=1,

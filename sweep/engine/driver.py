@@ -22,7 +22,8 @@ TASKS_PER_THREAD = 3  # Submitted ahead: workers never wait, and memory does not
 
 def drive(plan: Plan, writer: Writer, client: Client, advance: Callable[[int], None]) -> list[str]:
     """Run every task, and return the messages of those that failed."""
-    tasks, errors = iter(plan), []
+    tasks = iter(plan)
+    errors: list[str] = []
     running: dict[Future[Any], Task] = {}
     finished: SimpleQueue[Future[Any]] = SimpleQueue()
     declared: set[str] = set()

@@ -13,6 +13,7 @@ from numcodecs import Blosc
 
 from sweep.engine.plan import Plan
 from sweep.engine.task import Task, perform
+from sweep.store.layout import DetailGroup
 from sweep.store.location import Location
 
 MAX_TRIALS = 8
@@ -45,7 +46,9 @@ def estimate(plan: Plan) -> Estimate:
             for kind in (kinds[n] for n in similar):
                 ratio = _weight(first[kind]) / _weight(tried)
                 count = sum(map(len, networks[kind]))
-                kept = sum(len(range(span.start, min(span.stop, detailed))) for span in networks[kind])
+                kept = sum(
+                    len(range(span.start, min(span.stop, detailed))) for span in networks[kind]
+                )
                 seconds += count * each_seconds * ratio
                 size += kept * each_detail * ratio + count * each_root * len(kind) / len(tried.jobs)
                 memory = max(memory, each_memory * ratio * max(map(len, networks[kind])))
@@ -63,10 +66,10 @@ def _trial(task: Task) -> tuple[float, float, float, float]:
     with tempfile.TemporaryDirectory() as folder:
 
         def first(count: int) -> Task:
-            where = {"location": Location(folder), "block": count}
+            sizes = {**task.jobs[0].detail.sizes, "network": count}
             jobs = tuple(
-                replace(j, detail=replace(j.detail, sizes={**j.detail.sizes, "network": count}, **where))  # type: ignore[arg-type]
-                for j in task.jobs
+                replace(job, detail=DetailGroup(Location(folder), job.detail.key, sizes, count))
+                for job in task.jobs
             )
             return replace(task, networks=range(count), jobs=jobs)
 

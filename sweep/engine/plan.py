@@ -44,7 +44,7 @@ class Plan:
         for by_key in self._rows.values():
             missing = {tuple(rows): self._missing(rows) for rows in by_key.values()}
             block = self.manifest.blocks[next(iter(missing))[0]]
-            needed = np.any([cells.any(axis=1) for cells in missing.values()], axis=0).nonzero()[0]
+            needed = np.flatnonzero(np.any([cells.any(axis=1) for cells in missing.values()], 0))
             for members in np.split(needed, np.flatnonzero(np.diff(needed // block)) + 1):
                 if members.size:
                     networks = range(members[0], members[-1] + 1)
@@ -62,7 +62,7 @@ class Plan:
 
     def _job(self, rows: tuple[int, ...], networks: range, missing: Flags) -> Job | None:
         whole, span = self.manifest.study, slice(networks.start, networks.stop)
-        columns = missing[span].any(axis=0).nonzero()[0].tolist()
+        columns = np.flatnonzero(missing[span].any(axis=0)).tolist()
         if not columns:
             return None
         settings, status = whole.scenarios[rows[0]].settings, self.status[rows, span]

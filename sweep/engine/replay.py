@@ -40,9 +40,13 @@ def replay(
     if scenario is None and len(study.scenarios) == 1:
         scenario = study.scenarios[0].label
     if (scenario := str(scenario)) not in manifest.labels:
-        raise InputError(f"{location} has no scenario {scenario}; {suggest(scenario, manifest.labels)}")
+        raise InputError(
+            f"{location} has no scenario {scenario}; {suggest(scenario, manifest.labels)}"
+        )
     if not isinstance(network, Integral) or not 0 <= network < study.networks:
-        raise InputError(f"network = {network!r} must be a whole number from 0 to {study.networks - 1}")
+        raise InputError(
+            f"network = {network!r} must be a whole number from 0 to {study.networks - 1}"
+        )
     try:
         wanted = study.times if times is None else parse_times(builtin(times), most=100_000)
     except Invalid as error:
@@ -69,7 +73,9 @@ def _recompute(
     with one_blas_thread():
         simulation = simulate(settings, study.seed, range(network, network + 1), times)
         observed = observe(simulation, settings)
-        assessed = [assess(simulation, observed["abundance"], settings, m) for m in study.estimators]
+        assessed = [
+            assess(simulation, observed["abundance"], settings, m) for m in study.estimators
+        ]
 
     count, species = settings.hosts.count, settings.community.species
     result = xr.Dataset(

@@ -40,7 +40,7 @@ def perform(task: Task) -> list[Piece]:
     from sweep.pipeline.simulate import simulate
     from sweep.pipeline.threads import one_blas_thread
 
-    pieces = []
+    pieces: list[Piece] = []
 
     def keep(job: Job, results: Results, column: int = 0) -> None:
         job.detail.write(task.networks, results, column)

@@ -25,7 +25,7 @@ def bonferroni(p: Floats) -> Floats:
 
 
 def benjamini_hochberg_per_species(p: Floats) -> Floats:
-    """As in Pinto's script: each row alone, with 0 on the diagonal, read from the lower triangle."""
+    """Pinto's script: each row alone, with 0 on the diagonal, read from the lower triangle."""
     own = np.eye(p.shape[-1], dtype=bool)
     return _over_pairs(_step_up(np.where(own, 0, p)), lambda lower: lower)
 

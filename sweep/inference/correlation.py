@@ -22,7 +22,7 @@ def spearman(tables: Floats, usable: Flags) -> Floats:
 
 
 def partial_pearson(tables: Floats, usable: Flags) -> Floats:
-    """NaN for a species that is an exact linear function of others: nothing is left to correlate."""
+    """NaN for a species that is a linear function of others: nothing is left to correlate."""
     species = usable.shape[-1]
     correlation = np.nan_to_num(pearson(tables, usable), copy=False)
     correlation[:, range(species), range(species)] = 1

@@ -24,10 +24,10 @@ def observe(simulation: Simulation, settings: Settings) -> Results:
     """The variables that do not depend on an estimator."""
     abundance = np.empty(simulation.state.shape, np.float32)
     for n, network in enumerate(simulation.networks):
-        attempt = int(simulation.counts["attempts"][n]) - 1
+        attempt = int(simulation.counts["attempts"][n])
         for t, time in enumerate(simulation.times):
             # Keyed by the time itself, so that other sampling times change nothing here.
-            generator = stream(simulation.seed, f"measurement at {time!r}", network, attempt)
+            generator = stream(simulation.seed, network, attempt, f"measurement at {time!r}")
             abundance[n, t] = measure(simulation.state[n, t], settings.measurement, generator)
     return {"abundance": abundance, "interaction": simulation.interaction, **simulation.counts}
 

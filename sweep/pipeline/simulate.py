@@ -22,7 +22,7 @@ class Simulation:
     state: Floats  # (network, time, host, species)
     interaction: Floats  # (network, species, partner)
     counts: dict[str, Array]  # `attempts`, and those of hosts.
-    last_hosts: Hosts | None  # The last network's, for `replay`.
+    last_hosts: Hosts | None  # For `replay`, whose block is one network.
 
 
 def simulate(
@@ -33,8 +33,8 @@ def simulate(
     state = np.empty((size, len(times), settings.hosts.count, species))
     interaction = np.empty((size, species, species))
     counts = {name: np.empty(size, int) for name in ("attempts", *HOST_COUNTS)}
-    for n, index in enumerate(networks):
-        drawn = recruit(settings, seed, index, rtol)
+    for drawn in recruit(settings, seed, networks, rtol):
+        n = networks.index(drawn.index)
         for name, values in counts.items():
             values[n] = getattr(drawn, name)
         if drawn.hosts is None:

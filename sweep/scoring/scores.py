@@ -36,7 +36,9 @@ def average_precision(strength: Floats, evidence: Floats, scored: Flags) -> Floa
     linked = ((strength != 0) | (strength.mT != 0))[pairs] & scored[pairs]
     rank = np.where(np.isnan(evidence[pairs]), np.inf, -evidence[pairs])
     order = rank.argsort(axis=-1, kind="stable")
-    rank, linked, counted = (np.take_along_axis(a, order, -1) for a in (rank, linked, scored[pairs]))
+    rank, linked, counted = (
+        np.take_along_axis(a, order, -1) for a in (rank, linked, scored[pairs])
+    )
 
     ends_group = np.ones(rank.shape, bool)
     ends_group[..., :-1] = rank[..., :-1] != rank[..., 1:]

@@ -55,10 +55,16 @@ class _Padded:
     def __init__(self, groups: Sequence[DetailGroup], name: str, sizes: Mapping[str, int]) -> None:
         self._groups, self._name = groups, name
         first = groups[0][name]
-        self.dims, self.dtype, self.attributes = ("scenario", *first.dims), first.dtype, first.attributes
+        self.dims, self.dtype, self.attributes = (
+            ("scenario", *first.dims),
+            first.dtype,
+            first.attributes,
+        )
         self.shape = (len(groups), *({**groups[0].sizes, **sizes}[dim] for dim in first.dims))
         self.ndim = len(self.shape)
-        rest = [1 if dim == "estimator" else n for dim, n in zip(self.dims, self.shape, strict=True)][2:]
+        rest = [
+            1 if dim == "estimator" else n for dim, n in zip(self.dims, self.shape, strict=True)
+        ][2:]
         # Blocks are powers of two, so such a run of networks lies within one stored chunk.
         fitting = 1 << max(0, 23 - math.prod(rest).bit_length())
         self.chunks = (1, min(fitting, *(group.block for group in groups)), *rest)

@@ -21,7 +21,14 @@ from sweep.study.settings import Settings
 from sweep.study.study import Study
 
 SCENARIO_CHUNK, NETWORK_CHUNK = 16, 4096
-_MISSING = {"float32": "NaN", "float64": "NaN", "int8": -128, "int32": -1, "int64": -1, "string": ""}
+_MISSING = {
+    "float32": "NaN",
+    "float64": "NaN",
+    "int8": -128,
+    "int32": -1,
+    "int64": -1,
+    "string": "",
+}
 
 
 def block_length(settings: Settings, times: Sequence[float]) -> int:
@@ -62,7 +69,7 @@ class StoredArray:
         encoding = ("vlen-utf8", {}) if is_text else ("bytes", {"endian": "little"})
         compression = {"cname": "lz4", "clevel": 5, "shuffle": "shuffle", "blocksize": 0}
         compression["typesize"] = 1 if is_text else np.dtype(self.stored_as).itemsize
-        codecs = (encoding, ("blosc", compression), ("crc32c", {}))
+        codecs: tuple[tuple[str, Any], ...] = (encoding, ("blosc", compression), ("crc32c", {}))
         return {
             "zarr_format": 3,
             "node_type": "array",

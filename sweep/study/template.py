@@ -50,7 +50,9 @@ def _blank() -> str:
         if not (about := FIELDS[key].metadata["about"]):
             return []
         name = key.rpartition(".")[2]
-        text = f"# {name} = {show(_EXAMPLES[key])}" if default is None else f"{name} = {show(default)}"
+        text = (
+            f"# {name} = {show(_EXAMPLES[key])}" if default is None else f"{name} = {show(default)}"
+        )
         return [f"{text:<36}  # {about}"]
 
     header = Study(()).header() | {"title": "My study", "estimators": ["partial-pearson"]}
@@ -84,4 +86,6 @@ def write_new(file: Path, source: PathLike | None) -> None:
         with file.open("x", encoding="utf-8") as output:
             output.write(text)
     except OSError as error:
-        raise InputError(f"{file} was not written ({error.strerror}); choose another name") from None
+        raise InputError(
+            f"{file} was not written ({error.strerror}); choose another name"
+        ) from None

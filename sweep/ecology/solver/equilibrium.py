@@ -1,6 +1,7 @@
 """The state that each host approaches from its initial abundances as time goes to infinity."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -78,7 +79,7 @@ def _polish(hosts: Hosts, reached: Floats) -> tuple[Floats, Flags, Floats]:
 
     balance = _balance(feedback, point)
     rounding = 1e-13 * _balance(np.abs(feedback), np.abs(point))
-    bound = np.where(
+    bound: Any = np.where(
         alive,
         (np.abs(balance) < rounding) & (np.abs(point - start) < NEAR * start),
         ~present[close] | (balance < NEUTRAL),  # No lost species could invade.

@@ -6,7 +6,7 @@ from typing import Literal, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sweep.arrays import Array, Floats
+from sweep.arrays import Array, Floats, Indices
 from sweep.ecology.solver.equilibrium import settle
 from sweep.ecology.solver.hosts import Arcs, Fate, Hosts
 from sweep.ecology.solver.lanes import kernel
@@ -65,7 +65,7 @@ def integrate(
     hosts = _hosts(growth, capacity, alpha, initial)
     when = _numbers("times", times)
     if when.ndim > 1 or not when.size or not when.min() >= 0:
-        raise InputError(f"times = {times}: must be a list of times from 0 up; inf is equilibrium")
+        raise InputError(f"times = {when}: must be a list of times from 0 up; inf is equilibrium")
     if not 1e-14 <= rtol <= 1e-2:
         raise InputError(f"rtol = {rtol}: must be from 1e-14 to 0.01; the default is {RTOL}")
 
@@ -96,31 +96,16 @@ def _numbers(name: str, values: ArrayLike) -> Floats:
 
 def _hosts(*given: ArrayLike) -> Hosts:
     arrays = {name: _numbers(name, values) for name, values in zip(_RULES, given, strict=True)}
-    species = arrays["alpha"].shape[-1] if arrays["alpha"].ndim else 0
-    each = {name: (species,) * (1 + (name == "alpha")) for name in arrays}
-    counts = {a.shape[: -len(each[name])] for name, a in arrays.items()} - {(), (1,)}
-    if (
-        not species
-        or [len(count) for count in counts] not in ([], [1])
-        or any(a.shape[-len(each[name]) :] != each[name] for name, a in arrays.items())
-    ):
-        shapes = ", ".join(f"{name} {a.shape}" for name, a in arrays.items())
-        raise InputError(
-            f"The shapes do not fit: {shapes}. alpha must be (host, species, partner), "
-            "and the others (host, species)"
-        )
-    (count,) = counts.pop() if counts else (1,)
-
-    matrices = np.ascontiguousarray(arrays["alpha"]).reshape(-1, species**2)
-    cells = _occupied(matrices.view(np.uint64)).nonzero()[0]
+    count, species = _sizes(arrays)
+    cells, alpha = _sparse(np.ascontiguousarray(arrays["alpha"]).reshape(-1, species**2))
     arcs = Arcs.at(cells, species)
-    if (own := arcs.targets[cells % (species + 1) == 0]).size:
+    if (own := cells[cells % (species + 1) == 0]).size:
         raise InputError(
-            f"alpha is not 0 on the diagonal, at species {own[0]}. Self-limitation is "
+            f"alpha is not 0 on the diagonal, at species {own[0] // species}. Self-limitation is "
             "1 / capacity: set the diagonal to 0"
         )
     parameters = []
-    for name, values in (arrays | {"alpha": matrices.take(cells, axis=1)}).items():
+    for name, values in (arrays | {"alpha": alpha}).items():
         if values.shape[:-1] != (count,) or not values.flags.carray:
             values = np.array(np.broadcast_to(values, (count, values.shape[-1])), order="C")
         lowest, rule = _RULES[name]
@@ -132,19 +117,42 @@ def _hosts(*given: ArrayLike) -> Hosts:
     return Hosts(arcs, *parameters)
 
 
+def _sizes(arrays: dict[str, Floats]) -> tuple[int, int]:
+    """The numbers of hosts and species. An array with one host, or no such axis, serves all."""
+    one = arrays["growth"].shape[-1:]
+    count, fits = 1, one not in ((), (0,))
+    for name, values in arrays.items():
+        each = one * (1 + (name == "alpha"))
+        if values.shape not in (each, (1, *each)):
+            count = values.shape[0] if count == 1 and values.ndim else count
+            fits = fits and values.shape == (count, *each)
+    if not fits:
+        shapes = ", ".join(f"{name} {values.shape}" for name, values in arrays.items())
+        raise InputError(
+            f"The shapes do not fit: {shapes}. alpha must be (host, species, partner), "
+            "and the others (host, species)"
+        )
+    return count, one[0]
+
+
 @kernel
-def _occupied(bits: Array) -> Array:
-    """Non-zero for each column in which some float64, given as its bits, is not zero."""
-    seen = np.zeros(bits.shape[1], np.uint64)
-    for row in bits:
+def _sparse(matrices: Floats) -> tuple[Indices, Floats]:
+    """The columns that are not 0 in every row, and their values."""
+    seen = np.zeros(matrices.shape[1], np.uint64)
+    for bits in matrices.view(np.uint64):
         for column in range(len(seen)):
-            seen[column] |= row[column] << np.uint64(1)  # -0.0 is zero too.
-    return seen
+            seen[column] |= bits[column] << np.uint64(1)  # Drops the sign: -0.0 is 0 too.
+    cells = seen.nonzero()[0]
+    values = np.empty((len(matrices), len(cells)))
+    for m in range(len(matrices)):
+        for arc in range(len(cells)):
+            values[m, arc] = matrices[m, np.uintp(cells[arc])]
+    return cells, values
 
 
 @kernel
 def _all_within(values: Floats, low: float, high: float) -> bool:
-    within = True
-    for value in values.flat:
-        within &= (value >= low) & (value <= high)
-    return within
+    flat, outside = values.reshape(-1), 0
+    for n in range(len(flat)):
+        outside += not ((flat[n] >= low) & (flat[n] <= high))
+    return outside == 0

@@ -52,7 +52,7 @@ Model = tuple[Array, Array, LaneArray, LaneArray, LaneArray]
 
 
 @inlined
-def _term(k: int, model: Model, clock: Lanes, w: LaneArray, g: LaneArray) -> Lanes:
+def _term(k: np.intp, model: Model, clock: Lanes, w: LaneArray, g: LaneArray) -> Lanes:
     """Set g[species, k] and w[species, k + 1] from term k of the clock, and return its next."""
     starts, sources, rate, crowding, effect = model
     for i in range(len(g)):
@@ -60,11 +60,21 @@ def _term(k: int, model: Model, clock: Lanes, w: LaneArray, g: LaneArray) -> Lan
         for arc in range(starts[i], starts[i + 1]):
             term += effect[arc] * w[sources[arc], k]
         g[i, k] = term
-        if k + 1 < ORDER:
-            product = w[i, k]
-            for j in range(k):
+        if k + 1 == ORDER:
+            continue
+        # Loads limit the speed, so an odd k also sums what it can of the next convolution.
+        product = w[i, k] + term * w[i, 0]
+        if k % 2:
+            ahead = term * w[i, 1]
+            for j in range(k - 1, 0, -1):
                 product += g[i, j] * w[i, k - j]
-            w[i, k + 1] = (product + term * w[i, 0]) * (1 / (k + 1))
+                ahead += g[i, j] * w[i, k + 1 - j]
+            w[i, k + 2] = ahead
+        elif k:
+            product += w[i, k + 1]
+        if k:
+            product += g[i, 0] * w[i, k]
+        w[i, k + 1] = product * (1 / (k + 1))
     return clock * (1 / (k + 1))
 
 

@@ -36,7 +36,7 @@ def _follow_implicitly(host: Hosts, times: Floats, rtol: float) -> Floats:
     ceiling = np.log(RUNAWAY * max(host.capacity.max(), host.initial.max()))
 
     def abundance(log: Floats) -> Floats:
-        return np.exp(np.minimum(log, ceiling + 1))  # A trial step may overshoot wildly.
+        return np.asarray(np.exp(log.clip(max=ceiling + 1)))  # A trial step may overshoot.
 
     def runaway(_: float, log: Floats) -> float:
         return float(log.max() - ceiling)
