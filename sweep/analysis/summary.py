@@ -53,7 +53,7 @@ def _describe(score: xr.DataArray) -> xr.DataArray:
             if dim != "network":
                 chunks[dim] = min(max(score.chunksizes[dim]), spare)
                 spare //= chunks[dim]
-        score = score.chunk(chunks | {"network": -1})
+        score = score.copy(data=score.variable.chunk(chunks | {"network": -1}).data)
     described: xr.DataArray = xr.apply_ufunc(
         _statistics,
         score,

@@ -1,0 +1,184 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from scipy import stats
+from stores import assert_same_bits
+
+import sweep
+from sweep.catalog.variables import VARIABLES
+from sweep.engine.plan import Plan
+from sweep.store.layout import root_array
+from sweep.store.location import Location
+from sweep.study.load import load
+
+STUDY = """
+networks = 70
+times = [20, "equilibrium"]
+estimators = ["partial-pearson", "pearson", "spearman"]
+inference.test = "analytic"
+hosts = { count = 600, growth_sd = 0.1, capacity_sd = 0.1, initial_sd = 0.1 }
+[scenarios.base]
+[scenarios.exact]
+measurement.noise = 0
+scoring = { min_strength = 0.2, pairs = "tested" }
+[scenarios.wild]
+hosts = { count = 40, interaction_sd = 1 }
+"""
+LONG = "networks = 12000\ntimes = [175]\ndetail = 2000"
+
+
+def test_one_worker_and_two_store_the_same_bits(run, command):
+    run(STUDY)
+    command("run", "study.toml", "--workers", "1")
+    assert_same_bits("store.zarr", "results/study.zarr")
+
+
+def test_results_do_not_depend_on_what_else_the_study_holds(run):
+    whole = run(STUDY).sel(scenario="exact", time=20, estimator="spearman", network=range(9))
+    text = STUDY.replace("[scenarios.base]\n", "").partition("[scenarios.wild]")[0]
+    part = run(text, "part.zarr", networks=9, times=20, estimators="spearman").squeeze()
+    for name in VARIABLES:
+        np.testing.assert_array_equal(whole[name], part[name])
+
+
+def test_scenarios_that_share_a_simulation_share_its_tasks(write):
+    tasks = list(Plan(load(write(STUDY)), Location.of("store.zarr")))
+    assert [(task.networks, len(task.jobs)) for task in tasks] == [
+        (range(64), 2),
+        (range(64, 70), 2),
+        (range(70), 1),
+    ]
+
+
+@pytest.mark.parametrize("scenario", ["base", "exact", "wild"])
+def test_replay_gives_the_stored_bits_and_the_hosts_behind_them(run, scenario):
+    results = run(STUDY)
+    one = sweep.replay("store.zarr", scenario=scenario, network=65)
+    stored = results.sel(scenario=scenario, network=65, host=one.host)
+    assert one.differs_from_store == []
+    for name in VARIABLES:
+        np.testing.assert_array_equal(one[name], stored[name])
+    assert (np.sign(one.alpha) == np.sign(one.interaction)).all()
+    states = sweep.integrate(one.growth, one.capacity, one.alpha, one.initial, one.time)
+    np.testing.assert_allclose(one.state, states, rtol=6e-6)
+    assert np.abs(one.abundance - one.state).max() < (1e-6 if scenario == "exact" else 0.010001)
+    table = one.abundance.values[0].astype(float)
+    pairs = np.triu_indices(10, 1)
+    expected = stats.spearmanr(table).statistic[pairs]
+    np.testing.assert_allclose(one.association.values[0, 2][pairs], expected, atol=1e-12)
+
+
+def test_replay_gives_trajectories_and_reports_a_difference(run):
+    stored = run(STUDY).f1.sel(scenario="wild", network=3, time=20).load()
+    path = sweep.replay("store.zarr", "wild", 3, times=np.arange(0, 41.0))
+    assert path.state.shape == (41, 40, 10)
+    np.testing.assert_array_equal(path.state[0], path.initial.where(path.initial >= 0.001, 0))
+    np.testing.assert_array_equal(path.f1.sel(time=20), stored)
+    root_array(Location.of("store.zarr"), load("study.toml"), "mcc")[2, 3] = np.array(7.0)
+    with pytest.warns(RuntimeWarning, match="differs from the store in mcc"):
+        sweep.replay("store.zarr", "wild", 3)
+    with pytest.raises(sweep.InputError, match="did you mean wild"):
+        sweep.replay("store.zarr", "wilde", 3)
+    with pytest.raises(sweep.InputError, match="from 0 to 69"):
+        sweep.replay("store.zarr", "wild", 70)
+
+
+def test_scoring_settings(run):
+    text = "networks = 30\nmeasurement.noise = 0\n[vary]\nscoring.pairs = ['all', 'tested']\n"
+    results = run(text + "scoring.min_strength = [0, 0.3]").sel(rule="either").squeeze().load()
+    scored = results.tp + results.fp + results.fn + results.tn
+    tested = results.association.count(["species", "partner"]) / 2
+    assert (tested < 45).any()
+    assert (scored == tested.where(results.scoring_pairs == "tested", 45)).all()
+    strong = np.abs(results.interaction[1].values) >= 0.3
+    missed = (strong | strong.mT) & (results.edge[1].values == 0)
+    np.testing.assert_array_equal(results.fn[1], missed.sum(axis=(1, 2)) / 2)
+
+
+def test_what_does_not_apply_or_is_not_found_is_nan_and_says_why(run, command):
+    text = "networks = 2\n[scenarios.base]\n[scenarios.few]\nhosts.count = 10\n"
+    results = run(text + "[scenarios.hopeless]\ncommunity.capacity = 0.0001").load()
+    assert results.status[:, :, 0].values.tolist() == [[1, 1], [2, 2], [3, 3]]
+    assert results.attempts[2].values.tolist() == [100, 100]
+    for name in ("tp", "f1", "edge"):
+        assert results[name][1:].isnull().all()
+    assert results.abundance[1].count() == 2 * 10 * 10
+    assert sweep.replay("store.zarr", "hopeless").differs_from_store == []
+    for words in (command("summary", "store.zarr").stdout, command("plan", "study.toml").stdout):
+        assert "partial-pearson does not apply to few: it needs more hosts than species" in words
+
+
+def test_a_failed_task_is_recorded_spares_the_others_and_is_retried(write, command):
+    key = load(write("networks = 300")).scenarios[0].settings.key
+    command("run", "study.toml", "--set", "networks=1")
+    obstacle = Path(f"results/study.zarr/detail/{key}/edge/c.1.0.0.0.0")
+    obstacle.mkdir()
+    assert "1 task(s) failed" in command("run", "study.toml", status=1).stderr
+    assert sweep.open("results/study.zarr").status[0, 255:257, 0].values.tolist() == [1, 4]
+    assert "base, networks 256 to 299: " in command("status", "results/study.zarr").stdout
+    obstacle.rmdir()
+    command("run", "study.toml")
+    assert command("status", "results/study.zarr").stdout.endswith("Complete.\n")
+
+
+@pytest.fixture(scope="module")
+def undisturbed(client, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("undisturbed")
+    (folder / "study.toml").write_text(LONG)
+    sweep.run(folder / "study.toml", folder / "store.zarr", client=client, progress=False)
+    return folder / "store.zarr"
+
+
+def done(store):
+    with suppress(sweep.InputError):
+        return int(sweep.open(store).status.sum())
+    return 0
+
+
+@pytest.mark.parametrize("how", ["ctrl-c", "kill -9"])
+def test_a_stopped_run_resumes_to_the_same_bits(write, client, undisturbed, how):
+    study, store = write(LONG), "results/study.zarr"
+    line = [sys.executable, "-m", "sweep", "run", "study.toml", "--workers", "1"]
+    with psutil.Popen(line, stderr=subprocess.PIPE, text=True, start_new_session=True) as driver:
+        while not done(store):
+            assert driver.poll() is None
+            time.sleep(0.3)
+        family = [driver, *driver.children(recursive=True)]
+        listening = [c for p in family for c in p.net_connections() if c.status == "LISTEN"]
+        assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
+        if how == "ctrl-c":
+            os.killpg(driver.pid, signal.SIGINT)
+        else:
+            driver.kill()
+        errors = driver.communicate(timeout=30)[1]  # It ends only when the workers have gone too.
+    if how == "ctrl-c":
+        assert driver.returncode == 130
+        assert "Traceback" not in errors
+
+    partial, whole = sweep.open(store), sweep.open(undisturbed)
+    assert 0 < done(store) < 12000
+    assert (partial.f1.isnull() | (partial.f1 == whole.f1)).all()
+    assert Plan(load(study), Location.of(store)).count()[1] == 12000 - done(store)
+    sweep.run(study, client=client, progress=False)
+    assert_same_bits(store, undisturbed)
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    ["{}", "import asyncio\nasync def cell():\n    {}\nasyncio.run(cell())"],
+    ids=["script with no main guard", "inside an event loop, as in a notebook"],
+)
+def test_run_from_python(write, wrapper):
+    call = "print(sweep.run('pinto-base', set={'networks': 3}).status.sum().values)"
+    start = "import os, sweep\nbefore = dict(os.environ)\nprint('start')\n"
+    script = write(f"{start}{wrapper.format(call)}\nprint(before == os.environ)", "script.py")
+    output = subprocess.check_output([sys.executable, script], text=True, timeout=120)
+    assert output.split() == ["start", "6", "True"]

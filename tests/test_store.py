@@ -1,0 +1,226 @@
+import json
+import shutil
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+from stores import assert_same_bits, chunks, stamps
+
+import sweep
+from sweep.catalog.variables import DETAIL, ROOT
+from sweep.engine.plan import Plan
+from sweep.store import writer
+from sweep.store.lease import Lease
+from sweep.store.location import Location
+from sweep.study.load import load
+
+SMALL = (
+    "networks = 20\ntimes = [20, 'equilibrium']\nhosts.count = 40\ninference.test = 'analytic'\n"
+)
+UNLIKE = SMALL + "[scenarios.base]\n[scenarios.big]\nhosts.count = 900\ncommunity.species = 12\n"
+
+
+def test_plain_xarray_reads_it_without_warnings(run):
+    ours = run(UNLIKE, detail=5)
+    with warnings.catch_warnings(action="error"):
+        root = xr.open_zarr("store.zarr", consolidated=False).load()
+        big = xr.open_zarr("store.zarr", group=f"detail/{ours.key.values[1]}", consolidated=False)
+    assert set(root) == set(ROOT)
+    assert set(big) == set(DETAIL)
+    assert root.hosts_count.values.tolist() == [40, 900]
+    assert root.scenario.values.tolist() == ["base", "big"]
+    assert big.abundance.shape == (5, 2, 900, 12)
+    for name in ROOT:
+        np.testing.assert_array_equal(root[name], ours[name])
+    for name in DETAIL:
+        np.testing.assert_array_equal(big[name], ours[name][1, :5])
+    for file in Path("store.zarr").rglob("zarr.json"):
+        json.loads(file.read_text(), parse_constant=pytest.fail)
+    assert root.attrs["study"]["times"] == [20, "equilibrium"]
+    assert root.attrs["software"][0]["numpy"] == np.__version__
+    assert root.status.flag_meanings == "not_run done does_not_apply no_network_found error"
+
+
+def test_padding_and_networks_beyond_detail_are_nan(run):
+    results = run(UNLIKE, detail=5)
+    assert results.abundance.dims == ("scenario", "network", "time", "host", "species")
+    base = results.sel(scenario="base").load()
+    assert base.abundance[:5, :, :40, :10].notnull().all()
+    assert base.abundance.count() == 5 * 2 * 40 * 10
+    assert base.edge.count() == 5 * 2 * 10 * 10
+    assert base.f1.count() == 20 * 2 * 4
+    for where in [
+        (1, slice(1, None, 3)),
+        (slice(None), 4, 0, slice(None, None, -7)),
+        ([1, 0], [3, 9]),
+    ]:
+        np.testing.assert_array_equal(results.abundance[where], results.abundance.compute()[where])
+
+
+def test_no_detail_means_no_groups(run):
+    assert run(SMALL, detail=0).abundance.isnull().all()
+    assert [file.name for file in Path("store.zarr/detail").iterdir()] == ["zarr.json"]
+
+
+def test_a_slice_reads_only_its_own_chunks_and_damage_is_never_data(run):
+    results = run(UNLIKE, networks=70)
+    wanted = results.abundance.sel(scenario="big", network=69)
+    expected = wanted.values
+    block = 69 // results.attrs["blocks"][1]
+    assert block > 0
+    for name, content in chunks("store.zarr").items():
+        if name != f"detail/{results.key.values[1]}/abundance/c.{block}.0.0.0":
+            Path("store.zarr", name).write_bytes(bytes([content[0] ^ 1]) + content[1:])
+    np.testing.assert_array_equal(sweep.open("store.zarr").abundance[1, 69], expected)
+    with pytest.raises(sweep.SweepError, match="f1 has a damaged chunk"):
+        results.f1.load()
+
+
+def test_running_again_touches_nothing(run):
+    run(UNLIKE)
+    before = stamps("store.zarr")
+    run(UNLIKE)
+    run(UNLIKE, networks=3)
+    assert stamps("store.zarr") == before
+
+
+def test_a_grown_store_has_the_bits_of_one_run_at_once(run):
+    estimators = ["partial-pearson", "spearman"]
+    run(SMALL)
+    run(UNLIKE, networks=40)
+    full_block = next(Path("store.zarr/detail").glob("*/abundance/c.1.*")).with_name("c.0.0.0.0")
+    written = full_block.stat().st_mtime_ns
+    run(UNLIKE, networks=30, estimators=estimators)
+    run(UNLIKE, networks=75, estimators=estimators)
+    assert full_block.stat().st_mtime_ns == written
+    run(UNLIKE, "once.zarr", networks=75, estimators=estimators)
+    assert_same_bits("store.zarr", "once.zarr")
+    assert xr.open_zarr("store.zarr", consolidated=False).f1.shape == (2, 75, 2, 2, 4)
+
+
+def test_a_smaller_study_deletes_nothing_and_what_is_not_run_is_nan(run):
+    first = run(SMALL).load()
+    results = run(SMALL + "[scenarios.other]\nhosts.count = 30", networks=5, estimators="pearson")
+    assert results.scenario.values.tolist() == ["base", "other"]
+    np.testing.assert_array_equal(results.f1[:1, :, :, :1], first.f1)
+    assert results.status.sum("network").values.tolist() == [[20, 0], [0, 5]]
+    assert (results.tp.notnull() == (results.status == 1)).all()
+    assert (results.edge.notnull() == (results.status == 1)).all()
+
+
+def test_a_scenario_is_its_settings_not_its_label_or_place(run, write):
+    first = run(SMALL).load()
+    grid = "title = 'New'\n" + SMALL + "[vary]\nhosts.count = [30, 40]"
+    tasks = Plan(load(write(grid)), Location.of("store.zarr"))
+    assert [job.settings.hosts.count for task in tasks for job in task.jobs] == [30]
+    results = run(grid)
+    assert results.title == "New"
+    assert results.scenario.values.tolist() == ["hosts.count=40", "hosts.count=30"]
+    np.testing.assert_array_equal(results.f1.sel(scenario="hosts.count=40"), first.f1[0])
+
+
+def test_two_labels_for_the_same_settings_share_their_detail(run):
+    run(SMALL)
+    results = run(SMALL + "[scenarios.base]\n[scenarios.same]\nmeasurement.noise = 0.01")
+    assert len(set(results.key.values)) == 1
+    assert (results.status == 1).all()
+    np.testing.assert_array_equal(results.f1[0], results.f1[1])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"seed": 1}, "seed is 0 in the store, and 1 now"),
+        ({"times": [20]}, r'times is \[20, "equilibrium"\] in the store'),
+        ({"detail": 3}, "detail is unset in the store"),
+        ({"hosts.count": 41}, "scenario base: hosts.count is 40 in the store, and 41 now"),
+        ({"estimators": [{"name": "pearson", "label": "partial-pearson"}]}, "estimator partial-pe"),
+    ],
+)
+def test_a_change_to_stored_results_is_refused(run, change, message):
+    run(SMALL)
+    before = stamps("store.zarr")
+    with pytest.raises(sweep.InputError, match=f"(?s){message}.*another --store"):
+        run(SMALL, **change)
+    assert stamps("store.zarr") == before
+
+
+@pytest.mark.parametrize("version", ["model", "format"])
+def test_another_version_is_refused(run, version):
+    run(SMALL)
+    root = Path("store.zarr/zarr.json")
+    root.write_text(root.read_text().replace(f'"{version}_version": 1', f'"{version}_version": 9'))
+    with pytest.raises(sweep.InputError, match=f"{version} version.* 9"):
+        run(SMALL)
+
+
+@pytest.mark.parametrize("kind", ["file", "folder", "hidden", "zarr"])
+def test_a_path_that_holds_something_else_is_never_written_to(run, kind):
+    place = Path("mine/data")
+    place.parent.mkdir()
+    if kind == "file":
+        place.write_text("precious")
+    elif kind == "zarr":
+        xr.Dataset({"f1": ("x", [1.0])}).to_zarr(place, consolidated=False)
+    else:
+        place.mkdir()
+        (place / ("notes.txt" if kind == "folder" else ".keep")).write_text("precious")
+    before = stamps("mine")
+    with pytest.raises(sweep.InputError, match="not a sweep store"):
+        run(SMALL, place)
+    assert stamps("mine") == before
+
+
+def test_a_copy_opens_and_resumes(run):
+    run(SMALL)
+    shutil.copytree("store.zarr", "copy of it #1 100%.zarr")
+    run(SMALL, networks=30)
+    run(SMALL, "copy of it #1 100%.zarr", networks=30)
+    assert_same_bits("store.zarr", "copy of it #1 100%.zarr")
+
+
+@pytest.mark.parametrize("arrays_done", [0, 7, 17])
+def test_a_half_grown_store_opens_and_is_finished(run, monkeypatch, arrays_done):
+    run(SMALL)
+    declare, calls = writer.StoredArray.declare, iter(range(99))
+
+    def failing(array):
+        if next(calls) == arrays_done:
+            raise KeyboardInterrupt
+        declare(array)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(writer.StoredArray, "declare", failing)
+        with pytest.raises(KeyboardInterrupt):
+            run(UNLIKE, networks=25)
+    assert sweep.open("store.zarr").status.sum() == 20
+    run(SMALL)
+    assert xr.open_zarr("store.zarr", consolidated=False).f1.shape[:2] == (2, 25)
+    run(UNLIKE, networks=25)
+    run(UNLIKE, "once.zarr", networks=25)
+    assert_same_bits("store.zarr", "once.zarr")
+
+
+def test_status_is_written_last(run, monkeypatch):
+    order, patch = [], writer._patch
+    monkeypatch.setattr(writer, "_patch", lambda a, p: (order.append(a.path), patch(a, p)))
+    run(SMALL)
+    assert (sorted(order), order[-1]) == (sorted(ROOT), "status")
+
+
+def test_a_second_run_is_refused(run):
+    run(SMALL)
+    with Lease(Location.of("store.zarr")), pytest.raises(sweep.InputError, match="another run"):
+        run(SMALL, networks=21)
+    assert run(SMALL, networks=21).sizes["network"] == 21
+
+
+def test_a_run_that_was_replaced_stops_writing(run):
+    run(SMALL)
+    location = Location.of("store.zarr")
+    with Lease(location) as lease:
+        location.write_json("runs/leases/99", {"released": True})
+        with pytest.raises(sweep.SweepError, match="no longer holds"):
+            lease.check()
