@@ -68,9 +68,7 @@ def test_run_prints_results_to_stdout_and_progress_to_stderr(command, write):
 def test_summary_as_csv(command, run):
     results = run("networks = 9\ntimes = [5, inf]\n[vary]\nhosts.count = [30, 50]").load()
     table = pd.read_csv(io.StringIO(command("summary", "store.zarr", "--csv").stdout))
-    assert (
-        list(table)[:9] == ["scenario", "hosts_count", "time", "estimator", "rule", "n", "f1", "f1_se", "f1_median"]
-    )
+    assert " ".join(table).startswith("scenario hosts_count time estimator rule n f1 f1_se f1_me")
     assert {"auprc_median", "mcc_se", "pooled_precision", "empty", "redrawn"} <= set(table)
     assert set(table.time) == {5, np.inf}
     np.testing.assert_allclose(table.f1, results.f1.mean("network").values.ravel())

@@ -10,6 +10,7 @@ from sweep.ecology.draws import draw
 from sweep.ecology.network import draw_networks, host_supply
 from sweep.ecology.recruit import recruit
 from sweep.ecology.sampling import tie
+from sweep.ecology.solver import equilibrium
 from sweep.ecology.solver.equilibrium import settle
 from sweep.ecology.streams import stream
 from sweep.pipeline.assess import observe
@@ -193,3 +194,10 @@ def test_a_network_does_not_depend_on_its_block_or_on_other_times(settings):
     assert not np.array_equal(
         block["interaction"], simulate(chosen, 8, range(20), (0,)).interaction
     )
+
+
+def test_a_hopeless_community_is_given_up_without_integrating(settings, monkeypatch):
+    monkeypatch.setattr(equilibrium, "follow", lambda *_: pytest.fail("A host was integrated"))
+    result = simulate(settings("community.species = 90\nhosts.count = 99"), 0, range(1), (INF,))
+    assert (result.found[0], result.counts["attempts"][0]) == (False, 100)
+    assert np.isnan(result.state).all()

@@ -186,3 +186,11 @@ def test_bad_input_is_named(change, message):
     good = {"growth": [1, 1], "capacity": [1, 1], "alpha": pair(0, 0), "initial": [1, 1]}
     with pytest.raises(sweep.InputError, match=message):
         sweep.integrate(**good | {"times": [1]} | change)
+
+
+def test_large_hosts_beyond_the_simple_proof_end_up_at_their_equilibria():
+    hosts = random_hosts(5, 50, hosts=4, density=0.5, strength=0.4, growth=(0.5, 1))
+    (states,) = sweep.integrate(*hosts, [np.inf])
+    for state, host in zip(states, zip(*hosts, strict=True), strict=True):
+        assert np.abs(np.linalg.eigvals(host[1][:, None] * np.abs(host[2]))).max() > 1
+        assert error(state, scipy_path(*host, [20_000], "LSODA")[0]) < 1e-8

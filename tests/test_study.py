@@ -109,7 +109,8 @@ def test_extends_inherits_settings_and_four_keys_only(write):
 
 def test_overrides_replace_a_distribution_or_the_arcs_whole(write):
     write(
-        "[community]\nspecies = 5\narcs_per_species = 1\ngrowth = { normal = [1, 1], limits = [1, 2] }",
+        "[community]\nspecies = 5\narcs_per_species = 1\n"
+        "growth = { normal = [1, 1], limits = [1, 2] }",
         "a.toml",
     )
     child = write(
@@ -272,6 +273,7 @@ def test_any_value_for_any_setting_is_taken_or_refused_in_words(value):
 
 
 def test_checking_a_study_loads_no_numerical_library():
-    code = "import sys, sweep.cli.main, sweep.study.load as s; s.load('pinto-base'); print(*sys.modules)"
+    code = "import sys, sweep.cli.main, sweep.study.load as s\n"
+    code += "s.load('pinto-base'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "numba", "dask", "zarr"} & set(loaded)

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate
 
 import numpy as np
 
-from sweep.arrays import Array, Flags, Floats
+from sweep.arrays import Array, Flags, Floats, Indices
 from sweep.ecology.network import Network, draw_networks, host_supply
-from sweep.ecology.solver.equilibrium import settle
+from sweep.ecology.solver.equilibrium import cannot_coexist, settle
 from sweep.ecology.solver.hosts import Fate, Hosts
 from sweep.ecology.streams import stream
 from sweep.study.settings import Dynamics, Settings
@@ -58,12 +59,13 @@ def _fill_cohort(
     allowed = MATRIX_REPLACEMENTS * count if is_matrix else count // 3
 
     cohort = supply(count)
-    failing = partial(_failed, cohort, settings.dynamics)
-    state, fate = settle(cohort, rtol, lambda *so_far: bool(failing(*so_far).sum() > allowed))
-    vacant = failing(state, fate).nonzero()[0]
+    state, fate = settle(cohort, rtol, partial(_is_hopeless, cohort, settings.dynamics, allowed))
+    vacant = _failed(cohort, settings.dynamics, state, fate).nonzero()[0]
     if not vacant.size and not np.count_nonzero(fate):
         return cohort, state, (0, 0, 0)
     replaced, diverged = len(vacant), np.count_nonzero(fate == Fate.DIVERGED.value)
+    if _undecided(state, fate).size:
+        replaced = allowed + 1  # At least: that is why `settle` gave up.
 
     while vacant.size and replaced <= allowed:
         viable = count - len(vacant)
@@ -83,9 +85,28 @@ def _fill_cohort(
         for ours, theirs in zip((*cohort.parameters, state, fate), incoming, strict=True):
             ours[places] = theirs[chosen]
 
-    unsettled = np.count_nonzero(~np.isnan(state[fate == Fate.UNSETTLED.value, 0]))
+    unsettled = np.count_nonzero(fate == Fate.UNSETTLED.value) - len(_undecided(state, fate))
     complete = not vacant.size and replaced <= allowed
-    return cohort if complete else None, state, (replaced, int(unsettled), int(diverged))
+    return (
+        cohort if complete else None,
+        state,
+        (min(replaced, allowed + 1), int(unsettled), int(diverged)),
+    )
+
+
+def _is_hopeless(
+    hosts: Hosts, dynamics: Dynamics, allowed: int, state: Floats, fate: Array
+) -> bool:
+    """Whether too many hosts are sure to fail, so that the rest need not be integrated."""
+    spare = allowed - np.count_nonzero(_failed(hosts, dynamics, state, fate))
+    undecided = _undecided(state, fate)
+    if dynamics.on_extinction == "redraw" and 0 <= spare < len(undecided):
+        return any(total > spare for total in accumulate(cannot_coexist(hosts, undecided)))
+    return bool(spare < 0)
+
+
+def _undecided(state: Floats, fate: Array) -> Indices:
+    return np.flatnonzero(np.isnan(state[:, 0]) & (fate == Fate.UNSETTLED.value))
 
 
 def _failed(hosts: Hosts, dynamics: Dynamics, equilibrium: Floats, fate: Array) -> Flags:

@@ -17,7 +17,7 @@ from sweep.store.layout import DetailGroup
 from sweep.store.location import Location
 
 MAX_TRIALS = 8
-TRIAL_SECONDS = 0.1
+TRIAL_SECONDS = 0.06
 
 
 @dataclass(frozen=True)
@@ -42,14 +42,14 @@ def estimate(plan: Plan) -> Estimate:
     for similar in np.array_split(np.arange(len(kinds)), max(1, min(len(kinds), MAX_TRIALS))):
         if similar.size:
             tried = first[kinds[similar[len(similar) // 2]]]
-            each_seconds, each_memory, each_detail, each_root = _trial(tried)
+            overhead, each_seconds, each_memory, each_detail, each_root = _trial(tried)
             for kind in (kinds[n] for n in similar):
                 ratio = _weight(first[kind]) / _weight(tried)
                 count = sum(map(len, networks[kind]))
                 kept = sum(
                     len(range(span.start, min(span.stop, detailed))) for span in networks[kind]
                 )
-                seconds += count * each_seconds * ratio
+                seconds += len(networks[kind]) * overhead + count * each_seconds * ratio
                 size += kept * each_detail * ratio + count * each_root * len(kind) / len(tried.jobs)
                 memory = max(memory, each_memory * ratio * max(map(len, networks[kind])))
     # This process has by now loaded what a worker does.
@@ -61,8 +61,8 @@ def _weight(task: Task) -> int:
     return settings.hosts.count * settings.community.species * len(task.jobs)
 
 
-def _trial(task: Task) -> tuple[float, float, float, float]:
-    """For one network: seconds, bytes of memory, and stored bytes of detail and of scores."""
+def _trial(task: Task) -> tuple[float, float, float, float, float]:
+    """Seconds a task; then for each network, seconds and bytes of memory, detail and scores."""
     with tempfile.TemporaryDirectory() as folder:
 
         def first(count: int) -> Task:
@@ -74,18 +74,19 @@ def _trial(task: Task) -> tuple[float, float, float, float]:
             return replace(task, networks=range(count), jobs=jobs)
 
         perform(first(1))  # Loads, or compiles, the solver.
-        count, block = 1, task.jobs[0].detail.block
+        count, times = 1, []
         while True:
             start = time.process_time()
             pieces = perform(first(count))
-            seconds = time.process_time() - start
-            if seconds > TRIAL_SECONDS or count >= block:
+            times.append(time.process_time() - start)
+            if times[-1] > TRIAL_SECONDS or count >= task.jobs[0].detail.block:
                 break
-            count = min(4 * count, block)
+            count = min(4 * count, task.jobs[0].detail.block)
+        each = max(times[-1] - times[0], 0) / (count - 1) if count > 1 else times[0]
         tracemalloc.start()
         perform(first(count))
         memory = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         detail = sum(file.stat().st_size for file in Path(folder).rglob("c.*"))
     root = sum(len(Blosc().encode(v)) for piece in pieces for v in piece.results.values())
-    return seconds / count, memory / count, detail / count, root / count
+    return max(times[0] - each, 0), each, memory / count, detail / count, root / count

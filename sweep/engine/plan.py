@@ -56,8 +56,8 @@ class Plan:
         whole, status = self.manifest.study, self.status[rows, : self.study.networks]
         settings = whole.scenarios[rows[0]].settings
         applies = np.array([not method.objection(settings) for method in whole.estimators])
-        missing = (status == Status.NOT_RUN) | (status == Status.ERROR)
-        missing |= (status == Status.DOES_NOT_APPLY) & applies
+        missing = (status == Status.NOT_RUN.value) | (status == Status.ERROR.value)
+        missing |= (status == Status.DOES_NOT_APPLY.value) & applies
         return np.asarray(missing.any(axis=0) & self._asked)
 
     def _job(self, rows: tuple[int, ...], networks: range, missing: Flags) -> Job | None:
@@ -66,7 +66,7 @@ class Plan:
         if not columns:
             return None
         settings, status = whole.scenarios[rows[0]].settings, self.status[rows, span]
-        finished = (status != Status.NOT_RUN) & (status != Status.ERROR)
+        finished = (status != Status.NOT_RUN.value) & (status != Status.ERROR.value)
         return Job(
             settings,
             rows,

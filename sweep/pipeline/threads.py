@@ -3,7 +3,6 @@
 from contextlib import AbstractContextManager
 from functools import cache
 
-import scipy.linalg  # noqa: F401  Loads SciPy's own BLAS, so that it is limited too.
 from threadpoolctl import ThreadpoolController
 
 _pools = cache(ThreadpoolController)  # Finding the libraries takes milliseconds.

@@ -1,7 +1,8 @@
 """Equilibria without integration, for hosts that provably have just one.
 
 If some positive v has |K α| v < v over the species present, the host has one globally stable
-equilibrium, and projected Gauss-Seidel converges to it.
+equilibrium, and projected Gauss-Seidel converges to it. Where that iteration converges without
+such a proof, it has still found a state that no species can invade.
 """
 
 import numpy as np
@@ -23,9 +24,10 @@ from sweep.ecology.solver.lanes import (
     where,
 )
 
-PROOF_SWEEPS = 100
+PROOF_SWEEPS = 24
 # An iteration that stops moving within this many sweeps contracts fast enough to be within 1e-12.
 SOLVE_SWEEPS = 1000
+UNPROVEN_SWEEPS = 150  # Without a proof it may never stop, so it gets fewer.
 STILL = 1e-14
 
 
@@ -70,41 +72,46 @@ def contract(
     alpha: Floats,
     initial: Floats,
     state: Floats,
-    solved: Flags,
+    converged: Flags,
+    proven: Flags,
 ) -> None:
-    """Set solved[host], and where it is true, state[host, species]."""
+    """Set both flags for each host, and where the iteration converged, state[host, species]."""
     hosts, species = capacity.shape
-    by_species, by_arc, by_host = scratch(3, species), scratch(1, len(sources))[0], scratch(1, 1)[0]
-    lanes, effect = as_lanes(by_species), as_lanes(by_arc)
+    by_species, by_arc, by_host = scratch(3, species), scratch(1, len(sources))[0], scratch(1, 2)[0]
+    lanes, effect, host = as_lanes(by_species), as_lanes(by_arc), as_lanes(by_host)
     base, n, v = lanes[0], lanes[1], lanes[2]
 
     for first in range(0, hosts, WIDTH):
         gather(capacity, first, by_species[0])
         gather(initial, first, by_species[1])
         gather(alpha, first, by_arc)
-        moving = proven = prove_stable(starts, sources, base, effect, n, v, PROOF_SWEEPS)
+        host[0] = prove_stable(starts, sources, base, effect, n, v, PROOF_SWEEPS)
         for i in range(species):
             n[i] = base[i] = where(n[i] > 0.0, base[i], 0.0)
             for arc in range(starts[i], starts[i + 1]):
                 effect[arc] = effect[arc] * base[i]
 
-        for _ in range(SOLVE_SWEEPS):
+        moving, host[1] = fill(1.0), fill(0.0)  # The second is 1 for a host that is given up.
+        for sweep in range(SOLVE_SWEEPS):
             moved = fill(0.0)
             for i in range(species):
                 target = base[i]
                 for arc in range(starts[i], starts[i + 1]):
                     target += effect[arc] * n[sources[arc]]
-                # A host that has stopped stays put, so its bits do not depend on its neighbours.
-                target = where(moving > 0.0, larger(target, 0.0), n[i])
+                # NaN is kept. A host that has stopped stays put, whatever its neighbours need.
+                target = where(moving > 0.0, larger(0.0, target), n[i])
                 moved = where(magnitude(target - n[i]) > (target + base[i]) * STILL, 1.0, moved)
                 n[i] = target
             moving = moved
+            if sweep == UNPROVEN_SWEEPS:
+                host[1] = moving - moving * host[0]
+                moving = moving * host[0]
             if not any_lane(moving > 0.0):
                 break
 
-        as_lanes(by_host)[0] = proven - moving
+        host[1] += moving
         for lane in range(min(WIDTH, hosts - first)):
             m = np.uintp(first + lane)
-            solved[m] = by_host[0, lane] > 0
+            proven[m], converged[m] = by_host[0, lane] > 0, by_host[1, lane] == 0
             for i in range(species):
                 state[m, i] = by_species[1, i, lane]

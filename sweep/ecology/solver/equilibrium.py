@@ -1,11 +1,12 @@
 """The state that each host approaches from its initial abundances as time goes to infinity."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
-from sweep.arrays import Array, Flags, Floats
+from sweep.arrays import Array, Flags, Floats, Indices
 from sweep.ecology.solver.contraction import contract
 from sweep.ecology.solver.hosts import Fate, Hosts
 from sweep.ecology.solver.trajectory import RTOL, follow
@@ -18,7 +19,7 @@ CHECKPOINTS = (64.0, 256.0, 1024.0, *(HORIZON * 8.0**k for k in range(12)))
 CREEPING = 256.0
 NEAR = 1e-4  # How close, relatively, the path must come to a stable state.
 NEUTRAL = 1e-10  # Relative growth that counts as none.
-_MATRIX_CELLS = 2**21  # Dense matrices are built for this many cells at a time.
+_MATRIX_CELLS = 2**19  # Dense matrices are built for this many cells at a time.
 
 
 def settle(
@@ -29,20 +30,26 @@ def settle(
     An unsettled host is given at the horizon, and a diverged one as NaN. `give_up` sees the
     results so far, in which hosts still open are unsettled and NaN, and may end the search.
     """
-    state, solved = np.empty_like(hosts.capacity), np.empty(len(hosts), bool)
-    contract(hosts.arcs.starts, hosts.arcs.sources, *hosts.parameters[1:], state, solved)
-    fate = np.zeros(len(hosts), np.int8)
-    pending = (~solved).nonzero()[0]
+    state, fate = np.empty_like(hosts.capacity), np.zeros(len(hosts), np.int8)
+    converged, proven = np.empty((2, len(hosts)), bool)
+    contract(hosts.arcs.starts, hosts.arcs.sources, *hosts.parameters[1:], state, converged, proven)
+    pending = (~(converged & proven)).nonzero()[0]
     if not pending.size:
         return state, fate
+    guess = np.where(converged[:, None], state, np.nan)
     state[pending], fate[pending] = np.nan, Fate.UNSETTLED
+    if give_up and give_up(state, fate):
+        return state, fate
+    for m, feedback in _each_feedback(hosts, pending[np.isfinite(guess[pending]).all(axis=1)]):
+        if _is_dissipative(feedback):
+            state[m], fate[m] = guess[m], Fate.DONE
+    pending = pending[fate[pending] == Fate.UNSETTLED]
 
-    at_once = max(1, _MATRIX_CELLS // state.shape[1] ** 2)
     for checkpoint in CHECKPOINTS:
         if not pending.size or (give_up and give_up(state, fate)):
             break
         still_open = []
-        for batch in np.split(pending, range(at_once, len(pending), at_once)):
+        for batch in _batches(hosts, pending):
             some = hosts[batch]
             times = checkpoint / some.growth.mean(axis=1, keepdims=True)
             (reached,), fates = follow(some, times, rtol)
@@ -56,6 +63,35 @@ def settle(
             still_open.append(batch[patient & ~settled & ~diverged])
         pending = np.concatenate(still_open)
     return state, fate
+
+
+def cannot_coexist(hosts: Hosts, chosen: Indices) -> Iterator[bool]:
+    """For each chosen host, whether it is sure to diverge or lose a species.
+
+    All can persist, at rest or in a cycle, only around a fixed point at which all are positive.
+    """
+    for _, feedback in _each_feedback(hosts, chosen):
+        *_, point, singular = lapack.dgesv(feedback, -np.ones(len(feedback)))
+        yield bool(not singular and point.min() < 0)
+
+
+def _is_dissipative(feedback: Floats) -> bool:
+    """Whether A + A' is negative definite: then the one uninvadable state attracts every path."""
+    margin = 1 - 1e-9 * np.eye(len(feedback))
+    return not lapack.dpotrf(-(feedback + feedback.T) * margin, overwrite_a=True, clean=False)[1]
+
+
+def _batches(hosts: Hosts, chosen: Indices) -> list[Indices]:
+    size = max(1, _MATRIX_CELLS // hosts.growth.shape[1] ** 2)
+    return [chosen[start : start + size] for start in range(0, len(chosen), size)]
+
+
+def _each_feedback(hosts: Hosts, chosen: Indices) -> Iterator[tuple[int, Floats]]:
+    """Each chosen host, and its matrix A over the species that it starts with."""
+    for batch in _batches(hosts, chosen):
+        for m, feedback in zip(batch, hosts[batch].feedback(), strict=True):
+            present = hosts.initial[m] > 0
+            yield m, feedback if present.all() else feedback[present][:, present]
 
 
 def _polish(hosts: Hosts, reached: Floats) -> tuple[Floats, Flags, Floats]:
@@ -84,10 +120,12 @@ def _polish(hosts: Hosts, reached: Floats) -> tuple[Floats, Flags, Floats]:
         (np.abs(balance) < rounding) & (np.abs(point - start) < NEAR * start),
         ~present[close] | (balance < NEUTRAL),  # No lost species could invade.
     ).all(axis=1)
-    growth = hosts.growth[close[bound]]
-    jacobian = growth[:, :, None] * feedback[bound] * point[bound][:, :, None]
-    slack = NEUTRAL * growth.min(axis=1) + 1e-14 * np.abs(jacobian).max(axis=(1, 2))
-    bound[bound] = np.linalg.eigvals(jacobian).real.max(axis=1) < slack
+    for n in np.flatnonzero(bound):
+        growth, among = hosts.growth[close[n], alive[n]], feedback[n][alive[n]][:, alive[n]]
+        if not _is_dissipative(among):  # Which would settle it, at a fiftieth of the cost.
+            jacobian = (growth * point[n, alive[n]])[:, None] * among
+            slack = NEUTRAL * growth.min() + 1e-14 * np.abs(jacobian).max()
+            bound[n] = np.linalg.eigvals(jacobian).real.max() < slack
 
     polished, settled = np.empty_like(reached), np.zeros(len(hosts), bool)
     polished[close], settled[close] = point, bound
