@@ -121,7 +121,7 @@ def fastest_setting(
         for rtol in TOLERANCES:
             job = partial(solve_all, solvers, rtol, rtol * ratio)
             if error(job(), exact) < ALLOWED_ERROR:
-                accurate[f"{ratio}"] = job
+                accurate[str(ratio)] = job
                 break
     seconds = best_seconds(accurate, rounds=2)
     return accurate[min(seconds, key=seconds.__getitem__)]
