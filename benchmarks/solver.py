@@ -24,7 +24,7 @@ import numpy as np
 from scipy.integrate import odeint
 
 import sweep
-from sweep.arrays import Floats
+from sweep.arrays import Floats, Indices
 from sweep.ecology.recruit import recruit
 from sweep.ecology.solver.hosts import Hosts
 from sweep.study.settings import DEFAULTS
@@ -42,9 +42,13 @@ def ours(hosts: Hosts) -> Solve:
     return lambda rtol, _: sweep.integrate(*arrays, [END], rtol)[0]
 
 
+def ends(hosts: Hosts) -> tuple[Indices, Indices]:
+    return np.divmod(hosts.arcs.cells, hosts.arcs.species)
+
+
 def packed(hosts: Hosts) -> tuple[Floats, Floats, Floats]:
     growth = hosts.growth
-    return growth, -growth / hosts.capacity, hosts.alpha * growth[:, hosts.arcs.targets]
+    return growth, -growth / hosts.capacity, hosts.alpha * growth[:, ends(hosts)[0]]
 
 
 def numbalsoda_solver(method: Callable[..., tuple[Floats, bool]]) -> Callable[[Hosts], Solve]:
@@ -57,7 +61,7 @@ def numbalsoda_solver(method: Callable[..., tuple[Floats, bool]]) -> Callable[[H
 
     def prepare(hosts: Hosts) -> Solve:
         species, arcs = hosts.growth.shape[1], hosts.alpha.shape[1]
-        targets, sources = hosts.arcs.targets.astype(np.uintp), hosts.arcs.sources
+        targets, sources = np.array(ends(hosts), np.uintp)
 
         @numba.cfunc(numbalsoda.lsoda_sig, fastmath=True)
         def slope(_: float, n: Floats, change: Floats, data: Floats) -> None:
@@ -75,7 +79,7 @@ def numbalsoda_solver(method: Callable[..., tuple[Floats, bool]]) -> Callable[[H
 
 
 def diffrax_solver(method: diffrax.AbstractSolver, hosts: Hosts) -> Solve:
-    targets, sources = hosts.arcs.targets, hosts.arcs.sources.astype(int)
+    targets, sources = ends(hosts)
 
     def slope(_: float, n: jax.Array, parameters: tuple[jax.Array, ...]) -> jax.Array:
         rate, crowding, effect = parameters

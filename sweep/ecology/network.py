@@ -43,7 +43,7 @@ def draw_networks(community: Community, each: Sequence[Streams]) -> list[Network
         cells = np.tile(np.flatnonzero(matrix), (len(each), 1))
         strength = matrix[cells]
     columns = (
-        [Arcs.at(row, species) for row in cells],
+        [Arcs(row, species) for row in cells],
         drawn("growth", community.growth),
         drawn("capacity", community.capacity),
         strength,

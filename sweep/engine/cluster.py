@@ -60,4 +60,5 @@ def _start(workers: int, stack: ExitStack) -> Client:
         silence_logs=logging.CRITICAL,
     )
     stack.enter_context(cluster)
-    return stack.enter_context(Client(cluster, set_as_default=False))
+    client: Client = stack.enter_context(Client(cluster, set_as_default=False))
+    return client

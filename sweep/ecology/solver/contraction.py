@@ -8,6 +8,7 @@ such a proof, it has still found a state that no species can invade.
 import numpy as np
 
 from sweep.arrays import Array, Flags, Floats
+from sweep.ecology.solver.hosts import FIRST, NEXT
 from sweep.ecology.solver.lanes import (
     WIDTH,
     LaneArray,
@@ -33,7 +34,7 @@ STILL = 1e-14
 
 @inlined
 def prove_stable(
-    starts: Array,
+    targets: Array,
     sources: Array,
     capacity: LaneArray,
     alpha: LaneArray,
@@ -47,11 +48,12 @@ def prove_stable(
     proven = fill(0.0)
     for _ in range(sweeps):
         for improving in (True, False):  # One pass improves v, and a second checks it.
-            holds = fill(1.0)
+            holds, arc = fill(1.0), FIRST
             for i in range(len(v)):
                 pull = fill(0.0)
-                for arc in range(starts[i], starts[i + 1]):
+                while targets[arc] == i:
                     pull += magnitude(alpha[arc]) * v[sources[arc]]
+                    arc += NEXT
                 pull = pull * capacity[i]
                 if improving:
                     v[i] = where(initial[i] > 0.0, 1.0 + pull, 0.0)
@@ -66,7 +68,7 @@ def prove_stable(
 
 @kernel
 def contract(
-    starts: Array,
+    targets: Array,
     sources: Array,
     capacity: Floats,
     alpha: Floats,
@@ -85,19 +87,22 @@ def contract(
         gather(capacity, first, by_species[0])
         gather(initial, first, by_species[1])
         gather(alpha, first, by_arc)
-        host[0] = prove_stable(starts, sources, base, effect, n, v, PROOF_SWEEPS)
+        host[0] = prove_stable(targets, sources, base, effect, n, v, PROOF_SWEEPS)
+        arc = FIRST
         for i in range(species):
             n[i] = base[i] = where(n[i] > 0.0, base[i], 0.0)
-            for arc in range(starts[i], starts[i + 1]):
+            while targets[arc] == i:
                 effect[arc] = effect[arc] * base[i]
+                arc += NEXT
 
         moving, host[1] = fill(1.0), fill(0.0)  # The second is 1 for a host that is given up.
         for sweep in range(SOLVE_SWEEPS):
-            moved = fill(0.0)
+            moved, arc = fill(0.0), FIRST
             for i in range(species):
                 target = base[i]
-                for arc in range(starts[i], starts[i + 1]):
+                while targets[arc] == i:
                     target += effect[arc] * n[sources[arc]]
+                    arc += NEXT
                 # NaN is kept. A host that has stopped stays put, whatever its neighbours need.
                 target = where(moving > 0.0, larger(0.0, target), n[i])
                 moved = where(magnitude(target - n[i]) > (target + base[i]) * STILL, 1.0, moved)

@@ -32,7 +32,7 @@ def settle(
     """
     state, fate = np.empty_like(hosts.capacity), np.zeros(len(hosts), np.int8)
     converged, proven = np.empty((2, len(hosts)), bool)
-    contract(hosts.arcs.starts, hosts.arcs.sources, *hosts.parameters[1:], state, converged, proven)
+    contract(*hosts.arcs.ends, *hosts.parameters[1:], state, converged, proven)
     pending = (~(converged & proven)).nonzero()[0]
     if not pending.size:
         return state, fate

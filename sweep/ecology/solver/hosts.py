@@ -6,6 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from sweep.arrays import Array, Floats, Indices
+from sweep.ecology.solver.lanes import kernel
 
 # A host has diverged once its total is this many times its largest capacity or initial abundance.
 RUNAWAY = 1e12
@@ -18,28 +19,33 @@ class Fate(IntEnum):
     STIFF = 3  # Left by the compiled integrator to the implicit one; callers never see it.
 
 
-@dataclass(frozen=True)
 class Arcs:
-    """Who acts on whom, ordered by target: species i has arcs starts[i] to starts[i + 1]."""
+    """Who acts on whom, from ascending positions in a flattened (species, partner) matrix."""
 
-    targets: Indices
-    # Unsigned, which spares compiled code the check for negative indices.
-    sources: Array
-    starts: Array
-
-    @classmethod
-    def at(cls, cells: Indices, species: int) -> "Arcs":
-        """The arcs at ascending positions of a flattened (species, partner) matrix."""
-        targets, sources = np.divmod(cells, species)
-        starts = targets.searchsorted(np.arange(species + 1))
-        return cls(targets, sources.view(np.uintp), starts.view(np.uintp))
+    def __init__(self, cells: Indices, species: int) -> None:
+        self.species, self.cells = species, cells
+        self.ends = _ends(cells, species)
 
     def matrix(self, values: Floats) -> Floats:
         """Spread (..., arc) values over (..., species, partner)."""
-        species = len(self.starts) - 1
-        matrix = np.zeros((*values.shape[:-1], species, species))
-        matrix[..., self.targets, self.sources] = values
-        return matrix
+        matrix = np.zeros((*values.shape[:-1], self.species**2))
+        matrix[..., self.cells] = values
+        return matrix.reshape(*values.shape[:-1], self.species, self.species)
+
+
+# Kernels walk the arcs with `while targets[arc] == i`. A counted loop would be unrolled, which
+# costs more than it saves for two or three arcs. Unsigned indices need no check for a minus sign.
+FIRST, NEXT = np.uintp(0), np.uintp(1)
+
+
+@kernel
+def _ends(cells: Indices, species: int) -> tuple[Indices, Array]:
+    """The arcs' targets, closed by a -1, and their sources."""
+    targets, sources = np.empty(len(cells) + 1, np.intp), np.empty(len(cells), np.uintp)
+    for arc, cell in enumerate(cells):
+        targets[arc], sources[arc] = cell // species, cell % species
+    targets[-1] = -1
+    return targets, sources
 
 
 @dataclass(frozen=True)

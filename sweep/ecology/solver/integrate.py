@@ -64,7 +64,7 @@ def integrate(
     """
     hosts = _hosts(growth, capacity, alpha, initial)
     when = _numbers("times", times)
-    if when.ndim > 1 or not when.size or not when.min() >= 0:
+    if when.ndim > 1 or not when.size or not all(time >= 0 for time in when.flat):
         raise InputError(f"times = {when}: must be a list of times from 0 up; inf is equilibrium")
     if not 1e-14 <= rtol <= 1e-2:
         raise InputError(f"rtol = {rtol}: must be from 1e-14 to 0.01; the default is {RTOL}")
@@ -98,11 +98,11 @@ def _hosts(*given: ArrayLike) -> Hosts:
     arrays = {name: _numbers(name, values) for name, values in zip(_RULES, given, strict=True)}
     count, species = _sizes(arrays)
     cells, alpha = _sparse(np.ascontiguousarray(arrays["alpha"]).reshape(-1, species**2))
-    arcs = Arcs.at(cells, species)
-    if (own := cells[cells % (species + 1) == 0]).size:
+    arcs = Arcs(cells, species)
+    if np.count_nonzero(own := cells % (species + 1) == 0):
         raise InputError(
-            f"alpha is not 0 on the diagonal, at species {own[0] // species}. Self-limitation is "
-            "1 / capacity: set the diagonal to 0"
+            f"alpha is not 0 on the diagonal, at species {cells[own][0] // species}. "
+            "Self-limitation is 1 / capacity: set the diagonal to 0"
         )
     parameters = []
     for name, values in (arrays | {"alpha": alpha}).items():
@@ -135,19 +135,29 @@ def _sizes(arrays: dict[str, Floats]) -> tuple[int, int]:
     return count, one[0]
 
 
-@kernel
 def _sparse(matrices: Floats) -> tuple[Indices, Floats]:
     """The columns that are not 0 in every row, and their values."""
-    seen = np.zeros(matrices.shape[1], np.uint64)
-    for bits in matrices.view(np.uint64):
-        for column in range(len(seen)):
-            seen[column] |= bits[column] << np.uint64(1)  # Drops the sign: -0.0 is 0 too.
-    cells = seen.nonzero()[0]
-    values = np.empty((len(matrices), len(cells)))
-    for m in range(len(matrices)):
-        for arc in range(len(cells)):
-            values[m, arc] = matrices[m, np.uintp(cells[arc])]
+    # Hosts usually share the first one's arcs, and then one pass over the matrices is enough.
+    cells = matrices[:1].ravel().nonzero()[0]
+    values, complete = _take(matrices, cells)
+    if not complete:
+        cells = np.flatnonzero(matrices.any(axis=0))
+        values, _ = _take(matrices, cells)
     return cells, values
+
+
+@kernel
+def _take(matrices: Floats, cells: Indices) -> tuple[Floats, bool]:
+    """These columns, and whether all others are 0."""
+    values, others = np.empty((len(matrices), len(cells))), 0
+    for m in range(len(matrices)):
+        for column in range(matrices.shape[1]):
+            if matrices[m, column] != 0:
+                others += 1
+        for arc in range(len(cells)):
+            values[m, arc] = value = matrices[m, np.uintp(cells[arc])]
+            others -= value != 0
+    return values, others == 0
 
 
 @kernel

@@ -119,28 +119,40 @@ _high_word = _instruction(
 )
 
 
-def _typed_view(_: Any, array: Any) -> Any:
-    view = types.Array(_NUMBERS, array.ndim - 1, "C", aligned=False)
+def _view(context: Any, builder: Any, kind: Any, source: Any, data: Any, shape: list[Any]) -> Any:
+    """A C-ordered array at `data`, which keeps the array `source` alive."""
+    view = context.make_array(kind)(context, builder)
+    strides = [context.get_constant(types.intp, 8 * (WIDTH if kind.dtype == _NUMBERS else 1))]
+    for length in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], length))
+    data = builder.bitcast(data, view.data.type)
+    populate_array(view, data, shape, strides, strides[-1], source.meminfo)
+    context.nrt.incref(builder, kind, view._getvalue())
+    return view._getvalue()
 
+
+def _typed_as_lanes(_: Any, array: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         source = context.make_array(array)(context, builder, arguments[0])
-        target = context.make_array(view)(context, builder)
-        populate_array(
-            target,
-            data=builder.bitcast(source.data, target.data.type),
-            shape=cgutils.unpack_tuple(builder, source.shape)[:-1],
-            strides=cgutils.unpack_tuple(builder, source.strides)[:-1],
-            itemsize=8 * WIDTH,
-            meminfo=source.meminfo,
-        )
-        context.nrt.incref(builder, array, arguments[0])
-        return target._getvalue()
+        shape = cgutils.unpack_tuple(builder, source.shape)[:-1]
+        return _view(context, builder, signature.return_type, source, source.data, shape)
 
-    return view(array), generate
+    return types.Array(_NUMBERS, array.ndim - 1, "C", aligned=False)(array), generate
+
+
+def _typed_reshape(_: Any, array: Any, shape: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        source = context.make_array(array)(context, builder, arguments[0])
+        lengths = cgutils.unpack_tuple(builder, arguments[1])
+        return _view(context, builder, signature.return_type, source, source.data, lengths)
+
+    return array.copy(ndim=len(shape))(array, shape), generate
 
 
 # The memory of a contiguous float64 array shaped (..., WIDTH), as an array of lanes.
-as_lanes: Callable[[Any], LaneArray] = intrinsic(_typed_view)
+as_lanes: Callable[[Any], LaneArray] = intrinsic(_typed_as_lanes)
+# Unlike Numba's own, this lets the compiler see a constant length.
+_reshape: Callable[[Any, tuple[int, ...]], Any] = intrinsic(_typed_reshape)
 
 _LN2 = math.log(2)
 _ROUNDER = 1.5 * 2.0**52 + 1023  # Adding this leaves a rounded, biased exponent in the low bits.
@@ -170,7 +182,7 @@ def scratch(groups: int, rows: int) -> Any:
     size = groups * rows * WIDTH
     memory = np.empty(size + 8)
     skip = -np.intp(memory.ctypes.data) // 8 % 8
-    return memory[skip : skip + size].reshape((groups, rows, WIDTH))
+    return _reshape(memory[skip:], (groups, rows, WIDTH))
 
 
 @inlined

@@ -18,8 +18,8 @@ def follow(hosts: Hosts, times: Floats, rtol: float = RTOL) -> tuple[Floats, Arr
     own_times[:] = times
     state = np.empty((times.shape[-1], *hosts.growth.shape))
     fate = np.empty(len(hosts), np.int8)
-    advance(hosts.arcs.starts, hosts.arcs.sources, *hosts.parameters, own_times, rtol, state, fate)
-    for m in (fate == Fate.STIFF.value).nonzero()[0]:
+    stops = advance(*hosts.arcs.ends, *hosts.parameters, own_times, rtol, state, fate)
+    for m in np.flatnonzero(fate == Fate.STIFF) if stops else ():
         left = np.isnan(state[:, m, 0])
         state[left, m] = _follow_implicitly(hosts[m : m + 1], own_times[m, left], rtol)
         fate[m] = Fate.DIVERGED if np.isnan(state[-1, m, 0]) else Fate.DONE
