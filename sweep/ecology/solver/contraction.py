@@ -25,7 +25,7 @@ from sweep.ecology.solver.lanes import (
     where,
 )
 
-PROOF_SWEEPS = 24
+PROOF_SWEEPS = 32
 # An iteration that stops moving within this many sweeps contracts fast enough to be within 1e-12.
 SOLVE_SWEEPS = 1000
 UNPROVEN_SWEEPS = 150  # Without a proof it may never stop, so it gets fewer.
@@ -40,30 +40,28 @@ def prove_stable(
     alpha: LaneArray,
     initial: LaneArray,
     v: LaneArray,
-    sweeps: int,
 ) -> Lanes:
-    """1 where iterating v = 1 + |K α| v finds such a vector, otherwise 0."""
+    """1 where such a vector is found, otherwise 0.
+
+    Each entry that breaks the inequality is raised to 1 above what it needs. A sweep that raises
+    none is the proof.
+    """
     for i in range(len(v)):
         v[i] = where(initial[i] > 0.0, 1.0, 0.0)
-    proven = fill(0.0)
-    for _ in range(sweeps):
-        for improving in (True, False):  # One pass improves v, and a second checks it.
-            holds, arc = fill(1.0), FIRST
-            for i in range(len(v)):
-                pull = fill(0.0)
-                while targets[arc] == i:
-                    pull += magnitude(alpha[arc]) * v[sources[arc]]
-                    arc += NEXT
-                pull = pull * capacity[i]
-                if improving:
-                    v[i] = where(initial[i] > 0.0, 1.0 + pull, 0.0)
-                else:
-                    fails = where(pull * (1 + 1e-9) < v[i], 0.0, initial[i]) > 0.0
-                    holds = where(fails, 0.0, holds)
-        proven = larger(proven, holds)
-        if not any_lane(proven < 1.0):
+    holds = fill(0.0)
+    for _ in range(PROOF_SWEEPS):
+        holds, arc = fill(1.0), FIRST
+        for i in range(len(v)):
+            pull = fill(0.0)
+            while targets[arc] == i:
+                pull += magnitude(alpha[arc]) * v[sources[arc]]
+                arc += NEXT
+            pull = pull * capacity[i] * (1 + 1e-9)
+            breaks = where(pull < v[i], 0.0, v[i]) > 0.0
+            v[i], holds = where(breaks, 1.0 + pull, v[i]), where(breaks, 0.0, holds)
+        if not any_lane(holds < 1.0):
             break
-    return proven
+    return holds
 
 
 @kernel
@@ -87,7 +85,7 @@ def contract(
         gather(capacity, first, by_species[0])
         gather(initial, first, by_species[1])
         gather(alpha, first, by_arc)
-        host[0] = prove_stable(targets, sources, base, effect, n, v, PROOF_SWEEPS)
+        host[0] = prove_stable(targets, sources, base, effect, n, v)
         arc = FIRST
         for i in range(species):
             n[i] = base[i] = where(n[i] > 0.0, base[i], 0.0)

@@ -90,8 +90,8 @@ def step_length(g: LaneArray, tolerance: Lanes) -> Lanes:
         fastest = larger(fastest, g[i, 0])
     # The error is about the first term left out, and each term is about a third of the one before.
     log_rate = larger(
-        rough_log(last / (tolerance * (2.5 * ORDER))) * (1 / ORDER),
-        rough_log(previous / (tolerance * (10.0 * (ORDER - 1)))) * (1 / (ORDER - 1)),
+        rough_log(last / (tolerance * (3.0 * ORDER))) * (1 / ORDER),
+        rough_log(previous / (tolerance * (5.0 * (ORDER - 1)))) * (1 / (ORDER - 1)),
     )
     return smaller(MAX_RISE / larger(fastest, 2.0), exp(0.0 - log_rate))
 

@@ -104,7 +104,7 @@ def advance(
         gather(capacity, first, by_species[1])  # `_prepare` makes this the crowding, x at t = 0.
         gather(initial, first, by_species[2])
         gather(alpha, first, by_arc)
-        stable = prove_stable(targets, sources, crowding, effect, origin, rise, 12)
+        stable = prove_stable(targets, sources, crowding, effect, origin, rise)
         tolerance = where(stable > 0.0, rtol, rtol * CAUTION)
         host[pace], ceiling = _prepare(model, crowding, origin, rise)
         host[due] = fill(math.inf)
