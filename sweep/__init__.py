@@ -6,17 +6,32 @@ from typing import TYPE_CHECKING, Any
 from sweep.errors import InputError, SweepError
 
 if TYPE_CHECKING:
+    from sweep.analysis.comparison import compare
     from sweep.analysis.cubes import cube
     from sweep.analysis.summary import summarize
+    from sweep.analysis.verdicts import claims
     from sweep.ecology.solver.integrate import integrate
     from sweep.engine.replay import replay
     from sweep.engine.run import run
     from sweep.store.dataset import open
 
-__all__ = ["InputError", "SweepError", "cube", "integrate", "open", "replay", "run", "summarize"]
+__all__ = [
+    "InputError",
+    "SweepError",
+    "claims",
+    "compare",
+    "cube",
+    "integrate",
+    "open",
+    "replay",
+    "run",
+    "summarize",
+]
 
 # Imported on first use, so that the command line and the workers start quickly.
 _HOMES = {
+    "claims": "analysis.verdicts",
+    "compare": "analysis.comparison",
     "cube": "analysis.cubes",
     "integrate": "ecology.solver.integrate",
     "open": "store.dataset",

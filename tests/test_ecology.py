@@ -9,10 +9,10 @@ from scipy import stats
 from sweep.ecology.draws import draw
 from sweep.ecology.network import draw_networks, host_supply
 from sweep.ecology.recruit import recruit
-from sweep.ecology.sampling import tie
 from sweep.ecology.solver import equilibrium
 from sweep.ecology.solver.equilibrium import settle
 from sweep.ecology.streams import stream
+from sweep.ecology.ties import tie
 from sweep.pipeline.assess import observe
 from sweep.pipeline.simulate import simulate
 from sweep.study.distributions import values
@@ -27,7 +27,8 @@ def settings(write):
 
 
 def drawn(given, size=5000, rows=1):
-    return draw(values()(given), size, [stream(0, n, 1, "test") for n in range(rows)])
+    source = stream(0, 0, 1, "test")
+    return draw(values()(given), rows, size, lambda n: source.random((rows, n)))
 
 
 @pytest.mark.parametrize(
@@ -88,7 +89,7 @@ def test_hosts_vary_log_normally_and_independently(settings):
     chosen = settings("\n".join(f"hosts.{name}_sd = {sd}" for name, sd in spreads.items()))
     streams = partial(stream, 0, 0, 1)
     (network,) = draw_networks(chosen.community, [streams])
-    hosts = host_supply(network, chosen.hosts, streams)(2000)
+    hosts = host_supply(network, chosen, streams)(2000)
     centres = network.growth, network.capacity, network.strength, network.initial
     parts = zip(hosts.parameters, centres, spreads.values(), strict=True)
     z = np.hstack([np.log(varied / centre) / sd for varied, centre, sd in parts])
@@ -105,7 +106,7 @@ def test_the_cohort_is_the_first_viable_hosts_in_line(settings):
         for attempt in range(1, one.attempts + 1):
             streams = partial(stream, 0, one.index, attempt)
             (network,) = draw_networks(chosen.community, [streams])
-            line = host_supply(network, chosen.hosts, streams)(80)
+            line = host_supply(network, chosen, streams)(80)
             states, fates = settle(line)
             viable = np.flatnonzero((states >= 0.001).all(axis=1))[:60]
             assert (len(viable) == 60) == (attempt == one.attempts)
@@ -181,7 +182,7 @@ def test_tying_keeps_clusters_whole_and_moves_nothing_far(seed):
     cluster, around = 1 + 1e-8 * rng.random(50), 1 + 2e-5 * rng.standard_normal(10)
     before = np.concatenate([cluster, around, [0, 0, np.nan]])[:, None]
     after = before.copy()
-    tie(after, after.T.argsort(axis=1), 5e-6)
+    tie(after[None], np.array([5e-6]))
     assert np.ptp(after[:50]) == 0
     np.testing.assert_allclose(after, before, rtol=5.1e-6)
 

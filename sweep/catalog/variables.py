@@ -4,6 +4,18 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 RULES = ("either", "strongest", "strict", "directed")
+INTERACTION_TYPES = (
+    "none",
+    "mutualism",
+    "competition",
+    "commensalism",
+    "amensalism",
+    "exploitation",
+)
+EDGE_SIGNS = ("negative", "none", "positive")
+# The dimensions that are the same in every study.
+LABELS = {"rule": RULES, "interaction_type": INTERACTION_TYPES, "edge_sign": EDGE_SIGNS}
+FIXED_SIZES = {dim: len(labels) for dim, labels in LABELS.items()}
 
 
 class Status(IntEnum):
@@ -47,10 +59,12 @@ VARIABLES = {
     "specificity": _score("Specificity", "specificity"),
     "mcc": _score("Matthews correlation coefficient", "mcc"),
     "auprc": Variable("Average precision", ("time", "estimator"), "float64"),
+    "recovery": Variable("Pairs", ("time", "estimator", "interaction_type", "edge_sign"), "int32"),
     "attempts": Variable("Communities drawn", (), "int32"),
     "replaced": Variable("Hosts that failed and were replaced", (), "int32"),
     "unsettled": Variable("Hosts kept that never settled", (), "int32"),
     "diverged": Variable("Hosts that grew without bound", (), "int32"),
+    "left_out": Variable("Hosts that diverged under disturbance", ("time",), "int32"),
     "status": Variable("Status", ("estimator",), "int8"),
 }
 
@@ -58,11 +72,15 @@ DETAIL = tuple(name for name, variable in VARIABLES.items() if variable.detail)
 ROOT = tuple(name for name in VARIABLES if name not in DETAIL)
 SCORES = (*(name for name, variable in VARIABLES.items() if variable.formula), "auprc")
 HOST_COUNTS = ("replaced", "unsettled", "diverged")
+# Shares that follow from `recovery`: of a type's pairs, and for the last, of its edges.
+BY_TYPE = ("recovered", "positive_edges", "negative_edges", "right_sign")
+MEASURES = (*SCORES, *BY_TYPE, "attempts", *HOST_COUNTS, "left_out")
 
 # Names that results already use, and that an axis therefore cannot take.
 RESERVED = frozenset(
     {"scenario", "scenario_name", "network", "key", "detail", "runs", "n", "empty", "redrawn"}
     | {"pooled_precision", "not_found", "growth", "capacity", "initial", "alpha", "state"}
+    | {"sampled_at", "score", "pairs", "difference", "low", "high", *BY_TYPE}
     | {"method", "tolerance", "drop", "indexers"}  # Keywords of xarray's `sel`.
     | {f"{score}_{part}" for score in SCORES for part in ("se", "n", "q25", "median", "q75")}
 ).union(VARIABLES, *(variable.dims for variable in VARIABLES.values()))

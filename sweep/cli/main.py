@@ -23,6 +23,7 @@ Store = Annotated[str, typer.Argument(metavar="STORE", help="The store's folder.
 StoreOption = Annotated[
     str | None, typer.Option("--store", metavar="PATH", help="[default: results/STUDY.zarr]")
 ]
+Csv = Annotated[bool, typer.Option("--csv", help="Every column, as CSV.")]
 Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a setting. Can be repeated."),
@@ -108,15 +109,31 @@ def status(store: Store) -> None:
 @app.command()
 def summary(
     store: Store,
-    csv: Annotated[bool, typer.Option("--csv", help="Every column, as CSV.")] = False,
+    csv: Csv = False,
     per_network: Annotated[
         bool, typer.Option("--per-network", help="Each network's scores.")
     ] = False,
+    recovery: Annotated[
+        bool, typer.Option("--recovery", help="Edges by interaction type.")
+    ] = False,
 ) -> None:
     """Print the scores: a row for each scenario, time, estimator and rule."""
-    from sweep.cli.results import print_networks, print_summary
+    from sweep.cli.results import print_networks, print_recovery, print_summary
 
-    (print_networks if per_network else print_summary)(store, csv)
+    if per_network and recovery:
+        raise InputError("--per-network and --recovery are different tables; ask for one")
+    (print_networks if per_network else print_recovery if recovery else print_summary)(store, csv)
+
+
+@app.command()
+def claims(
+    stores: Annotated[list[str], typer.Argument(metavar="STORE...", help="The stores' folders.")],
+    csv: Csv = False,
+) -> None:
+    """Give a verdict on each claim that a store's study makes."""
+    from sweep.cli.results import print_claims
+
+    print_claims(stores, csv)
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""What `status` and `summary` print."""
+"""What `status`, `summary` and `claims` print."""
 
 import math
 import sys
@@ -6,8 +6,9 @@ import sys
 import pandas as pd
 import xarray as xr
 
-from sweep.analysis.tables import network_tables, status_table, summary_table
-from sweep.catalog.variables import HOST_COUNTS, SCORES, Status
+from sweep.analysis.tables import network_tables, recovery_table, status_table, summary_table
+from sweep.analysis.verdicts import claims
+from sweep.catalog.variables import BY_TYPE, HOST_COUNTS, SCORES, Status
 from sweep.cli.text import objections, print_columns
 from sweep.store.dataset import open
 from sweep.store.failures import read_failures
@@ -32,10 +33,11 @@ def print_summary(store: str, csv: bool) -> None:
         _print_table(table[[*_LABELS, "n"]].assign(**scores, **rest), left=4)
         print("Means ± Monte Carlo standard errors. Precision leaves out the empty networks.\n")
 
-        draws = table.groupby("scenario", sort=False)[["redrawn", "not_found", *HOST_COUNTS]].max()
-        hosts = {f"hosts {name}": draws.pop(name).map(_decimal) for name in HOST_COUNTS}
+        counts = [*HOST_COUNTS, "left_out"]
+        draws = table.groupby("scenario", sort=False)[["redrawn", "not_found", *counts]].max()
+        hosts = {f"hosts {name}": draws.pop(name).map(_decimal) for name in counts}
         _print_table(draws.assign(redrawn=draws.redrawn.map(_percent), **hosts).reset_index(), 1)
-        print("Hosts are per network.")
+        print("Hosts are per network; those left out are at the time when most were.")
     for note in _notes(results, status_table(results)):
         print(note, file=sys.stderr if csv else sys.stdout)
 
@@ -47,6 +49,37 @@ def print_networks(store: str, csv: bool) -> None:
         else:
             shown = table[["scenario", "network", *_LABELS[1:], "tp", "fp", "fn", "tn"]]
             _print_table(shown.assign(**{s: table[s].map(_decimal) for s in SCORES}), left=5)
+
+
+def print_recovery(store: str, csv: bool) -> None:
+    table = recovery_table(open(store))
+    if csv:
+        _print_csv(table, header=True)
+    else:
+        shown = table[[*_LABELS[:3], "interaction_type", "pairs"]]
+        _print_table(shown.assign(**{name: table[name].map(_percent) for name in BY_TYPE}), left=4)
+
+
+def print_claims(stores: list[str], csv: bool) -> None:
+    tables = {store: claims(open(store)) for store in stores}
+    if csv:
+        _print_csv(pd.concat([table.assign(store=s) for s, table in tables.items()]), header=True)
+        return
+    for store, table in tables.items():
+        print(f"{store}\n" if len(table) else f"{store}: its study makes no claims\n")
+        for name, cases in table.groupby("claim", sort=False):
+            print(f"{name} (expected {cases.expected.iloc[0]}): {cases.says.iloc[0]}".rstrip(": "))
+            rows = (
+                (
+                    c.verdict,
+                    c.case,
+                    _decimal(c.measured),
+                    f"({_decimal(c.low)} to {_decimal(c.high)})",
+                )
+                for c in cases.itertuples()
+            )
+            print_columns(rows, left=2, indent="    ")
+        print()
 
 
 def print_status(store: str) -> None:

@@ -1,6 +1,6 @@
 """Drawing from a study's distributions. Truncation inverts the CDF, so it never loops or clips."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 
 import numpy as np
 from scipy import special
@@ -9,12 +9,12 @@ from sweep.arrays import Floats
 from sweep.study.distributions import Distribution, Values
 
 
-def draw(values: Values, size: int, generators: Sequence[np.random.Generator]) -> Floats:
-    """One row of values from each generator."""
+def draw(values: Values, rows: int, size: int, uniform: Callable[[int], Floats]) -> Floats:
+    """Independent rows of values. `uniform(n)` gives n numbers from [0, 1) for each row."""
     if not isinstance(values, Distribution):
-        return np.full((len(generators), size), values, float)
+        return np.full((rows, size), values, float)
     # Strictly inside (0, 1), so that a draw is never at an open end of its range.
-    share = np.maximum([generator.random(size) for generator in generators], 2.0**-54)
+    share = np.maximum(uniform(size), 2.0**-54)
     (first, second), (low, high) = values.parameters, values.support
     match values.kind:
         case "uniform":
@@ -27,7 +27,7 @@ def draw(values: Values, size: int, generators: Sequence[np.random.Generator]) -
         case "beta":
             drawn = _beta(share, first, second, low, high)
         case _:  # Bimodal. A coin decides which side gets the odd one out.
-            shuffle = np.argsort([generator.random(size + size % 2) for generator in generators])
+            shuffle = uniform(size + size % 2).argsort()
             upper = shuffle[:, :size] % 2 == 0
             above, below = (_normal(share, mean, second, low, high) for mean in (first, -first))
             drawn = np.where(upper, above, below)

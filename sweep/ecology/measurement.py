@@ -3,12 +3,19 @@
 import numpy as np
 
 from sweep.arrays import Array, Floats
+from sweep.ecology.solver.lanes import kernel
 from sweep.study.settings import Measurement
 
 
-def measure(state: Floats, measurement: Measurement, generator: np.random.Generator) -> Array:
-    """The measured (host, species) table. Rounding to float32 hides the last bits of the solver."""
-    if measurement.noise:
-        noise = generator.uniform(-measurement.noise, measurement.noise, state.shape)
-        state = state + noise * (state > 0)
-    return state.astype(np.float32)
+def measure(
+    state: Floats, measurement: Measurement, generator: np.random.Generator, table: Array
+) -> None:
+    """Fill the float32 (host, species) table. Rounding to that hides the solver's last bits."""
+    _add_noise(state, measurement.noise, generator.random(state.size), table)
+
+
+@kernel
+def _add_noise(state: Floats, noise: float, uniform: Floats, table: Array) -> None:
+    true, measured = state.reshape(-1), table.reshape(-1)
+    for n in range(len(true)):
+        measured[n] = true[n] + (noise * (2 * uniform[n] - 1) if true[n] > 0 else 0.0)

@@ -12,7 +12,7 @@ from sweep.ecology.draws import draw
 from sweep.ecology.solver.hosts import Arcs, Hosts
 from sweep.ecology.solver.lanes import WIDTH, as_lanes, exp, kernel, scratch
 from sweep.study.distributions import Values
-from sweep.study.settings import Cohort, Community
+from sweep.study.settings import Community, Settings
 
 Streams = Callable[[str], np.random.Generator]  # One for each stage of a network's attempt.
 
@@ -31,19 +31,25 @@ def draw_networks(community: Community, each: Sequence[Streams]) -> list[Network
     species, arcs = community.species, community.arcs
 
     def drawn(stage: str, values: Values, size: int = species) -> Floats:
-        return draw(values, size, [streams(stage) for streams in each])
+        sources = [streams(stage) for streams in each]
+        return draw(values, len(each), size, lambda n: np.array([s.random(n) for s in sources]))
 
     if community.topology and community.strength is not None:
-        place = resolve_name(TOPOLOGIES[community.topology.name].place)
-        options = dict(community.topology.options)
+        topology, options = TOPOLOGIES[community.topology.name], dict(community.topology.options)
+        place = resolve_name(topology.place)
         cells = np.sort([place(streams("topology"), species, arcs, **options) for streams in each])
         strength = drawn("strength", community.strength, arcs)
+        if topology.signs:
+            strength = np.abs(strength) * resolve_name(topology.signs)(cells, species)
     else:
         matrix = np.array(community.matrix, float).reshape(-1)
         cells = np.tile(np.flatnonzero(matrix), (len(each), 1))
         strength = matrix[cells]
+    layouts = [Arcs(row, species) for row in cells]
+    if community.reciprocal == "tied":
+        strength = np.array(list(map(_tied, strength, strength, layouts)))
     columns = (
-        [Arcs(row, species) for row in cells],
+        layouts,
         drawn("growth", community.growth),
         drawn("capacity", community.capacity),
         strength,
@@ -52,35 +58,72 @@ def draw_networks(community: Community, each: Sequence[Streams]) -> list[Network
     return list(map(Network, *columns))
 
 
-def host_supply(network: Network, cohort: Cohort, streams: Streams) -> Callable[[int], Hosts]:
+def host_supply(network: Network, settings: Settings, streams: Streams) -> Callable[[int], Hosts]:
     """A function that gives the next so many hosts. Their order does not depend on the batches."""
-    variation = [
-        (network.growth, cohort.growth_sd, "host growth"),
-        (network.capacity, cohort.capacity_sd, "host capacity"),
-        (network.strength, cohort.interaction_sd, "host strength"),
-        (network.initial, cohort.initial_sd, "host initial"),
-    ]
-    sources = [(centre, sd, streams(stage) if sd else None) for centre, sd, stage in variation]
+    cohort, source = settings.hosts, _kept(streams)
+    spread = cohort.interaction_sd
+    by_arc = np.ravel(spread)[network.arcs.cells] if isinstance(spread, tuple) else spread
 
-    def vary(count: int, centre: Floats, sd: float, source: np.random.Generator | None) -> Floats:
-        if source is None:
+    def vary(centre: Floats, sd: float | Floats, stage: str, count: int) -> Floats:
+        if isinstance(sd, float) and not sd:
             return centre[None].repeat(count, axis=0)
-        values = source.standard_normal((count, len(centre)))
-        _scatter(centre, sd, values)
-        return values
+        return scattered(centre[None], sd, source(stage), count)
 
-    return lambda count: Hosts(network.arcs, *(vary(count, *source) for source in sources))
+    def supply(count: int) -> Hosts:
+        if cohort.interaction_variation == "normal":
+            z = source("host strength").standard_normal((count, len(network.strength)))
+            alpha = network.strength + by_arc * z
+        else:
+            alpha = vary(network.strength, by_arc, "host strength", count)
+        if settings.community.reciprocal == "tied":
+            alpha = _tied(alpha, network.strength, network.arcs)
+        return Hosts(
+            network.arcs,
+            vary(network.growth, cohort.growth_sd, "host growth", count),
+            vary(network.capacity, cohort.capacity_sd, "host capacity", count),
+            alpha,
+            vary(network.initial, cohort.initial_sd, "host initial", count),
+        )
+
+    return supply
+
+
+def _kept(streams: Streams) -> Streams:
+    """Each stage's stream, made when first asked for and then carried on."""
+    made: dict[str, np.random.Generator] = {}
+    return lambda stage: made.get(stage) or made.setdefault(stage, streams(stage))
+
+
+def _tied(values: Floats, signs: Floats, arcs: Arcs) -> Floats:
+    """Each arc below the diagonal takes the magnitude of its reverse, if it has one."""
+    affected, acting = np.divmod(arcs.cells, arcs.species)
+    reverse = acting * arcs.species + affected
+    follower = np.flatnonzero((affected > acting) & np.isin(reverse, arcs.cells))
+    leader = arcs.cells.searchsorted(reverse[follower])
+    values[..., follower] = values[..., leader] * np.sign(signs[follower] * signs[leader])
+    return values
+
+
+def scattered(
+    centre: Floats, sd: float | Floats, source: np.random.Generator, count: int
+) -> Floats:
+    """centre × exp(sd z) for `count` hosts. `centre` has a row for each, or one for all."""
+    exponent = source.standard_normal((count, centre.shape[1]))
+    exponent *= sd
+    _times_exp(centre, exponent)
+    return exponent
 
 
 @kernel
-def _scatter(centre: Floats, sd: float, z: Floats) -> None:
-    """Replace z[host, entry] by centre[entry] exp(sd z). NumPy's exp is five times slower."""
+def _times_exp(centre: Floats, z: Floats) -> None:
+    """Replace z by centre exp(z). NumPy's exp is five times slower."""
     flat, buffer = z.reshape(-1), scratch(1, z.size // WIDTH + 1)
     lanes, factors = as_lanes(buffer[0]), buffer.reshape(-1)
     for n in range(len(factors)):
         factors[n] = flat[n] if n < len(flat) else 0.0
     for row in range(len(lanes)):
-        lanes[row] = exp(lanes[row] * sd)
+        lanes[row] = exp(lanes[row])
     for host, own in enumerate(factors[: z.size].reshape(z.shape)):
-        for entry in range(len(centre)):
-            z[host, entry] = centre[entry] * own[entry]
+        row = min(host, len(centre) - 1)
+        for entry in range(len(own)):
+            z[host, entry] = centre[row, entry] * own[entry]

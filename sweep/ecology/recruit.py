@@ -8,9 +8,10 @@ from itertools import accumulate
 import numpy as np
 
 from sweep.arrays import Array, Flags, Floats, Indices
-from sweep.ecology.network import Network, draw_networks, host_supply
-from sweep.ecology.solver.equilibrium import cannot_coexist, settle
+from sweep.ecology.network import Network, Streams, draw_networks, host_supply
+from sweep.ecology.solver.equilibrium import settle
 from sweep.ecology.solver.hosts import Fate, Hosts
+from sweep.ecology.solver.proofs import count_doomed
 from sweep.ecology.streams import stream
 from sweep.study.settings import Dynamics, Settings
 
@@ -24,6 +25,7 @@ class Recruitment:
     """The last attempt. If it failed too, it has no hosts, and the counts are as far as it got."""
 
     index: int
+    streams: Streams
     network: Network
     hosts: Hosts | None
     equilibrium: Floats
@@ -41,12 +43,12 @@ def recruit(settings: Settings, seed: int, networks: range, rtol: float) -> Iter
         drawn = zip(pending, each, draw_networks(settings.community, each), strict=True)
         pending = []
         for index, streams, network in drawn:
-            supply = host_supply(network, settings.hosts, streams)
+            supply = host_supply(network, settings, streams)
             hosts, equilibrium, counts = _fill_cohort(supply, settings, rtol)
             if hosts is None and attempt < MAX_ATTEMPTS:
                 pending.append(index)
             else:
-                yield Recruitment(index, network, hosts, equilibrium, attempt, *counts)
+                yield Recruitment(index, streams, network, hosts, equilibrium, attempt, *counts)
         if not pending:
             return
 
@@ -101,7 +103,7 @@ def _is_hopeless(
     spare = allowed - np.count_nonzero(_failed(hosts, dynamics, state, fate))
     undecided = _undecided(state, fate)
     if dynamics.on_extinction == "redraw" and 0 <= spare < len(undecided):
-        return any(total > spare for total in accumulate(cannot_coexist(hosts, undecided)))
+        return any(total > spare for total in accumulate(count_doomed(hosts, undecided)))
     return bool(spare < 0)
 
 

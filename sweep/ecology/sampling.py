@@ -1,59 +1,69 @@
 """True abundances at the sampling times, cleared of solver error."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from sweep.arrays import Floats, Indices
+from sweep.arrays import Floats
+from sweep.ecology.disturbance import Disturbance, burn_in, follow_through
+from sweep.ecology.draws import draw
+from sweep.ecology.network import Streams
 from sweep.ecology.solver.hosts import Hosts
-from sweep.ecology.solver.lanes import kernel
 from sweep.ecology.solver.trajectory import follow
-from sweep.study.settings import Dynamics
+from sweep.ecology.ties import tie
+from sweep.study.settings import Settings
 
 # Relative distances within which two hosts' values may differ by solver error alone.
 TOLERANCES_APART = 5.0
-AT_EQUILIBRIUM = 1e-10
+AT_EQUILIBRIUM = 1e-9
+
+
+def sampling_times(times: Floats, count: int, window: float, streams: Streams) -> Floats:
+    """Each host's own (host, time) times. One whose window would start before 0 is NaN."""
+    shift = (streams("sampling window").random((count, 1)) - 0.5) * window if window else 0.0
+    return np.broadcast_to(np.where(times < window / 2, np.nan, times) + shift, (count, len(times)))
 
 
 def sample(
-    hosts: Hosts, equilibrium: Floats, times: Floats, dynamics: Dynamics, rtol: float
-) -> Floats:
-    """The (time, host, species) abundances at ascending times, of which the last may be inf."""
-    finite = times.searchsorted(np.inf)
-    state = np.empty((len(times), *equilibrium.shape))
-    if finite:
-        state[:finite] = follow(hosts, times[:finite], rtol)[0]
-    state[finite:] = equilibrium
-    for time, table in zip(times, state, strict=True):
-        if time > 0:
-            bound = AT_EQUILIBRIUM if time == np.inf else TOLERANCES_APART * rtol
-            tie(table, table.T.argsort(axis=1), bound)
+    hosts: Hosts,
+    equilibrium: Floats,
+    times: Floats,
+    settings: Settings,
+    streams: Streams,
+    rtol: float,
+    state: Floats,
+) -> None:
+    """Fill state[time, host, species] at ascending times, of which the last may be inf."""
+    dynamics, noise = settings.dynamics, settings.dynamics.process_noise
+    first, finite = times.searchsorted(dynamics.sampling_window / 2), times.searchsorted(np.inf)
+    state[:first] = np.nan
+    if first < finite:
+        own = times[first:finite]
+        if dynamics.sampling_window or noise or dynamics.perturbation:
+            own = sampling_times(own, len(hosts), dynamics.sampling_window, streams)
+            disturbance = _disturbance(hosts, settings, streams)
+            state[first:finite] = follow_through(hosts, own, disturbance, rtol)
+        else:
+            state[first:finite] = follow(hosts, own, rtol)[0]
+    if finite < len(times) and noise:
+        length = np.full((len(hosts), 1), burn_in(hosts, equilibrium, noise))
+        shaken = Disturbance(noise, streams("process noise at equilibrium"))
+        state[finite:] = follow_through(replace(hosts, initial=equilibrium), length, shaken, rtol)
+    else:
+        state[finite:] = equilibrium
+
+    bounds = np.where(times == np.inf, AT_EQUILIBRIUM, TOLERANCES_APART * rtol * (times > 0))
+    tie(state, bounds)
     state[state < dynamics.extinct_below] = 0
-    return state
 
 
-@kernel
-def tie(table: Floats, order: Indices, bound: float) -> None:
-    """Set equal a species' values that agree across hosts to within `bound`, relatively.
-
-    Otherwise a rank correlation reads the error as signal. Each group of values ends at the widest
-    gap within reach of its first, so a tight cluster is never cut in two. `order` sorts each
-    species' column of the (host, species) table.
-    """
-    hosts, species = table.shape
-    ranked = np.empty(hosts + 1)
-    for i in range(species):
-        count = 0
-        while count < hosts and not np.isnan(table[order[i, count], i]):
-            ranked[count] = table[order[i, count], i]
-            count += 1
-        ranked[count] = np.inf
-        first = 0
-        while first < count:
-            reach, last, n = ranked[first] * (1 + bound), first, first + 1
-            while ranked[n] <= reach:
-                if ranked[n + 1] - ranked[n] >= ranked[last + 1] - ranked[last]:
-                    last = n
-                n += 1
-            if ranked[last] > ranked[first]:
-                for n in range(first, last + 1):
-                    table[order[i, n], i] = ranked[(first + last) // 2]
-            first = last + 1
+def _disturbance(hosts: Hosts, settings: Settings, streams: Streams) -> Disturbance:
+    noisy = Disturbance(settings.dynamics.process_noise, streams("process noise"))
+    if not (perturbation := settings.dynamics.perturbation):
+        return noisy
+    source, (count, species) = streams("perturbation"), hosts.capacity.shape
+    capacity = draw(
+        settings.community.capacity, count, species, lambda n: source.random((count, n))
+    )
+    end = perturbation.start + perturbation.duration
+    return replace(noisy, start=perturbation.start, end=end, capacity=capacity)

@@ -2,9 +2,55 @@
 
 import numpy as np
 
-from sweep.arrays import Indices
+from sweep.arrays import Floats, Indices
+from sweep.ecology.solver.lanes import kernel
 
 
 def random(generator: np.random.Generator, species: int, arcs: int) -> Indices:
     pairs = generator.choice(species * (species - 1), arcs, replace=False, shuffle=False)
     return pairs + pairs // species + 1  # Steps over the diagonal.
+
+
+def producer_consumer_signs(cells: Indices, species: int) -> Indices:
+    """Positive between the first half of the species and the rest, and negative within each."""
+    affected, acting = np.divmod(cells, species)
+    return np.where((affected < species // 2) == (acting < species // 2), -1, 1)
+
+
+def hub(generator: np.random.Generator, species: int, arcs: int) -> Indices:
+    """Two graphs grown in one order. Newcomers act on hubs in one, and the reverse in the other."""
+    name = generator.permutation(species)  # So that a species' index says nothing of its degree.
+    incoming = (arcs + int(generator.integers(2))) // 2
+    new, old = name[_grow(generator, species, incoming, power=2)]
+    later, earlier = name[_grow(generator, species, arcs - incoming, power=2)]
+    return np.concatenate([old * species + new, later * species + earlier])
+
+
+def _grow(generator: np.random.Generator, nodes: int, links: int, power: float) -> Indices:
+    """Barabási–Albert growth with exactly this many links, as rows of newer and older nodes."""
+    # Newcomers bring equal numbers of links, as far as the count and their elders allow.
+    brought = np.zeros(nodes, np.intp)
+    for level in range(nodes):
+        able = np.arange(level + 1, nodes)
+        if links < len(able):
+            brought[generator.permutation(able)[:links]] += 1
+            break
+        brought[able] += 1
+        links -= len(able)
+    return _attach(brought, float(power), generator.random(brought.sum()))
+
+
+@kernel
+def _attach(brought: Indices, power: float, uniform: Floats) -> Indices:
+    """Each link goes to a distinct elder, with odds of degree ** power. No degree counts as 1."""
+    links, degree, n = np.empty((2, len(uniform)), np.intp), np.zeros(len(brought)), 0
+    for new in range(len(brought)):
+        odds = np.maximum(degree[:new], 1) ** power
+        for _ in range(brought[new]):
+            total = odds.cumsum()
+            old = np.searchsorted(total, uniform[n] * total[-1], side="right")
+            links[0, n], links[1, n], odds[old] = new, old, 0
+            degree[new] += 1
+            degree[old] += 1
+            n += 1
+    return links

@@ -8,7 +8,8 @@ import numpy as np
 import xarray as xr
 
 from sweep.catalog.values import Invalid, brief, suggest
-from sweep.catalog.variables import RULES, VARIABLES, Status
+from sweep.catalog.variables import LABELS, VARIABLES, Status
+from sweep.ecology.sampling import sampling_times
 from sweep.errors import InputError
 from sweep.pipeline.assess import assess, observe
 from sweep.pipeline.simulate import simulate
@@ -81,14 +82,19 @@ def _recompute(
     result = xr.Dataset(
         {"state": (("time", "host", "species"), simulation.state[0])},
         {"time": list(times), "host": range(count), "species": range(species)}
-        | {"partner": range(species), "rule": np.array(RULES, object)}
+        | {"partner": range(species)}
+        | {dim: np.array(labels, object) for dim, labels in LABELS.items()}
         | {"estimator": np.array([method.label for method in study.estimators], object)},
     )
-    hosts, missing = simulation.last_hosts, np.full((count, species), np.nan)
+    hosts, missing = simulation.last.hosts, np.full((count, species), np.nan)
     for name in ("growth", "capacity", "initial"):
         result[name] = ("host", "species"), getattr(hosts, name, missing)
     alpha = hosts.arcs.matrix(hosts.alpha) if hosts else missing[..., None].repeat(species, -1)
     result["alpha"] = ("host", "species", "partner"), alpha
+    own = sampling_times(
+        np.array(times), count, settings.dynamics.sampling_window, simulation.last.streams
+    )
+    result["sampled_at"] = ("time", "host"), own.T.copy()
     for name, variable in VARIABLES.items():
         if name in observed:
             values = observed[name][0]

@@ -6,18 +6,20 @@ from pkgutil import resolve_name
 import numpy as np
 
 from sweep.arrays import Array, Floats
-from sweep.catalog.variables import RULES, VARIABLES, Status
+from sweep.catalog.variables import FIXED_SIZES, VARIABLES, Status
 from sweep.ecology.measurement import measure
 from sweep.ecology.streams import stream
 from sweep.inference.networks import infer
 from sweep.pipeline.simulate import Simulation
 from sweep.scoring.confusion import confusion
+from sweep.scoring.recovery import recovery
 from sweep.scoring.scores import average_precision
 from sweep.study.settings import Settings
 from sweep.study.study import Method
 
 # By variable: arrays that start with `network`, have no `estimator` axis, and are NaN if missing.
 Results = dict[str, Array]
+_CELLS_AT_ONCE = 2**19  # Tables go to an estimator in batches that stay in the processor's cache.
 
 
 def observe(simulation: Simulation, settings: Settings) -> Results:
@@ -28,14 +30,14 @@ def observe(simulation: Simulation, settings: Settings) -> Results:
         for t, time in enumerate(simulation.times):
             # Keyed by the time itself, so that other sampling times change nothing here.
             generator = stream(simulation.seed, network, attempt, f"measurement at {time!r}")
-            abundance[n, t] = measure(simulation.state[n, t], settings.measurement, generator)
+            measure(simulation.state[n, t], settings.measurement, generator, abundance[n, t])
     return {"abundance": abundance, "interaction": simulation.interaction, **simulation.counts}
 
 
 def assess(simulation: Simulation, abundance: Array, settings: Settings, method: Method) -> Results:
     """The variables of one estimator."""
     networks, times, _, species = abundance.shape
-    sizes = {"time": times, "species": species, "partner": species, "rule": len(RULES)}
+    sizes = {"time": times, "species": species, "partner": species} | FIXED_SIZES
     results = {
         name: np.full((networks, *(sizes[d] for d in variable.dims if d != "estimator")), np.nan)
         for name, variable in VARIABLES.items()
@@ -55,13 +57,15 @@ def assess(simulation: Simulation, abundance: Array, settings: Settings, method:
 def _complete_tables(abundance: Array) -> Iterator[tuple[tuple[Array, Array], Array]]:
     """Batches of equal-sized tables without their diverged hosts, and where each table belongs."""
     present = ~np.isnan(abundance[..., 0])
-    sizes = present.sum(axis=-1)
+    sizes, at_once = present.sum(axis=-1), max(1, _CELLS_AT_ONCE // abundance[0, 0].size)
     for size in np.unique(sizes[sizes > 0]):
-        network, time = (sizes == size).nonzero()
-        tables = abundance[network, time]
-        if size < tables.shape[1]:
-            tables = tables[present[network, time]].reshape(len(tables), size, -1)
-        yield (network, time), tables
+        places = np.argwhere(sizes == size)
+        for start in range(0, len(places), at_once):
+            network, time = places[start : start + at_once].T
+            tables = abundance[network, time]
+            if size < tables.shape[1]:
+                tables = tables[present[network, time]].reshape(len(tables), size, -1)
+            yield (network, time), tables
 
 
 def _infer_and_score(tables: Array, truth: Floats, settings: Settings, method: Method) -> Results:
@@ -75,4 +79,5 @@ def _infer_and_score(tables: Array, truth: Floats, settings: Settings, method: M
         if variable.formula
     }
     auprc = average_precision(strength, networks.evidence, scored)
-    return networks._asdict() | counts | scores | {"auprc": auprc}
+    by_type = recovery(strength, networks.edge, scored)
+    return networks._asdict() | counts | scores | {"auprc": auprc, "recovery": by_type}

@@ -6,9 +6,8 @@ import numpy as np
 
 from sweep.arrays import Array, Flags, Floats
 from sweep.catalog.variables import HOST_COUNTS
-from sweep.ecology.recruit import recruit
+from sweep.ecology.recruit import Recruitment, recruit
 from sweep.ecology.sampling import sample
-from sweep.ecology.solver.hosts import Hosts
 from sweep.ecology.solver.trajectory import RTOL
 from sweep.study.settings import Settings
 
@@ -22,7 +21,7 @@ class Simulation:
     state: Floats  # (network, time, host, species)
     interaction: Floats  # (network, species, partner)
     counts: dict[str, Array]  # `attempts`, and those of hosts.
-    last_hosts: Hosts | None  # For `replay`, whose block is one network.
+    last: Recruitment  # For `replay`, whose block is one network.
 
 
 def simulate(
@@ -32,7 +31,7 @@ def simulate(
     found = np.zeros(size, bool)
     state = np.empty((size, len(times), settings.hosts.count, species))
     interaction = np.empty((size, species, species))
-    counts = {name: np.empty(size, int) for name in ("attempts", *HOST_COUNTS)}
+    counts: dict[str, Array] = {name: np.empty(size, int) for name in ("attempts", *HOST_COUNTS)}
     for drawn in recruit(settings, seed, networks, rtol):
         n = networks.index(drawn.index)
         for name, values in counts.items():
@@ -41,6 +40,8 @@ def simulate(
             state[n] = interaction[n] = np.nan
         else:
             found[n] = True
-            state[n] = sample(drawn.hosts, drawn.equilibrium, when, settings.dynamics, rtol)
+            sample(drawn.hosts, drawn.equilibrium, when, settings, drawn.streams, rtol, state[n])
             interaction[n] = drawn.network.arcs.matrix(drawn.network.strength)
-    return Simulation(seed, networks, times, found, state, interaction, counts, drawn.hosts)
+    sampled = found[:, None] & (when >= settings.dynamics.sampling_window / 2)
+    counts["left_out"] = np.where(sampled, np.isnan(state[..., 0]).sum(axis=-1), np.nan)
+    return Simulation(seed, networks, times, found, state, interaction, counts, drawn)

@@ -14,7 +14,7 @@ import zarr
 from zarr.storage import ObjectStore, StorePath
 
 from sweep.arrays import Array
-from sweep.catalog.variables import DETAIL, RULES, VARIABLES, Status
+from sweep.catalog.variables import DETAIL, FIXED_SIZES, VARIABLES, Status
 from sweep.errors import SweepError
 from sweep.store.location import Location
 from sweep.study.settings import Settings
@@ -34,8 +34,11 @@ _MISSING = {
 def block_length(settings: Settings, times: Sequence[float]) -> int:
     """Networks to a task: a power of two that keeps its arrays small and its work brief."""
     hosts, species = settings.hosts.count, settings.community.species
-    by_size = 2**20 / (len(times) * species * (hosts + 4 * species))
+    by_size = 2**23 / (len(times) * species * (hosts + 4 * species))
     by_work = 2**23 / (hosts * (settings.community.arcs + 8 * species))
+    if noise := settings.dynamics.process_noise:
+        # The solver stops after each unit of time, and strong noise takes long to forget its start.
+        by_work /= 1 + max(t if t < math.inf else 200 + 2000 * noise**2 for t in times) / 50
     return 1 << int(math.log2(max(1, min(by_size, by_work, 1024))))
 
 
@@ -136,7 +139,7 @@ def _variable(
 
 
 def root_array(location: Location, study: Study, name: str) -> StoredArray:
-    sizes = {"scenario": len(study.scenarios), "network": study.networks, "rule": len(RULES)}
+    sizes = {"scenario": len(study.scenarios), "network": study.networks} | FIXED_SIZES
     sizes |= {"time": len(study.times), "estimator": len(study.estimators)}
     # With many times a chunk spans fewer scenarios, and so keeps its size.
     times = min(len(study.times), 64) if "time" in VARIABLES[name].dims else 1

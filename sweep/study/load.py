@@ -10,6 +10,7 @@ from typing import Any
 
 from sweep.catalog.values import brief
 from sweep.errors import InputError
+from sweep.study.claims import read_claims
 from sweep.study.entries import SECTIONS, Layer, Mistakes, flatten, read_layer, rivals
 from sweep.study.files import PathLike, find, read
 from sweep.study.grid import NAMED, Direction, read_directions
@@ -45,7 +46,7 @@ def load(study: PathLike, overrides: Mapping[str, Any] | None = None) -> Study:
     scenarios = []
     for points in itertools.product(*(direction.points for direction in directions)):
         own = {key: entry for point in points for key, entry in point.layer.items()}
-        settings = resolve([*layers, own], len(header.times), str(path), mistakes)
+        settings = resolve([*layers, own], header.times, str(path), mistakes)
         at = {d.name: point.value for d, point in zip(directions, points, strict=True)}
         position = {name: at[name] for name in at if name != NAMED and name not in SETTINGS}
         label = ", ".join(point.label for point in points) or BASE
@@ -59,8 +60,9 @@ def load(study: PathLike, overrides: Mapping[str, Any] | None = None) -> Study:
     if all(method.objection(s.settings) for s in scenarios for method in loaded.estimators):
         for label, reason in loaded.objections():
             mistakes.add(f"{path}: no estimator applies to any scenario. For {label}, {reason}")
+    claims = read_claims(str(path), sections.get("claims", {}), loaded, layers[-1], mistakes)
     mistakes.refuse()
-    return loaded
+    return replace(loaded, claims=claims)
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:

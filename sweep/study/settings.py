@@ -3,17 +3,38 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import Field, dataclass, field, fields, replace
+from dataclasses import Field, asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
 from sweep.catalog.estimators import CORRECTIONS
 from sweep.catalog.topologies import TOPOLOGIES
-from sweep.catalog.values import LARGEST, Choice, Invalid, Parser, number, show, whole, word
+from sweep.catalog.values import (
+    LARGEST,
+    Choice,
+    Invalid,
+    Parser,
+    lower_keys,
+    number,
+    show,
+    whole,
+    word,
+)
 from sweep.study.distributions import Distribution, Values, values
 
 MAX_SPECIES = 5000
 Matrix = tuple[tuple[float, ...], ...]
+LATEST = 1e9
+_ANY_NUMBER, _SPREAD = number(-LARGEST), number(0, 5)
+
+
+@dataclass(frozen=True)
+class Perturbation:
+    start: float
+    duration: float
+
+    def plain(self) -> dict[str, float]:
+        return asdict(self)
 
 
 def setting(default: Any, parse: Parser, about: str) -> Any:
@@ -35,12 +56,12 @@ def fixed(default: Any) -> Any:
 
 def plain(value: Any) -> Any:
     """A parsed value as the strict JSON that parses to it again."""
-    if isinstance(value, Distribution | Choice):
+    if isinstance(value, Distribution | Choice | Perturbation):
         return value.plain()
     return [plain(part) for part in value] if isinstance(value, tuple) else value
 
 
-def _matrix(rows: Any) -> Matrix:
+def _matrix(rows: Any, entry: Parser = _ANY_NUMBER) -> Matrix:
     if not (
         isinstance(rows, list)
         and 2 <= len(rows) <= MAX_SPECIES
@@ -50,21 +71,31 @@ def _matrix(rows: Any) -> Matrix:
             f"must be square, with a row for each of 2 to {MAX_SPECIES} species",
             "write one like [[0, -0.7], [0.7, 0]]",
         )
-    strength = number(-LARGEST)
     for i, row in enumerate(rows):
         try:
-            own = [*map(strength, row)][i]
+            own = [*map(entry, row)][i]
         except Invalid as error:
             raise Invalid(f"has an entry in row {i + 1} that {error}") from None
         if own:
             raise Invalid(
                 f"must be 0 on the diagonal, but row {i + 1} has {show(own)}",
-                "a species limits itself through community.capacity",
+                "a species has no arc to itself, and is limited by community.capacity",
             )
-    return tuple(tuple(entry + 0.0 for entry in row) for row in rows)
+    return tuple(tuple(value + 0.0 for value in row) for row in rows)
 
 
-_SPREAD = number(0, 5)
+def _arc_spread(given: Any) -> float | Matrix:
+    return _matrix(given, _SPREAD) if isinstance(given, list) else float(_SPREAD(given))
+
+
+def _perturbation(given: Any) -> Perturbation:
+    table = lower_keys(given) if isinstance(given, Mapping) else {}
+    if table.keys() != {"start", "duration"}:
+        raise Invalid("must give a start and a duration", "write { start = 175, duration = 50 }")
+    try:
+        return Perturbation(*(number(0, LATEST)(table[key]) for key in ("start", "duration")))
+    except Invalid as error:
+        raise Invalid(f"has a part that {error}") from None
 
 
 @dataclass(frozen=True)
@@ -83,6 +114,11 @@ class Community:
         values(per_species=False),
         "an arc's effect; positive is a benefit",
     )
+    reciprocal: str = setting(
+        "independent",
+        word("independent", "tied"),
+        'or "tied": a pair\'s two arcs are equally strong',
+    )
     scaling: str = fixed("absolute")
     growth: Values = setting({"uniform": [0.05, 0.1]}, values("positive"), "growth rate r")
     capacity: Values = setting({"uniform": [0, 1]}, values("positive"), "carrying capacity K")
@@ -98,10 +134,13 @@ class Community:
 
 @dataclass(frozen=True)
 class Cohort:
-    """Drawn for each host: the network's value times exp(sd × a standard normal)"""
+    """Drawn for each host: the network's value × exp(sd × z)"""
 
     count: int = setting(300, whole(1, 1_000_000), "hosts sampled")
-    interaction_sd: float = setting(0.25, _SPREAD, "variation in each arc's strength")
+    interaction_sd: float | Matrix = setting(0.25, _arc_spread, "variation in each arc's strength")
+    interaction_variation: str = setting(
+        "lognormal", word("lognormal", "normal"), 'or "normal": the strength plus sd × z'
+    )
     growth_sd: float = setting(0, _SPREAD, "variation in growth rates")
     capacity_sd: float = setting(0, _SPREAD, "variation in capacities")
     initial_sd: float = setting(0, _SPREAD, "variation in initial abundances")
@@ -115,9 +154,9 @@ class Dynamics:
 
     extinct_below: float = setting(0.001, number(0), "smaller sampled abundances become 0")
     on_extinction: str = setting("redraw", word("redraw", "keep"), '"redraw" the host or "keep" it')
-    process_noise: float = fixed(0)
-    sampling_window: float = fixed(0)
-    perturbation: None = fixed(None)
+    process_noise: float = setting(0, _SPREAD, "log-normal kicks after each unit of time")
+    sampling_window: float = setting(0, number(0, LATEST), "hosts are sampled within ± half this")
+    perturbation: Perturbation | None = setting(None, _perturbation, "a spell of fresh capacities")
 
 
 @dataclass(frozen=True)

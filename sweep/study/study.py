@@ -7,11 +7,12 @@ from typing import Any
 
 from sweep.catalog.estimators import ESTIMATORS
 from sweep.catalog.values import Choice, Invalid, is_number, label, lower_keys, show, whole
-from sweep.study.settings import DEFAULTS, SETTINGS, Settings, fixed, plain, setting
+from sweep.study.claim import Claim
+from sweep.study.settings import DEFAULTS, LATEST, SETTINGS, Settings, fixed, plain, setting
 
 BASE = "base"
 EQUILIBRIUM = "equilibrium"
-MAX_TIMES, LATEST = 1000, 1e9
+MAX_TIMES = 1000
 
 
 def show_time(time: float) -> str:
@@ -73,7 +74,7 @@ def _methods(given: Any) -> tuple[Method, ...]:
     return tuple(methods.values())
 
 
-def _title(text: Any) -> str:
+def one_line(text: Any) -> str:
     if not isinstance(text, str):
         raise Invalid("must be text", "put it in quotes")
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
@@ -91,7 +92,8 @@ class Scenario:
 class Study:
     scenarios: tuple[Scenario, ...]
     axes: tuple[str, ...] = ()  # Keys of [vary] and names of [axes].
-    title: str = setting("", _title, "what the study asks")
+    claims: tuple[Claim, ...] = ()
+    title: str = setting("", one_line, "what the study asks")
     seed: int = setting(0, whole(0, 2**63 - 1), "every random draw follows from it")
     networks: int = setting(1000, whole(1, 10_000_000), "replicates of each scenario")
     times: tuple[float, ...] = setting([EQUILIBRIUM], parse_times, 'numbers and/or "equilibrium"')
@@ -133,6 +135,7 @@ class Study:
         first = self.scenarios[0].settings
         return self.header() | {
             "axes": list(self.axes),
+            "claims": [claim.to_json() for claim in self.claims],
             "settings": {key: plain(first[key]) for key in SETTINGS},
             "scenarios": [
                 {
@@ -155,7 +158,9 @@ class Study:
             Scenario(s["label"], first.changed(parsed(s["changes"])), s["name"], s["position"])
             for s in stored["scenarios"]
         )
-        return cls(scenarios, tuple(stored["axes"]), **parsed({k: stored[k] for k in HEADER}))
+        claims = tuple(map(Claim.from_json, stored["claims"]))
+        header = parsed({key: stored[key] for key in HEADER})
+        return cls(scenarios, tuple(stored["axes"]), claims, **header)
 
 
 HEADER: dict[str, Field[Any]] = {entry.name: entry for entry in fields(Study) if entry.metadata}

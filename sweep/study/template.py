@@ -13,6 +13,7 @@ from sweep.study.study import FIELDS, HEADER, Study
 
 _EXAMPLES = {
     "detail": 20,
+    "dynamics.perturbation": {"start": 175, "duration": 50},
     "community.arcs_per_species": 2,
     "community.matrix": [[0, -0.7], [0.7, 0]],
 }

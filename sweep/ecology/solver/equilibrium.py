@@ -1,14 +1,14 @@
 """The state that each host approaches from its initial abundances as time goes to infinity."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
 
-from sweep.arrays import Array, Flags, Floats, Indices
+from sweep.arrays import Array, Flags, Floats
 from sweep.ecology.solver.contraction import contract
 from sweep.ecology.solver.hosts import Fate, Hosts
+from sweep.ecology.solver.proofs import batches, dissipative, interior_point
 from sweep.ecology.solver.trajectory import RTOL, follow
 
 # Times at which a host is examined, in units of 1 / (its mean growth rate).
@@ -19,7 +19,6 @@ CHECKPOINTS = (64.0, 256.0, 1024.0, *(HORIZON * 8.0**k for k in range(12)))
 CREEPING = 256.0
 NEAR = 1e-4  # How close, relatively, the path must come to a stable state.
 NEUTRAL = 1e-10  # Relative growth that counts as none.
-_MATRIX_CELLS = 2**19  # Dense matrices are built for this many cells at a time.
 
 
 def settle(
@@ -40,16 +39,24 @@ def settle(
     state[pending], fate[pending] = np.nan, Fate.UNSETTLED
     if give_up and give_up(state, fate):
         return state, fate
-    for m, feedback in _each_feedback(hosts, pending[np.isfinite(guess[pending]).all(axis=1)]):
-        if _is_dissipative(feedback):
-            state[m], fate[m] = guess[m], Fate.DONE
+    for batch in batches(hosts, pending):
+        some = hosts[batch]
+        unique: Any = np.isfinite(guess[batch]).all(axis=1)
+        unique &= dissipative(some.feedback(), (some.initial > 0) & unique[:, None])
+        state[batch[unique]], fate[batch[unique]] = guess[batch[unique]], Fate.DONE
+        # A host whose arcs are all benefits reaches its interior point, or else diverges.
+        if (kind := batch[~unique & (some.alpha >= 0).all(axis=1)]).size:
+            point = interior_point(hosts[kind])
+            finite = (point >= 0).all(axis=1)
+            state[kind[finite]] = point[finite]
+            fate[kind] = np.where(finite, Fate.DONE, Fate.DIVERGED)
     pending = pending[fate[pending] == Fate.UNSETTLED]
 
     for checkpoint in CHECKPOINTS:
         if not pending.size or (give_up and give_up(state, fate)):
             break
         still_open = []
-        for batch in _batches(hosts, pending):
+        for batch in batches(hosts, pending):
             some = hosts[batch]
             times = checkpoint / some.growth.mean(axis=1, keepdims=True)
             (reached,), fates = follow(some, times, rtol)
@@ -63,35 +70,6 @@ def settle(
             still_open.append(batch[patient & ~settled & ~diverged])
         pending = np.concatenate(still_open)
     return state, fate
-
-
-def cannot_coexist(hosts: Hosts, chosen: Indices) -> Iterator[bool]:
-    """For each chosen host, whether it is sure to diverge or lose a species.
-
-    All can persist, at rest or in a cycle, only around a fixed point at which all are positive.
-    """
-    for _, feedback in _each_feedback(hosts, chosen):
-        *_, point, singular = lapack.dgesv(feedback, -np.ones(len(feedback)))
-        yield bool(not singular and point.min() < 0)
-
-
-def _is_dissipative(feedback: Floats) -> bool:
-    """Whether A + A' is negative definite: then the one uninvadable state attracts every path."""
-    margin = 1 - 1e-9 * np.eye(len(feedback))
-    return not lapack.dpotrf(-(feedback + feedback.T) * margin, overwrite_a=True, clean=False)[1]
-
-
-def _batches(hosts: Hosts, chosen: Indices) -> list[Indices]:
-    size = max(1, _MATRIX_CELLS // hosts.growth.shape[1] ** 2)
-    return [chosen[start : start + size] for start in range(0, len(chosen), size)]
-
-
-def _each_feedback(hosts: Hosts, chosen: Indices) -> Iterator[tuple[int, Floats]]:
-    """Each chosen host, and its matrix A over the species that it starts with."""
-    for batch in _batches(hosts, chosen):
-        for m, feedback in zip(batch, hosts[batch].feedback(), strict=True):
-            present = hosts.initial[m] > 0
-            yield m, feedback if present.all() else feedback[present][:, present]
 
 
 def _polish(hosts: Hosts, reached: Floats) -> tuple[Floats, Flags, Floats]:
@@ -120,12 +98,11 @@ def _polish(hosts: Hosts, reached: Floats) -> tuple[Floats, Flags, Floats]:
         (np.abs(balance) < rounding) & (np.abs(point - start) < NEAR * start),
         ~present[close] | (balance < NEUTRAL),  # No lost species could invade.
     ).all(axis=1)
-    for n in np.flatnonzero(bound):
-        growth, among = hosts.growth[close[n], alive[n]], feedback[n][alive[n]][:, alive[n]]
-        if not _is_dissipative(among):  # Which would settle it, at a fiftieth of the cost.
-            jacobian = (growth * point[n, alive[n]])[:, None] * among
-            slack = NEUTRAL * growth.min() + 1e-14 * np.abs(jacobian).max()
-            bound[n] = np.linalg.eigvals(jacobian).real.max() < slack
+    doubtful = bound & ~dissipative(feedback, alive & bound[:, None])  # Far cheaper than this:
+    growth = hosts.growth[close[doubtful]]
+    jacobian = (growth * point[doubtful])[:, :, None] * feedback[doubtful]
+    slack = NEUTRAL * growth.min(axis=1) + 1e-14 * np.abs(jacobian).max(axis=(1, 2))
+    bound[doubtful] = np.linalg.eigvals(jacobian).real.max(axis=1) < slack
 
     polished, settled = np.empty_like(reached), np.zeros(len(hosts), bool)
     polished[close], settled[close] = point, bound

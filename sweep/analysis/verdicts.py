@@ -1,0 +1,70 @@
+"""`sweep.claims`: a verdict on each claim of a store's study."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from dask.base import compute
+
+from sweep.analysis.comparison import estimate
+from sweep.analysis.measures import measure
+from sweep.analysis.networks import require_networks
+from sweep.study.claim import Cell, Claim
+
+_COLUMNS = ["claim", "case", "verdict", "measured", "low", "high", "n", "expected", "says"]
+
+
+def claims(results: xr.Dataset) -> pd.DataFrame:
+    """A row for each case of each claim, with the mean over networks and its 95% interval.
+
+    A claim `holds` if the whole interval lies where it says, is `contradicted` if none of it does,
+    and is otherwise `unclear`, as it is when there are no results for it.
+    """
+    require_networks(results, "claims")
+    stated = [Claim.from_json(claim) for claim in results.attrs["study"]["claims"]]
+    cells = list(dict.fromkeys(c for claim in stated for case in claim.cases for c in case.cells))
+    measures = {score: measure(results, score) for score in {cell.score for cell in cells}}
+    lazy = [_values(measures[cell.score], cell) for cell in cells]
+    values = dict(zip(cells, compute(*lazy), strict=True))
+
+    rows = []
+    for claim in stated:
+        for case in claim.cases:
+            effect = values[case.cells[0]] - sum(values[cell] for cell in case.cells[1:])
+            mean, low, high, _, n = map(float, estimate(np.asarray(effect)))
+            verdict = _verdict(low, high, claim)
+            rows.append(
+                (
+                    claim.name,
+                    case.label,
+                    verdict,
+                    mean,
+                    low,
+                    high,
+                    int(n),
+                    claim.expected,
+                    claim.says,
+                )
+            )
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def _values(measured: xr.DataArray, cell: Cell) -> object:
+    """One number for each network."""
+    labels = {dim: label for dim, label in vars(cell).items() if dim in measured.dims}
+    try:
+        chosen = measured.sel(
+            labels | {"time": list(cell.times)} if "time" in measured.dims else labels
+        )
+    except KeyError:  # The run left it out, with --set.
+        return np.full(measured.sizes["network"], np.nan)
+    return chosen.mean("time", skipna=False).data if "time" in chosen.dims else chosen.data
+
+
+def _verdict(low: float, high: float, claim: Claim) -> str:
+    above = -math.inf if claim.above is None else claim.above
+    below = math.inf if claim.below is None else claim.below
+    if above < low and high < below:
+        return "holds"
+    return "contradicted" if high <= above or below <= low else "unclear"
