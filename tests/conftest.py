@@ -2,14 +2,17 @@ import os
 import subprocess
 import sys
 
+import hypothesis
 import pytest
-from hypothesis import settings
 
 import sweep
 from sweep.engine.cluster import local_cluster
+from sweep.study.load import load
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
-settings.load_profile("seeded")
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=60, database=None
+)
+hypothesis.settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
@@ -33,6 +36,11 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def settings(write):
+    return lambda text="": load(write(text)).scenarios[0].settings
 
 
 @pytest.fixture

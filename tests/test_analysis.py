@@ -89,8 +89,39 @@ def test_cube_of_a_store_that_grew_unevenly(run):
     assert cube.status.dims == ("hosts_count", "measurement_noise", "network", "estimator")
     assert cube.status[..., 0, 0].values.tolist() == [[1, 0], [1, 1]]
     assert cube.tp.sel(hosts_count=30, measurement_noise=0.1).isnull().all()
-    clashing = run(
-        "networks = 3\nhosts.growth_sd = 1\n[vary]\nmeasurement.noise = [0.1]\nhosts.count = [300]"
-    )
     with pytest.raises(sweep.InputError, match="same place"):
-        sweep.cube(clashing)
+        sweep.cube(sweep.open("store.zarr").isel(scenario=[0, 0]))
+
+
+def test_a_setting_changed_between_runs_becomes_an_axis(run, command):
+    run("networks = 3\n[vary]\nhosts.count = [30, 40]")
+    results = run("networks = 3\nmeasurement.noise = 0.1\n[vary]\nhosts.count = [50]")
+    assert sweep.cube(results).status[..., 0, 0].values.tolist() == [[1, 0], [1, 0], [0, 1]]
+    assert "measurement noise" in command("summary", "store.zarr").stdout
+
+
+def test_a_renamed_axis_leaves_nothing_behind(run, caplog):
+    caplog.set_level("WARNING")
+    run("networks = 3\n[scenarios.x]\n[axes.size]\nvalues = [5, 8]\ncommunity.species = [5, 8]")
+    results = run("networks = 3\n[axes.rich]\nvalues = [1, 2, 3]\ncommunity.species = [5, 8, 9]")
+    assert '"x, size=5" is now called "rich=1", and 1 more' in caplog.text
+    assert sweep.cube(results).attempts.dims == ("rich", "network")
+    assert set(xr.open_zarr("store.zarr", consolidated=False).coords) <= set(results.coords)
+
+
+def test_python_mistakes_are_explained(run):
+    results = run("networks = 2\n[scenarios.a]\n[scenarios.b]")
+    for call, message in [
+        (lambda: sweep.summarize(results.f1), r'ds\[\["f1"\]\]'),
+        (lambda: sweep.summarize(results.isel(network=[])), "no values along network"),
+        (lambda: sweep.cube(results.isel(scenario=[])), "no values along scenario"),
+        (lambda: sweep.replay(results), "by its path"),
+        (lambda: sweep.replay("store.zarr"), "name one, like 'a'"),
+        (lambda: sweep.open("store"), "did you mean .*store.zarr"),
+        (lambda: sweep.run("pinto-base", set="networks=3"), "must be a dict"),
+        (lambda: sweep.run("pinto-base", client="here"), "must be a Dask Client"),
+    ]:
+        with pytest.raises(sweep.InputError, match=message):
+            call()
+    assert sweep.replay("store.zarr", results.scenario[1], results.network[1]).scenario == "b"
+    sweep.summarize(results).to_netcdf("summary.nc")

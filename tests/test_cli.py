@@ -41,7 +41,7 @@ def test_new_copies_a_study_that_still_works_where_it_lands(command, write):
 def test_plan_estimates_and_writes_nothing(command, run):
     words = command("plan", "pinto-base", "--set", "networks=256").stdout
     assert list(Path().iterdir()) == []
-    for expected in ("networks = 256", "script", "4 tasks, 512 networks", "CPU time", "Memory per"):
+    for expected in ("networks = 256", "script", "2 tasks, 512 networks", "CPU time", "Memory per"):
         assert expected in words
     run(Path(sweep.study.files.find("pinto-base")).read_text(), networks=256)
     stored = sum(file.stat().st_size for file in Path("store.zarr").rglob("c.*"))

@@ -19,7 +19,8 @@ def examples(page, language):
 
 def test_the_example_studies_load(write):
     texts = examples("README.md", "toml") + examples("docs/studies.md", "toml")
-    assert [len(load(write(text)).scenarios) for text in texts] == [9, 9, 8]
+    texts += examples("docs/claims.md", "toml")
+    assert [len(load(write(text)).scenarios) for text in texts] == [9, 9, 8, 6]
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -16,14 +16,8 @@ from sweep.ecology.ties import tie
 from sweep.pipeline.assess import observe
 from sweep.pipeline.simulate import simulate
 from sweep.study.distributions import values
-from sweep.study.load import load
 
 INF = np.inf
-
-
-@pytest.fixture
-def settings(write):
-    return lambda text="": load(write(text)).scenarios[0].settings
 
 
 def drawn(given, size=5000, rows=1):

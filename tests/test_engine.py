@@ -24,7 +24,7 @@ networks = 70
 times = [20, "equilibrium"]
 estimators = ["partial-pearson", "pearson", "spearman"]
 inference.test = "analytic"
-hosts = { count = 600, growth_sd = 0.1, capacity_sd = 0.1, initial_sd = 0.1 }
+hosts = { count = 1200, growth_sd = 0.1, capacity_sd = 0.1, initial_sd = 0.1 }
 [scenarios.base]
 [scenarios.exact]
 measurement.noise = 0

@@ -1,6 +1,7 @@
 import json
 import shutil
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from sweep.study.load import load
 SMALL = (
     "networks = 20\ntimes = [20, 'equilibrium']\nhosts.count = 40\ninference.test = 'analytic'\n"
 )
-UNLIKE = SMALL + "[scenarios.base]\n[scenarios.big]\nhosts.count = 900\ncommunity.species = 12\n"
+UNLIKE = SMALL + "[scenarios.base]\n[scenarios.big]\nhosts.count = 1500\ncommunity.species = 12\n"
 
 
 def test_plain_xarray_reads_it_without_warnings(run):
@@ -29,9 +30,9 @@ def test_plain_xarray_reads_it_without_warnings(run):
         big = xr.open_zarr("store.zarr", group=f"detail/{ours.key.values[1]}", consolidated=False)
     assert set(root) == set(ROOT)
     assert set(big) == set(DETAIL)
-    assert root.hosts_count.values.tolist() == [40, 900]
+    assert root.hosts_count.values.tolist() == [40, 1500]
     assert root.scenario.values.tolist() == ["base", "big"]
-    assert big.abundance.shape == (5, 2, 900, 12)
+    assert big.abundance.shape == (5, 2, 1500, 12)
     for name in ROOT:
         np.testing.assert_array_equal(root[name], ours[name])
     for name in DETAIL:
@@ -224,3 +225,24 @@ def test_a_run_that_was_replaced_stops_writing(run):
         location.write_json("runs/leases/99", {"released": True})
         with pytest.raises(sweep.SweepError, match="no longer holds"):
             lease.check()
+
+
+@pytest.mark.parametrize("opener", [sweep.open, partial(xr.open_zarr, consolidated=False)])
+def test_a_users_export_is_not_taken_for_a_store(run, opener):
+    run(SMALL)
+    opener("store.zarr")[["f1"]].to_zarr("export.zarr", consolidated=False)
+    before = stamps("export.zarr")
+    for use in (sweep.open, partial(run, SMALL)):
+        with pytest.raises(sweep.InputError, match="not a sweep store"):
+            use("export.zarr")
+    assert stamps("export.zarr") == before
+
+
+@pytest.mark.parametrize("left", [["runs/store#1"], ["runs/store", "zarr.json#1"]])
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_run_killed_in_its_first_writes_is_no_obstacle(run, left):
+    Path("store.zarr/runs").mkdir(parents=True)
+    for name in left:
+        Path("store.zarr", name).touch()
+    run(SMALL)
+    assert xr.open_zarr("store.zarr", consolidated=False).status.sum() == 20

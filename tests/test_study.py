@@ -129,6 +129,10 @@ def test_set_takes_toml_or_a_bare_word(write):
     settings = study.scenarios[0].settings
     assert (study.networks, study.times, settings.inference.correction) == (50, (1, math.inf), "by")
     assert settings.community.growth == Distribution("uniform", (1, 2))
+    bare = parse_overrides(["measurement.noise=.05", "times=[175,equilibrium]", "detail=all"])
+    assert load(write("detail = 1"), bare) == load(
+        write("times = [175, inf]\nmeasurement.noise = 0.05")
+    )
     python = load(write(""), {"hosts": {"count": np.int64(40)}, "times": np.array([2.0, 1.0])})
     assert (python.scenarios[0].settings.hosts.count, python.times) == (40, (1, 2))
 
@@ -158,6 +162,24 @@ def test_other_ways_of_writing_it_give_the_same_study(write, text):
         ("hosts.cuont = 5", "hosts.cuont is not a setting; did you mean hosts.count?"),
         ("[host]\ncount = 5", "did you mean hosts.count?"),
         ("[hosts]\nnetworks = 5", "move networks above the first [table]"),
+        ("[hosts]\nmeasurement.noise = 0.1", "put it under [measurement]"),
+        ("[scenarios.a0.1]\nmeasurement.noise = 0.1", "needs quotes"),
+        ("hosts.count = [30, 100]", "put the list under [vary]"),
+        ("community = { matrix = [[0, 1], [0, 0]], strength = 0.3 }", "no effect"),
+        ("dynamics.perturbation = { start = 5 }", "a start and a duration"),
+        ("times = [5]\ndynamics.sampling_window = 20", "before 0 at every sampling time"),
+        ("times = [1e7]\ndynamics.process_noise = 0.1", "allows times up to"),
+        ("hosts.interaction_sd = [[0, 1], [1, 0]]", "2 rows for 10 species"),
+        ("community = { matrix = [[0, 1], [-2, 0]], reciprocal = 'tied' }", "differs in size"),
+        ("[claims.a]\nof = { rule = 'strict' }", "where the result lies"),
+        ("[claims.a]\nabove = 1\nbelow = 0", "where the result lies"),
+        ("[claims.a]\nabove = 0\nof = { scenario = 'bsae' }", "did you mean base?"),
+        ("[claims.a]\nabove = 0\nof = { time = 3 }", "of.time = 3 is not in this study"),
+        ("[claims.a]\nabove = 0\nof = { hosts.count = 3 }", "not a dimension of this study"),
+        ("[claims.a]\nabove = 0\nof = { score = 'auprc', rule = 'strict' }", "auprc has no rule"),
+        ("[claims.a]\nabove = 0\nminus = { scenario = 'base' }", "with itself"),
+        ("[claims.a]\nabove = 0\nminus = { rule = ['strict', 'either'] }", "one baseline"),
+        ("[claims.a]\nabvoe = 0", "did you mean above?"),
         ("hosts = 5", "hosts is a table"),
         ("hosts.count = -3", "hosts.count = -3 must be a whole number from 1 to 1,000,000; the"),
         ("hosts.count = true", "must be a whole number"),

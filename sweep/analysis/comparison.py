@@ -9,7 +9,7 @@ import xarray as xr
 from scipy import special
 
 from sweep.analysis.measures import measure
-from sweep.analysis.networks import mean_and_error, over_networks, require_networks
+from sweep.analysis.networks import description, mean_and_error, over_networks, require_results
 from sweep.arrays import Array, Floats
 from sweep.catalog.values import suggest
 from sweep.errors import InputError
@@ -33,11 +33,11 @@ def compare(
     are paired by network, over the `n` for which both are defined. The `unpaired_` ones (Welch) and
     `mann_whitney_p` treat the groups as independent, as the papers do.
     """
-    require_networks(results, "compare")
+    require_results(results, "compare", "network")
     values = measure(results, score)
     reference = values.sel(_selection(values, baseline), drop=True)
     compared = xr.Dataset(
-        over_networks(_compare, _STATISTICS, values, reference), attrs=results.attrs
+        over_networks(_compare, _STATISTICS, values, reference), attrs=description(results)
     )
     return compared.assign(n=compared.n.astype(int))
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from sweep.analysis.networks import require_results
 from sweep.errors import InputError
-from sweep.study.study import coordinate_name
 
 
 def cube(results: xr.Dataset) -> xr.Dataset:
@@ -14,9 +14,12 @@ def cube(results: xr.Dataset) -> xr.Dataset:
     Named scenarios stay along `scenario`. A combination that the store lacks is NaN, or "not run"
     in `status`. It takes what `open`, `run` or `summarize` returns, or a selection of it.
     """
-    if not isinstance(results, xr.Dataset) or "study" not in results.attrs:
-        raise InputError("cube takes a Dataset from sweep.open, sweep.run or sweep.summarize")
-    axes = [coordinate_name(axis) for axis in results.attrs["study"]["axes"]]
+    require_results(results, "cube")
+    if "axes" not in results.attrs:
+        raise InputError(
+            "cube needs the attributes of a Dataset from sweep.open or sweep.summarize"
+        )
+    axes = results.attrs["axes"].split()
     if not axes or "scenario" not in results.dims:
         return results
 

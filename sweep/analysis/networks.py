@@ -9,9 +9,19 @@ from sweep.arrays import Array, Floats
 from sweep.errors import InputError
 
 
-def require_networks(results: object, function: str) -> None:
-    if not isinstance(results, xr.Dataset) or "network" not in results.dims:
-        raise InputError(f"{function} takes a Dataset with a network dimension, like sweep.open's")
+def require_results(results: object, function: str, *dims: str) -> None:
+    if not isinstance(results, xr.Dataset):
+        raise InputError(
+            f'{function} takes a Dataset, like sweep.open\'s; for one score, ds[["f1"]]'
+        )
+    for dim in (*dims, *results.dims):
+        if not results.sizes.get(dim):
+            raise InputError(f"{function} got no values along {dim}; check the selection")
+
+
+def description(results: xr.Dataset) -> dict[str, str]:
+    """The attributes that a reduction keeps. They are plain text, so any file format takes them."""
+    return {name: results.attrs[name] for name in ("title", "axes") if name in results.attrs}
 
 
 def over_networks(

@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 
 from sweep.analysis.measures import shares
-from sweep.analysis.networks import mean_and_error, over_networks, require_networks
+from sweep.analysis.networks import description, mean_and_error, over_networks, require_results
 from sweep.arrays import Floats
 from sweep.catalog.variables import EDGE_SIGNS, HOST_COUNTS, SCORES, Status
 
@@ -21,7 +21,7 @@ def summarize(results: xr.Dataset) -> xr.Dataset:
     out of attempts, and `replaced`, `unsettled`, `diverged` and `left_out` are hosts per network.
     `recovery` is summed, and gives pooled shares by interaction type, such as `recovered`.
     """
-    require_networks(results, "summarize")
+    require_results(results, "summarize", "network")
     summary = {}
     if "tp" in results and "fp" in results:
         edges = results.tp + results.fp
@@ -44,7 +44,7 @@ def summarize(results: xr.Dataset) -> xr.Dataset:
     if "status" in results:
         summary["not_found"] = (results.status == Status.NO_NETWORK_FOUND.value).sum("network")
     variables = {name: values.drop_attrs(deep=False) for name, values in summary.items()}
-    return xr.Dataset(variables, attrs=results.attrs)
+    return xr.Dataset(variables, attrs=description(results))
 
 
 def _statistics(values: Floats) -> Floats:

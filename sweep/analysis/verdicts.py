@@ -9,7 +9,7 @@ from dask.base import compute
 
 from sweep.analysis.comparison import estimate
 from sweep.analysis.measures import measure
-from sweep.analysis.networks import require_networks
+from sweep.analysis.networks import require_results
 from sweep.study.claim import Cell, Claim
 
 _COLUMNS = ["claim", "case", "verdict", "measured", "low", "high", "n", "expected", "says"]
@@ -21,7 +21,7 @@ def claims(results: xr.Dataset) -> pd.DataFrame:
     A claim `holds` if the whole interval lies where it says, is `contradicted` if none of it does,
     and is otherwise `unclear`, as it is when there are no results for it.
     """
-    require_networks(results, "claims")
+    require_results(results, "claims", "network")
     stated = [Claim.from_json(claim) for claim in results.attrs["study"]["claims"]]
     cells = list(dict.fromkeys(c for claim in stated for case in claim.cases for c in case.cells))
     measures = {score: measure(results, score) for score in {cell.score for cell in cells}}

@@ -27,7 +27,7 @@ class Estimator:
         if self.test(test) not in self.tests:
             return (
                 f"it has no {self.test(test)} test in this version; "
-                f'set inference.test = "{next(iter(self.tests))}"'
+                f'set inference.test = "{next(iter(self.tests))}", which needs a store of its own'
             )
         if self.needs_more_hosts_than_species and hosts <= species:
             return f"it needs more hosts than species; raise hosts.count above {species}"

@@ -30,6 +30,23 @@ Overrides = Annotated[
 ]
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("glv-sweep"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show it and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command("list")
 def list_() -> None:
     """List the shipped studies, estimators and topologies."""

@@ -13,7 +13,7 @@ from sweep.cli.text import objections, print_columns
 from sweep.store.dataset import open
 from sweep.store.failures import read_failures
 from sweep.store.location import Location
-from sweep.study.study import Study, show_time
+from sweep.study.study import Study, coordinate_name, show_time
 
 _LABELS = ["scenario", "time", "estimator", "rule"]
 _HEADLINE = ("f1", "sensitivity", "specificity", "precision")
@@ -30,7 +30,8 @@ def print_summary(store: str, csv: bool) -> None:
             score: list(map(_with_error, table[score], table[f"{score}_se"])) for score in _HEADLINE
         }
         rest = {"empty": table["empty"].map(_percent), "auprc": table.auprc.map(_decimal)}
-        _print_table(table[[*_LABELS, "n"]].assign(**scores, **rest), left=4)
+        labels = [_LABELS[0], *_unlabelled(results), *_LABELS[1:]]
+        _print_table(table[[*labels, "n"]].assign(**scores, **rest), left=len(labels))
         print("Means ± Monte Carlo standard errors. Precision leaves out the empty networks.\n")
 
         counts = [*HOST_COUNTS, "left_out"]
@@ -66,7 +67,7 @@ def print_claims(stores: list[str], csv: bool) -> None:
         _print_csv(pd.concat([table.assign(store=s) for s, table in tables.items()]), header=True)
         return
     for store, table in tables.items():
-        print(f"{store}\n" if len(table) else f"{store}: its study makes no claims\n")
+        print(f"{store}\n" if len(table) else f"{store}: its study makes no claims")
         for name, cases in table.groupby("claim", sort=False):
             print(f"{name} (expected {cases.expected.iloc[0]}): {cases.says.iloc[0]}".rstrip(": "))
             rows = (
@@ -97,6 +98,13 @@ def print_status(store: str) -> None:
                 print(f"{status.scenario.item()}, {networks}: {failure.message}")
     if not (table.not_run.any() or table.error.any()):
         print("Complete.")
+
+
+def _unlabelled(results: xr.Dataset) -> list[str]:
+    """The axes that some label leaves out, as in a store that several studies have grown."""
+    study = results.attrs["study"]
+    labels = [scenario["label"] for scenario in study["scenarios"]]
+    return [coordinate_name(a) for a in study["axes"] if any(f"{a}=" not in x for x in labels)]
 
 
 def _notes(results: xr.Dataset, status: pd.DataFrame) -> list[str]:

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable
-from numbers import Integral
 
 import numpy as np
 import xarray as xr
@@ -40,11 +39,16 @@ def replay(
     study = manifest.study
     if scenario is None and len(study.scenarios) == 1:
         scenario = study.scenarios[0].label
-    if (scenario := str(scenario)) not in manifest.labels:
+    if scenario is None:
+        raise InputError(
+            f"{location} has several scenarios; name one, like {next(iter(manifest.labels))!r}"
+        )
+    scenario, network = str(builtin(scenario)), builtin(network)
+    if scenario not in manifest.labels:
         raise InputError(
             f"{location} has no scenario {scenario}; {suggest(scenario, manifest.labels)}"
         )
-    if not isinstance(network, Integral) or not 0 <= network < study.networks:
+    if not isinstance(network, int) or not 0 <= network < study.networks:
         raise InputError(
             f"network = {network!r} must be a whole number from 0 to {study.networks - 1}"
         )
@@ -53,7 +57,7 @@ def replay(
     except Invalid as error:
         raise InputError(f"times = {brief(builtin(times))} {error}") from None
 
-    row, network = manifest.labels[scenario], int(network)
+    row = manifest.labels[scenario]
     all_times = tuple(sorted({*wanted, *study.times}))
     result = _recompute(study, study.scenarios[row].settings, network, all_times)
     differing = _differences(result.sel(time=list(study.times)), location, manifest, row, network)

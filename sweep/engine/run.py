@@ -72,6 +72,8 @@ def execute(
     """Carry out plans on one cluster, giving each as it ends, with any failure of its tasks."""
     if workers is not None and (client or not isinstance(workers, int) or workers < 1):
         raise InputError(f"workers = {workers} must be 1 or more, and cannot go with a client")
+    if client is not None and not hasattr(client, "submit"):
+        raise InputError(f"client = {client!r} must be a Dask Client, like Client(address)")
     tasks = [plan.count()[0] for plan in plans]
     with ExitStack() as stack:
         for plan, needed in zip(plans, tasks, strict=True):

@@ -10,7 +10,7 @@ from sweep.errors import InputError
 from sweep.store.layout import block_length
 from sweep.store.location import Location
 from sweep.store.manifest import Manifest
-from sweep.study.settings import plain
+from sweep.study.settings import SETTINGS, plain
 from sweep.study.study import Method, Scenario, Study
 from sweep.versions import MODEL_VERSION, software
 
@@ -32,13 +32,15 @@ def grow(stored: Manifest | None, study: Study, location: Location) -> Manifest:
         )
     old = stored.study
     scenarios = _merge(old.scenarios, study.scenarios, lambda scenario: scenario.settings.key)
+    axes = _axes(old, study, scenarios)
     for row, before in enumerate(old.scenarios):
         position = {**before.position, **scenarios[row].position}
+        position = {axis: value for axis, value in position.items() if axis in axes}
         scenarios[row] = replace(scenarios[row], position=position)
     grown = replace(
         study,
         scenarios=tuple(scenarios),
-        axes=tuple(dict.fromkeys(old.axes + study.axes)),
+        axes=axes,
         networks=max(old.networks, study.networks),
         estimators=tuple(_merge(old.estimators, study.estimators, lambda m: m.estimator)),
     )
@@ -57,6 +59,21 @@ def signed(manifest: Manifest) -> Manifest:
     if (versions := software()) in manifest.software:
         return manifest
     return replace(manifest, software=[*manifest.software, versions], laid_out=False)
+
+
+def _axes(old: Study, study: Study, scenarios: Sequence[Scenario]) -> tuple[str, ...]:
+    """The study's axes, and those that it takes to place the store's other scenarios."""
+    labels = {scenario.label for scenario in study.scenarios}
+    others = [scenario for scenario in scenarios if scenario.label not in labels]
+    if not others:
+        return study.axes
+    needed = [a for a in old.axes if a in SETTINGS or any(a in other.position for other in others)]
+    axes = [*needed, *study.axes]
+    if axes and {other.name for other in others} & {scenario.name for scenario in study.scenarios}:
+        # A setting that changed between runs is in no label, and must not hide along another axis.
+        known = {*old.varied(), *study.varied()}
+        axes += [key for key in Study(tuple(scenarios)).varied() if key not in known]
+    return tuple(dict.fromkeys(axes))
 
 
 def _merge(

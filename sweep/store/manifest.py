@@ -7,7 +7,7 @@ from typing import Any
 
 from sweep.errors import InputError, SweepError
 from sweep.store.location import Location
-from sweep.study.study import Study
+from sweep.study.study import Study, coordinate_name
 from sweep.versions import FORMAT_VERSION, MODEL_VERSION
 
 FORMAT = "glv-sweep"
@@ -32,6 +32,7 @@ class Manifest:
             "model_version": self.model_version,
             "software": list(self.software),
             "title": self.study.title,
+            "axes": " ".join(map(coordinate_name, self.study.axes)),
             "study": self.study.to_json(),
             "blocks": list(self.blocks),
             "laid_out": self.laid_out,
@@ -45,7 +46,7 @@ def find_manifest(location: Location) -> Manifest | None:
     foreign = InputError(f"{location} holds something that is not a sweep store; use another path")
     try:
         stored = location.read_json("zarr.json")["attributes"]
-        if stored["format"] != FORMAT:
+        if stored["format"] != FORMAT or not location.is_marked():
             raise foreign
     except PermissionError:
         raise
@@ -67,6 +68,10 @@ def find_manifest(location: Location) -> Manifest | None:
 
 
 def read_manifest(location: Location) -> Manifest:
+    if not location.is_marked():
+        guesses = Location.of(f"{location}.zarr"), Location.of(f"results/{location.name}.zarr")
+        if guess := next(filter(Location.is_marked, guesses), None):
+            raise InputError(f"There is no store at {location}; did you mean {guess}?")
     if manifest := find_manifest(location):
         return manifest
     raise InputError(f"There is no store at {location}; check the path, or `sweep run` a study")

@@ -1,5 +1,6 @@
 """The driver's side of a store: it lays the store out, and alone writes the root's arrays."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -15,8 +16,11 @@ from sweep.store.growth import grow, signed
 from sweep.store.layout import NETWORK_CHUNK, StoredArray, group, root_array
 from sweep.store.lease import Lease
 from sweep.store.location import Location
-from sweep.store.manifest import Manifest, find_manifest
+from sweep.store.manifest import Manifest, find_manifest, read_manifest
 from sweep.study.study import Study
+
+log = logging.getLogger(__name__)
+_COORDINATE = {"source": "sweep study"}  # Tells ours from any array that a user adds.
 
 
 @dataclass(frozen=True)
@@ -72,16 +76,25 @@ def writing(location: Location, study: Study) -> Iterator[Writer]:
     """Hold the store, made or grown to take the study."""
     if not find_manifest(location):
         location.create()
-        # The first write marks the folder as a store, so a run killed later can be resumed.
         with suppress(AlreadyExistsError):
             first = group(grow(None, study, location).attributes())
             location.write_json("zarr.json", first, exclusive=True)
     with Lease(location) as lease:
-        manifest = signed(grow(find_manifest(location), study, location))
+        stored = read_manifest(location)
+        manifest = signed(grow(stored, study, location))
+        for before, after in zip(_labels(stored.study), _labels(manifest.study), strict=True):
+            if renamed := [
+                (old, new) for old, new in zip(before, after, strict=False) if old != new
+            ]:
+                more = f", and {len(renamed) - 1} more have new labels" if renamed[1:] else ""
+                log.warning('In %s, "%s" is now called "%s"%s', location, *renamed[0], more)
         if not manifest.laid_out:
             manifest = _lay_out(location, manifest)
-        location.tidy()
         yield Writer(location, manifest, lease)
+
+
+def _labels(study: Study) -> tuple[list[str], list[str]]:
+    return [s.label for s in study.scenarios], [method.label for method in study.estimators]
 
 
 def _lay_out(location: Location, manifest: Manifest) -> Manifest:
@@ -95,9 +108,15 @@ def _lay_out(location: Location, manifest: Manifest) -> Manifest:
         root_array(location, manifest.study, name).declare()
     for name, (dim, values) in labels.items():
         kind = "string" if values.dtype == object else values.dtype.name
-        array = StoredArray(location, name, (dim,), values.shape, values.shape, kind, {})
+        array = StoredArray(location, name, (dim,), values.shape, values.shape, kind, _COORDINATE)
         array.declare()
         array.raw()[:] = values
+    location.tidy(
+        lambda name: (
+            name not in labels
+            and location.read_json(f"{name}/zarr.json").get("attributes") == _COORDINATE
+        )
+    )
     manifest = replace(manifest, laid_out=True)
     location.write_json("zarr.json", group(manifest.attributes() | auxiliary))
     return manifest

@@ -72,6 +72,16 @@ def is_known(source: str, key: str, given: Any, allowed: Iterable[str], mistakes
         problem = "is not a setting; write it at the top level of the study file"
     elif name in (*HEADER, "extends"):
         problem = f"is not a setting; move {name} above the first [table]"
+    elif (
+        name in TABLES and name != key and source.endswith("]") and key.split(".")[0] not in TABLES
+    ):
+        problem = (
+            'is not a setting; a name with a point in it needs quotes, like [scenarios."a0.1"]'
+        )
+    elif name in TABLES and name != key:
+        problem = (
+            f"is not a setting; a key belongs to the [table] above it, so put it under [{name}]"
+        )
     elif key in TABLES:
         problem = f"is a table; write [{key}] on a line of its own, with its settings below"
     else:
@@ -90,6 +100,8 @@ def read_entry(source: str, key: str, given: Any, mistakes: Mistakes) -> Entry:
         entry = Entry(source, key, given)
         default = Study(()).header()[key] if key in HEADER else plain(FIELDS[key].default)
         remedy = "correct or remove it" if default is None else f"the default is {brief(default)}"
+        if isinstance(given, list) and key in SETTINGS and isinstance(default, int | float):
+            remedy = "to try several values, put the list under [vary]"
         mistakes.add(f"{entry} {error}" + ("" if error.has_remedy else f"; {remedy}"))
         return entry
 

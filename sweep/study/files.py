@@ -14,6 +14,12 @@ PathLike = str | os.PathLike[str]
 MAX_BYTES = 32 * 2**20
 
 
+def path_text(given: object, what: str) -> str:
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"The {what} must be given by its path, not as a {type(given).__name__}")
+    return str(os.fspath(given))
+
+
 def shipped() -> dict[str, Path]:
     package = Path(__file__).resolve().parents[1]
     # Inside the package in a wheel, and beside it in a checkout.
@@ -23,7 +29,7 @@ def shipped() -> dict[str, Path]:
 
 def find(study: PathLike, folder: Path = Path()) -> Path:
     """The file that a shipped name, or a path from `folder`, stands for."""
-    name = os.fspath(study)
+    name = path_text(study, "study")
     path = folder / os.path.expanduser(name)  # noqa: PTH111  Path.expanduser can raise.
     for candidate in (path, shipped().get(name), Path(f"{path}.toml")):
         if candidate and os.path.isfile(candidate):  # noqa: PTH113  So can Path.is_file.

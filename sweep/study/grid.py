@@ -69,7 +69,7 @@ def _is_list(source: str, key: str, given: Any, mistakes: Mistakes) -> bool:
         return True
     mistakes.add(
         f"{source}: {key} = {brief(given)} must be a list of at least one value; "
-        "put the values in [brackets]"
+        "write one like [30, 100] or [{ uniform = [0, 1] }, { uniform = [0, 2] }]"
     )
     return False
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -26,6 +27,8 @@ INHERITED = ("seed", "networks", "times", "estimators", *SETTINGS)
 def load(study: PathLike, overrides: Mapping[str, Any] | None = None) -> Study:
     """Read a study, or raise an InputError that lists all of its mistakes."""
     path, mistakes = find(study), Mistakes()
+    if not isinstance(overrides, Mapping | None):
+        raise InputError(f'set = {overrides!r} must be a dict, like {{"hosts.count": 100}}')
     layers, sections = _read_with_ancestors([path], mistakes)
     directions = read_directions(str(path), sections, mistakes)
     layers.append(read_layer("--set", flatten(builtin(overrides or {})), FIELDS, mistakes))
@@ -75,8 +78,15 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
         try:
             (overrides[key.strip()],) = tomllib.loads(f"value = {text}").values()
         except (ValueError, RecursionError):
-            overrides[key.strip()] = text.strip()
+            overrides[key.strip()] = _bare(text.strip())
     return overrides
+
+
+def _bare(text: str) -> Any:
+    """What is not TOML: a number like .05, a word, or a list whose quotes the shell has taken."""
+    if re.fullmatch(r"\[[^][{}]*\]", text):
+        return [_bare(part.strip(" \"'")) for part in text[1:-1].split(",")]
+    return float(text) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", text) else text
 
 
 def _read_with_ancestors(
@@ -129,9 +139,9 @@ def _check_clashes(overrides: Layer, directions: list[Direction], mistakes: Mist
 
 
 def builtin(value: Any) -> Any:
-    """Python callers' tuples, ranges and NumPy values, as the types that TOML gives."""
+    """Python callers' tuples, ranges and arrays, as the types that TOML gives."""
     if isinstance(value, Mapping):
         return {str(key): builtin(part) for key, part in value.items()}
     if isinstance(value, list | tuple | range):
         return [builtin(part) for part in value]
-    return value.tolist() if hasattr(value, "tolist") else value
+    return value.__array__().tolist() if hasattr(value, "__array__") else value

@@ -49,7 +49,7 @@ def _check_matrix(matrix: Entry, layers: Sequence[Layer], mistakes: Mistakes) ->
                 if entry.value not in (None, len(matrix.value)):
                     size = len(matrix.value)
                     mistakes.add(f"{entry} does not fit the {size}×{size} matrix; remove it")
-            elif depth:
+            elif depth or entry.value not in (None, DEFAULTS[entry.key]):
                 mistakes.add(f"{entry} has no effect on a fixed community.matrix; remove either")
 
 

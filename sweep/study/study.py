@@ -74,6 +74,10 @@ def _methods(given: Any) -> tuple[Method, ...]:
     return tuple(methods.values())
 
 
+def _detail(given: Any) -> int | None:
+    return None if str(given).lower() == "all" else int(whole(0, 10_000_000)(given))
+
+
 def one_line(text: Any) -> str:
     if not isinstance(text, str):
         raise Invalid("must be text", "put it in quotes")
@@ -99,9 +103,7 @@ class Study:
     times: tuple[float, ...] = setting([EQUILIBRIUM], parse_times, 'numbers and/or "equilibrium"')
     estimators: tuple[Method, ...] = setting(["partial-pearson"], _methods, "see `sweep list`")
     analyses: tuple[str, ...] = fixed([])
-    detail: int | None = setting(
-        None, whole(0, 10_000_000), "keep the large arrays of this many networks only"
-    )
+    detail: int | None = setting(None, _detail, "keep the large arrays of this many networks only")
 
     @property
     def detailed(self) -> int:

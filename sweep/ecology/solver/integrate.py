@@ -91,7 +91,8 @@ def _numbers(name: str, values: ArrayLike) -> Floats:
     try:
         return np.asarray(values, float)
     except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be an array of numbers ({error})") from None
+        hint = "; equilibrium is inf" if name == "times" else ""
+        raise InputError(f"{name} must be an array of numbers ({error}){hint}") from None
 
 
 def _hosts(*given: ArrayLike) -> Hosts:

@@ -64,7 +64,7 @@ def _prepare(
             change += rate[i] * effect[arc] * origin[sources[arc]]
             effect[arc] = rate[i] * effect[arc] * unit[sources[arc]]
             arc += NEXT
-        pace = larger(pace, magnitude(change))
+        pace = larger(magnitude(change), pace)  # A host that starts as NaN must end as NaN.
     return pace, scale * RUNAWAY
 
 

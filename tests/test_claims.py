@@ -1,0 +1,144 @@
+"""Recovery by interaction type, comparisons, and claims."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import sweep
+from sweep.study.files import shipped
+
+STUDY = """
+networks = 40
+times = [30, "equilibrium"]
+[scenarios.base]
+[scenarios.noisy]
+measurement.noise = 0.1
+[vary]
+hosts.count = [50, 300]
+"""
+CLAIMS = """
+[claims.noise-hurts]
+says = "=Noise lowers F1"
+of = { scenario = "noisy", time = "equilibrium" }
+minus = { scenario = "base" }
+below = 0
+[claims.noise-is-harmless]
+of = { scenario = "noisy", hosts.count = 300, time = { mean = [30, inf] } }
+minus = { scenario = "base" }
+within = 0.02
+[claims.knife-edge]
+of = { scenario = "base", hosts_count = 300, time = inf }
+above = MEAN
+"""
+TYPES = {
+    "none": (0, 0),
+    "mutualism": (1, 1),
+    "competition": (-1, -1),
+    "commensalism": (0, 1),
+    "amensalism": (-1, 0),
+    "exploitation": (-1, 1),
+}
+
+
+def test_recovery_counts_pairs_by_type_and_edge_without_the_large_arrays(run, command):
+    whole = run("networks = 30").squeeze().load()
+    lean = run("networks = 30\ndetail = 0", "lean.zarr").squeeze().load()
+    rows, columns = np.triu_indices(10, 1)
+    sign, edge = np.sign(whole.interaction.values), whole.edge.values[:, rows, columns]
+    arcs = np.sort([sign[:, rows, columns], sign[:, columns, rows]], axis=0)
+    table = pd.read_csv(io.StringIO(command("summary", "lean.zarr", "--recovery", "--csv").stdout))
+    for (name, (low, high)), row in zip(TYPES.items(), table.itertuples(), strict=True):
+        members = (arcs[0] == low) & (arcs[1] == high)
+        expected = np.transpose([(members & (edge == value)).sum(axis=1) for value in (-1, 0, 1)])
+        np.testing.assert_array_equal(lean.recovery.sel(interaction_type=name), expected)
+        right = members & (edge != 0) & ((edge == low) | (edge == high))
+        assert (row.interaction_type, row.pairs) == (name, members.sum())
+        assert row.recovered == pytest.approx(right.sum() / members.sum())
+    assert (table.recovered * table.pairs).sum() == pytest.approx(whole.tp.sel(rule="either").sum())
+
+
+def test_compare_against_scipy(run):
+    cube = sweep.cube(run(STUDY))
+    compared = sweep.compare(cube, "precision", baseline="base")
+    assert compared.difference.chunks
+    place = {"hosts_count": 300, "time": np.inf, "estimator": "partial-pearson", "rule": "strict"}
+    ours = compared.sel(place).sel(scenario="noisy").compute()
+    base, noisy = cube.precision.sel(place).values
+    assert np.isnan(noisy).any()
+    paired = stats.ttest_rel(noisy, base, nan_policy="omit")
+    welch = stats.ttest_ind(noisy, base, equal_var=False, nan_policy="omit")
+    expected = {
+        "difference": np.nanmean(noisy - base),
+        "n": paired.df + 1,
+        "p_value": paired.pvalue,
+        **dict(zip(("low", "high"), paired.confidence_interval(), strict=True)),
+        "unpaired_difference": np.nanmean(noisy) - np.nanmean(base),
+        **dict(zip(("unpaired_low", "unpaired_high"), welch.confidence_interval(), strict=True)),
+        "mann_whitney_p": stats.mannwhitneyu(noisy, base, nan_policy="omit").pvalue,
+    }
+    assert {name: float(ours[name]) for name in ours} == pytest.approx(expected)
+    own = compared.sel(place).sel(scenario="base")
+    assert [float(own[name]) for name in ("difference", "low", "high", "p_value")] == [0, 0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("baseline", "where"),
+    [
+        ("equilibrium", {"time": np.inf}),
+        (30, {"time": 30}),
+        ("strict", {"rule": "strict"}),
+        ({"hosts_count": 50, "scenario": "base"}, {"hosts_count": 50, "scenario": "base"}),
+    ],
+)
+def test_any_dimension_can_hold_the_baseline(run, baseline, where):
+    cube = sweep.cube(run(STUDY))
+    expected = (cube.f1 - cube.f1.sel(where, drop=True)).mean("network")
+    np.testing.assert_allclose(sweep.compare(cube, "f1", baseline).difference, expected, atol=1e-12)
+
+
+def test_a_wrong_baseline_or_score_is_explained(run):
+    results = run(STUDY)
+    for score, baseline, message in [
+        ("f1", "base", "pass sweep.cube"),
+        ("f1", "strcit", "did you mean strict"),
+        ("f1", {"time": 4}, "choose from 30, equilibrium"),
+        ("recall", "strict", "not a score"),
+    ]:
+        with pytest.raises(sweep.InputError, match=message):
+            sweep.compare(results, score, baseline)
+
+
+def test_verdicts_follow_the_interval_and_claims_can_change_freely(run, command):
+    f1 = sweep.cube(run(STUDY)).f1.sel(rule="either", estimator="partial-pearson").load()
+    mean = float(f1.sel(scenario="base", hosts_count=300, time=np.inf).mean())
+    run(STUDY + CLAIMS.replace("MEAN", str(mean)))
+    table = pd.read_csv(io.StringIO(command("claims", "store.zarr", "--csv").stdout))
+    assert table.verdict.tolist() == ["holds", "holds", "contradicted", "unclear"]
+    assert table.case[:2].tolist() == ["hosts_count=50", "hosts_count=300"]
+    assert table.says[0] == "'=Noise lowers F1"
+    effect = (f1.sel(scenario="noisy") - f1.sel(scenario="base")).sel(hosts_count=300)
+    for row, values in ((1, effect.sel(time=np.inf)), (2, effect.mean("time"))):
+        expected = [values.mean(), *stats.ttest_1samp(values, 0).confidence_interval()]
+        np.testing.assert_allclose(
+            table.loc[row, ["measured", "low", "high"]].astype(float), expected
+        )
+    assert "noise-is-harmless (expected within 0.02)" in command("claims", "store.zarr").stdout
+
+
+def test_a_claim_whose_time_was_set_away_is_unclear(run):
+    table = sweep.claims(run(STUDY + CLAIMS.replace("MEAN", "0"), times=[5], networks=3))
+    assert (set(table.verdict), set(table.n)) == ({"unclear"}, {0})
+
+
+@pytest.mark.parametrize("name", shipped())
+def test_a_small_run_of_each_shipped_study(client, name):
+    results = sweep.run(name, set={"networks": 4}, client=client, progress=False)
+    assert (results.status == 1).all()
+    table = sweep.claims(results)
+    assert table.claim.nunique() == len(results.attrs["study"]["claims"])
+    assert (table.n == 4).sum() >= len(table) // 2
+    last = results.scenario.values[-1]
+    assert sweep.replay(f"results/{name}.zarr", last, 3).differs_from_store == []

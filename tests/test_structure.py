@@ -1,0 +1,92 @@
+"""Structured networks, and the settings of the two-species study."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from sweep.ecology import topologies
+from sweep.pipeline.simulate import simulate
+
+PAIR = "[community]\ngrowth = [1, 2]\ncapacity = [1.5, 1.1]\n"
+
+
+def one(chosen):
+    result = simulate(chosen, 0, range(1), (np.inf,))
+    return result, result.last.hosts.arcs.matrix(result.last.hosts.alpha)
+
+
+def test_producers_and_consumers_help_each_other_and_harm_their_own(settings):
+    plain, structured = (
+        simulate(settings(f"hosts.count = 20\ncommunity.topology = '{name}'"), 0, range(50), (0.0,))
+        for name in ("random", "producer-consumer")
+    )
+    expected = np.kron([[-1, 1], [1, -1]], np.ones((5, 5)))
+    assert (structured.interaction * expected >= 0).all()
+    same = plain.counts["attempts"] == structured.counts["attempts"]
+    np.testing.assert_array_equal(abs(plain.interaction[same]), abs(structured.interaction[same]))
+
+
+@given(st.integers(0, 10**6), st.integers(2, 25), st.floats(0, 1))
+@pytest.mark.parametrize("place", [topologies.random, topologies.hub])
+def test_every_topology_has_the_exact_number_of_arcs(place, seed, species, density):
+    arcs = round(density * species * (species - 1))
+    cells = place(np.random.default_rng(seed), species, arcs)
+    assert len(set(cells)) == len(cells) == arcs
+    assert all(0 < cell < species**2 and cell % (species + 1) for cell in cells)
+
+
+def test_attachment_goes_with_the_square_of_degree():
+    """A tree of three has degrees 2, 1 and 1, so the fourth node joins its centre 4 times in 6."""
+    rng = np.random.default_rng(0)
+    stars = [np.bincount(topologies._grow(rng, 4, 3, 2).ravel()).max() == 3 for _ in range(4000)]
+    assert stats.binomtest(sum(stars), 4000, 4 / 6).pvalue > 0.001
+
+
+def test_hubs_have_far_more_arcs_in_and_out_and_can_be_any_species():
+    rng = np.random.default_rng(0)
+    largest = {}
+    for place in (topologies.random, topologies.hub):
+        ends = np.array([np.divmod(place(rng, 50, 100), 50) for _ in range(500)])
+        degrees = np.apply_along_axis(np.bincount, -1, ends, minlength=50)
+        largest[place] = degrees.max(axis=-1).mean(axis=0)
+    assert (largest[topologies.hub] > 4 * largest[topologies.random]).all()
+    assert stats.chisquare(np.bincount(degrees[:, 0].argmax(axis=-1))).pvalue > 0.001
+
+
+def test_normal_variation_with_a_spread_for_each_arc(settings):
+    text = (
+        "matrix = [[0, 0.05], [-0.1, 0]]\n[hosts]\ncount = 3000\ninteraction_variation = 'normal'\n"
+    )
+    _, alpha = one(settings(PAIR + text + "interaction_sd = [[0, 0.1], [0.01, 0]]"))
+    assert stats.kstest(alpha[:, 0, 1], stats.norm(0.05, 0.1).cdf).pvalue > 0.001
+    assert stats.kstest(alpha[:, 1, 0], stats.norm(-0.1, 0.01).cdf).pvalue > 0.001
+
+
+@pytest.mark.parametrize("variation", ["normal", "lognormal"])
+def test_tied_arcs_are_equally_strong_in_every_host(settings, variation):
+    text = "community = { species = 6, density = 0.7, reciprocal = 'tied' }\n"
+    result, alpha = one(settings(text + f"hosts.interaction_variation = '{variation}'"))
+    (strength,) = result.interaction
+    both = strength * strength.T != 0
+    assert set(np.sign(strength * strength.T)[~np.eye(6, dtype=bool)]) == {-1, 0, 1}
+    np.testing.assert_array_equal(abs(strength)[both], abs(strength.T)[both])
+    ratio = alpha[:, both] / alpha.mT[:, both]
+    assert (ratio == np.sign(strength * strength.T)[both]).all()
+    assert (alpha[:, strength != 0].std(axis=0) > 0).all()
+
+
+def test_two_species_coexist_exactly_where_theory_says(settings):
+    text = (
+        "matrix = [[0, 0.01], [0.01, 0]]\n[hosts]\ncount = 2000\ninteraction_variation = 'normal'\n"
+    )
+    text += "interaction_sd = 0.8\n[dynamics]\nextinct_below = 0"
+    result, alpha = one(settings(PAIR + text))
+    a12, a21 = 0.01 + 0.8 * result.last.streams("host strength").standard_normal((9000, 2)).T
+    # Each can invade the other, and their mutual benefit does not outweigh self-limitation.
+    coexist = (a12 > -1 / 1.1) & (a21 > -1 / 1.5) & (a12 * a21 < 1 / (1.5 * 1.1))
+    tried = slice(2000 + result.counts["replaced"][0])
+    np.testing.assert_array_equal(np.sort(alpha[:, 0, 1]), np.sort(a12[tried][coexist[tried]]))
+    runaway = (a12 > 0) & (a12 * a21 > 1 / (1.5 * 1.1))
+    assert result.counts["diverged"][0] == runaway[tried].sum() > 0
