@@ -11,11 +11,12 @@ def measure(
     state: Floats, measurement: Measurement, generator: np.random.Generator, table: Array
 ) -> None:
     """Fill the float32 (host, species) table. Rounding to that hides the solver's last bits."""
-    _add_noise(state, measurement.noise, generator.random(state.size), table)
+    words = generator.bit_generator.random_raw((state.size + 1) // 2)  # 32 bits a value will do.
+    _add_noise(state, measurement.noise, words.view(np.int32), table)
 
 
 @kernel
-def _add_noise(state: Floats, noise: float, uniform: Floats, table: Array) -> None:
+def _add_noise(state: Floats, noise: float, integers: Array, table: Array) -> None:
     true, measured = state.reshape(-1), table.reshape(-1)
     for n in range(len(true)):
-        measured[n] = true[n] + (noise * (2 * uniform[n] - 1) if true[n] > 0 else 0.0)
+        measured[n] = true[n] + (noise * 2.0**-31 * (integers[n] + 0.5) if true[n] > 0 else 0.0)

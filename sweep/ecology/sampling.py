@@ -44,7 +44,7 @@ def sample(
             disturbance = _disturbance(hosts, settings, streams)
             state[first:finite] = follow_through(hosts, own, disturbance, rtol)
         else:
-            state[first:finite] = follow(hosts, own, rtol)[0]
+            follow(hosts, own, rtol, out=state[first:finite])
     if finite < len(times) and noise:
         length = np.full((len(hosts), 1), burn_in(hosts, equilibrium, noise))
         shaken = Disturbance(noise, streams("process noise at equilibrium"))
@@ -54,7 +54,7 @@ def sample(
 
     bounds = np.where(times == np.inf, AT_EQUILIBRIUM, TOLERANCES_APART * rtol * (times > 0))
     tie(state, bounds)
-    state[state < dynamics.extinct_below] = 0
+    np.putmask(state, state < dynamics.extinct_below, 0)
 
 
 def _disturbance(hosts: Hosts, settings: Settings, streams: Streams) -> Disturbance:

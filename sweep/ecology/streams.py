@@ -16,7 +16,7 @@ class _Digest(ISeedSequence):
         self._digest = hashlib.blake2b(name.encode()).digest()
 
     def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Array:
-        return np.frombuffer(self._digest, "<u8", n_words).astype(dtype)
+        return np.frombuffer(self._digest, "<u8", n_words)  # SFC64 asks for 64-bit words.
 
 
 def stream(seed: int, network: int, attempt: int, stage: str) -> np.random.Generator:

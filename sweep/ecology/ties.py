@@ -14,7 +14,7 @@ def tie(state: Floats, bounds: Floats) -> None:
     # Each value carries its host in its last bits, since sorting is thrice as fast as argsort.
     mask = np.uint64((1 << (state.shape[1] - 1).bit_length()) - 1)
     keys = _tagged(state.view(np.uint64), mask)
-    keys.sort()
+    keys.view(np.int64).sort()  # Signed comparisons are the faster.
     _tie_sorted(state, keys, mask, bounds)
 
 

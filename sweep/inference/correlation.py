@@ -23,14 +23,24 @@ def spearman(tables: Floats, usable: Flags) -> Floats:
 
 def partial_pearson(tables: Floats, usable: Flags) -> Floats:
     """NaN for a species that is a linear function of others: nothing is left to correlate."""
-    species = usable.shape[-1]
-    correlation = np.nan_to_num(pearson(tables, usable), copy=False)
-    correlation[:, range(species), range(species)] = 1
+    identity, correlation = np.eye(usable.shape[-1]), pearson(tables, usable)
+    correlation = np.where(np.isnan(correlation), identity, correlation)
+    singular = np.linalg.slogdet(correlation).sign <= 0
+    precision = np.linalg.inv(np.where(singular[:, None, None], identity, correlation))
+    inflation = precision.diagonal(axis1=1, axis2=2)
+    if (shaky := singular | ~((inflation > 0) & (inflation < 1e8)).all(axis=1)).any():
+        usable = usable.copy()
+        precision[shaky], collinear = _pseudo_inverse(correlation[shaky])
+        usable[shaky] &= ~collinear
+    return -_to_correlation((precision + precision.mT) / 2, usable)
+
+
+def _pseudo_inverse(correlation: Floats) -> tuple[Floats, Array]:
+    """It is right for the species outside the null space. The second result marks those within."""
     values, vectors = np.linalg.eigh(correlation)
     null = values < 1e-13 * values[:, -1:]
     collinear = (vectors**2 * null[:, None, :]).sum(axis=-1) > 1e-10
-    precision = (vectors / np.where(null, np.inf, values)[:, None, :]) @ vectors.mT
-    return -_to_correlation((precision + precision.mT) / 2, usable & ~collinear)
+    return (vectors / np.where(null, np.inf, values)[:, None, :]) @ vectors.mT, collinear
 
 
 def _to_correlation(covariance: Floats, usable: Flags) -> Floats:

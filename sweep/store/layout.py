@@ -36,6 +36,8 @@ def block_length(settings: Settings, times: Sequence[float]) -> int:
     hosts, species = settings.hosts.count, settings.community.species
     by_size = 2**23 / (len(times) * species * (hosts + 4 * species))
     by_work = 2**23 / (hosts * (settings.community.arcs + 8 * species))
+    if settings.community.matrix:
+        by_work /= 8  # It may replace its hosts many times over.
     if noise := settings.dynamics.process_noise:
         # The solver stops after each unit of time, and strong noise takes long to forget its start.
         by_work /= 1 + max(t if t < math.inf else 200 + 2000 * noise**2 for t in times) / 50
@@ -95,13 +97,10 @@ class StoredArray:
         metadata: Any = self.metadata()
         return zarr.Array(zarr.AsyncArray(metadata, path, {"write_empty_chunks": True}))
 
-    def encode(self, values: Array) -> Array:
+    def __setitem__(self, where: Any, values: Array) -> None:
         if "_FillValue" in self.attributes:
             values = np.where(np.isnan(values), self.attributes["_FillValue"], values)
-        return values.astype(self.stored_as, copy=False)
-
-    def __setitem__(self, where: Any, values: Array) -> None:
-        self.raw()[where] = self.encode(values)
+        self.raw()[where] = values.astype(self.stored_as, copy=False)
 
     def __getitem__(self, where: Any) -> Array:
         try:

@@ -52,23 +52,24 @@ class Writer:
 
 def _patch(array: StoredArray, pieces: list[Piece]) -> None:
     """Rewrite each chunk that the pieces touch, once."""
-    by_chunk, height = defaultdict(list), array.chunks[0]
+    by_chunk = defaultdict(list)
     for piece in pieces:
-        top, left = piece.row // height * height, piece.networks[0] // NETWORK_CHUNK * NETWORK_CHUNK
-        by_chunk[top, left, piece.column].append(piece)
-    raw = array.raw()
-    for (top, left, column), members in by_chunk.items():
+        chunk = piece.row // array.chunks[0], piece.networks.start // NETWORK_CHUNK, piece.column
+        by_chunk[chunk].append(piece)
+    for members in by_chunk.values():
+        rows = [piece.row for piece in members]
+        top, left = min(rows), min(piece.networks.start for piece in members)
         where: dict[str, Any] = {
-            "scenario": slice(top, top + height),
-            "network": slice(left, left + NETWORK_CHUNK),
-            "estimator": column,
+            "scenario": slice(top, max(rows) + 1),
+            "network": slice(left, max(piece.networks.stop for piece in members)),
+            "estimator": members[0].column,
         }
         region = tuple(where.get(dim, slice(None)) for dim in array.dims)
         values = array[region]
         for piece in members:
             networks = slice(piece.networks.start - left, piece.networks.stop - left)
             values[piece.row - top, networks] = piece.results[array.path]
-        raw[region] = array.encode(values)
+        array[region] = values
 
 
 @contextmanager

@@ -9,14 +9,16 @@ from sweep.ecology.solver.taylor import advance
 RTOL = 1e-6
 
 
-def follow(hosts: Hosts, times: Floats, rtol: float = RTOL) -> tuple[Floats, Array]:
+def follow(
+    hosts: Hosts, times: Floats, rtol: float = RTOL, out: Floats | None = None
+) -> tuple[Floats, Array]:
     """The (time, host, species) states, NaN after a divergence, and each host's Fate.
 
     `times` ascends, and is (time,) or (host, time).
     """
     own_times = np.empty((len(hosts), times.shape[-1]))
     own_times[:] = times
-    state = np.empty((times.shape[-1], *hosts.growth.shape))
+    state = np.empty((times.shape[-1], *hosts.growth.shape)) if out is None else out
     fate = np.empty(len(hosts), np.int8)
     stops = advance(*hosts.arcs.ends, *hosts.parameters, own_times, rtol, state, fate)
     for m in np.flatnonzero(fate == Fate.STIFF) if stops else ():
