@@ -115,7 +115,8 @@ def test_verdicts_follow_the_interval_and_claims_can_change_freely(run, command)
     f1 = sweep.cube(run(STUDY)).f1.sel(rule="either", estimator="partial-pearson").load()
     mean = float(f1.sel(scenario="base", hosts_count=300, time=np.inf).mean())
     run(STUDY + CLAIMS.replace("MEAN", str(mean)))
-    table = pd.read_csv(io.StringIO(command("claims", "store.zarr", "--csv").stdout))
+    run("networks = 1", "silent.zarr")
+    table = pd.read_csv(io.StringIO(command("claims", "silent.zarr", "store.zarr", "--csv").stdout))
     assert table.verdict.tolist() == ["holds", "holds", "contradicted", "unclear"]
     assert table.case[:2].tolist() == ["hosts_count=50", "hosts_count=300"]
     assert table.says[0] == "'=Noise lowers F1"

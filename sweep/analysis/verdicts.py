@@ -12,7 +12,8 @@ from sweep.analysis.measures import measure
 from sweep.analysis.networks import require_results
 from sweep.study.claim import Cell, Claim
 
-_COLUMNS = ["claim", "case", "verdict", "measured", "low", "high", "n", "expected", "says"]
+_COLUMNS: dict[str, type] = {"claim": str, "case": str, "verdict": str}
+_COLUMNS |= {"measured": float, "low": float, "high": float, "n": int, "expected": str, "says": str}
 
 
 def claims(results: xr.Dataset) -> pd.DataFrame:
@@ -47,7 +48,7 @@ def claims(results: xr.Dataset) -> pd.DataFrame:
                     claim.says,
                 )
             )
-    return pd.DataFrame(rows, columns=_COLUMNS)
+    return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
 
 
 def _values(measured: xr.DataArray, cell: Cell) -> object:
