@@ -3,35 +3,20 @@
 import xarray as xr
 
 from sweep.catalog.values import suggest
-from sweep.catalog.variables import BY_TYPE, MEASURES
+from sweep.catalog.variables import BY_TYPE, EDGE_SIGNS, INTERACTION_TYPES, MEASURES
 from sweep.errors import InputError
-
-# The edges that match one of a pair's arcs, as in Pinto's Table 1.
-_MATCHING = xr.DataArray(
-    [[0, 0, 0], [0, 0, 1], [1, 0, 0], [0, 0, 1], [1, 0, 0], [1, 0, 1]],
-    {
-        "interaction_type": [
-            "none",
-            "mutualism",
-            "competition",
-            "commensalism",
-            "amensalism",
-            "exploitation",
-        ],
-        "edge_sign": ["negative", "none", "positive"],
-    },
-)
 
 
 def shares(recovery: xr.DataArray) -> dict[str, xr.DataArray]:
     """Each of BY_TYPE, from counts of pairs by interaction type and edge sign."""
-    negative, none, positive = (
-        recovery.sel(edge_sign=sign, drop=True) for sign in _MATCHING.edge_sign.to_numpy()
-    )
-    matching = _MATCHING.sel(interaction_type=recovery.interaction_type)
-    right = negative * matching.isel(edge_sign=0, drop=True) + positive * matching.isel(
-        edge_sign=2, drop=True
-    )
+
+    def has_arc(sign: int) -> xr.DataArray:
+        arcs = [sign in signs for signs in INTERACTION_TYPES.values()]
+        by_type = xr.DataArray(arcs, {"interaction_type": list(INTERACTION_TYPES)})
+        return by_type.sel(interaction_type=recovery.interaction_type)
+
+    negative, none, positive = (recovery.sel(edge_sign=sign, drop=True) for sign in EDGE_SIGNS)
+    right = negative * has_arc(-1) + positive * has_arc(1)  # As in Pinto's Table 1.
     edges, pairs = (
         total.where(total > 0) for total in (negative + positive, negative + none + positive)
     )

@@ -4,17 +4,18 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 RULES = ("either", "strongest", "strict", "directed")
-INTERACTION_TYPES = (
-    "none",
-    "mutualism",
-    "competition",
-    "commensalism",
-    "amensalism",
-    "exploitation",
-)
+# The signs of a pair's two arcs, in either order.
+INTERACTION_TYPES = {
+    "none": (0, 0),
+    "mutualism": (1, 1),
+    "competition": (-1, -1),
+    "commensalism": (1, 0),
+    "amensalism": (-1, 0),
+    "exploitation": (1, -1),
+}
 EDGE_SIGNS = ("negative", "none", "positive")
 # The dimensions that are the same in every study.
-LABELS = {"rule": RULES, "interaction_type": INTERACTION_TYPES, "edge_sign": EDGE_SIGNS}
+LABELS = {"rule": RULES, "interaction_type": tuple(INTERACTION_TYPES), "edge_sign": EDGE_SIGNS}
 FIXED_SIZES = {dim: len(labels) for dim, labels in LABELS.items()}
 
 
