@@ -105,6 +105,8 @@ def test_a_wrong_baseline_or_score_is_explained(run):
         ("f1", "base", "pass sweep.cube"),
         ("f1", "strcit", "did you mean strict"),
         ("f1", {"time": 4}, "choose from 30, equilibrium"),
+        ("f1", {}, "labels nothing"),
+        ("abundance", "strict", "not a score"),
         ("recall", "strict", "not a score"),
     ]:
         with pytest.raises(sweep.InputError, match=message):
@@ -127,6 +129,13 @@ def test_verdicts_follow_the_interval_and_claims_can_change_freely(run, command)
             table.loc[row, ["measured", "low", "high"]].astype(float), expected
         )
     assert "noise-is-harmless (expected within 0.02)" in command("claims", "store.zarr").stdout
+
+
+def test_claims_refuse_a_selection_that_would_overrule_their_labels(run):
+    results = run(STUDY + CLAIMS.replace("MEAN", "0"), networks=3)
+    for part in (results.sel(rule="strict"), sweep.cube(results), results[["f1"]], "store.zarr"):
+        with pytest.raises(sweep.InputError, match="the whole of"):
+            sweep.claims(part)
 
 
 def test_a_claim_whose_time_was_set_away_is_unclear(run):

@@ -1,5 +1,7 @@
 """Structured networks, and the settings of the two-species study."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +9,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from sweep.ecology import topologies
+from sweep.ecology.network import draw_networks
+from sweep.ecology.streams import stream
 from sweep.pipeline.simulate import simulate
 
 PAIR = "[community]\ngrowth = [1, 2]\ncapacity = [1.5, 1.1]\n"
@@ -29,7 +33,9 @@ def test_producers_and_consumers_help_each_other_and_harm_their_own(settings):
 
 
 @given(st.integers(0, 10**6), st.integers(2, 25), st.floats(0, 1))
-@pytest.mark.parametrize("place", [topologies.random, topologies.hub])
+@pytest.mark.parametrize(
+    "place", [topologies.random, topologies.hub, partial(topologies.hub, hubs="separate")]
+)
 def test_every_topology_has_the_exact_number_of_arcs(place, seed, species, density):
     arcs = round(density * species * (species - 1))
     cells = place(np.random.default_rng(seed), species, arcs)
@@ -53,6 +59,15 @@ def test_hubs_have_far_more_arcs_in_and_out_and_can_be_any_species():
         largest[place] = degrees.max(axis=-1).mean(axis=0)
     assert (largest[topologies.hub] > 4 * largest[topologies.random]).all()
     assert stats.chisquare(np.bincount(degrees[:, 0].argmax(axis=-1))).pvalue > 0.001
+
+
+@pytest.mark.parametrize(("hubs", "low", "high"), [("shared", 0.15, 1), ("separate", 0, 0.06)])
+def test_whether_the_largest_hub_in_is_also_that_out(settings, hubs, low, high):
+    text = f"species = 40\narcs_per_species = 2\ntopology = {{ name = 'hub', hubs = '{hubs}' }}"
+    community = settings(f"[community]\n{text}").community
+    networks = draw_networks(community, [partial(stream, 0, n, 1) for n in range(400)])
+    arcs = np.array([network.arcs.matrix(network.strength) != 0 for network in networks])
+    assert low < (arcs.sum(axis=1).argmax(axis=1) == arcs.sum(axis=2).argmax(axis=1)).mean() < high
 
 
 def test_normal_variation_with_a_spread_for_each_arc(settings):

@@ -44,7 +44,7 @@ def compare(
 
 def _selection(values: xr.DataArray, baseline: Any) -> dict[Any, Any]:
     labels = {dim: values[dim].to_numpy().tolist() for dim in values.dims if dim != "network"}
-    if not isinstance(baseline, Mapping):
+    if not (isinstance(baseline, Mapping) and baseline):
         baseline = math.inf if baseline == EQUILIBRIUM and "time" in labels else baseline
         homes = [dim for dim in labels if baseline in labels[dim]]
         if len(homes) > 1:

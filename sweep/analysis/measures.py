@@ -25,9 +25,7 @@ def shares(recovery: xr.DataArray) -> dict[str, xr.DataArray]:
 
 
 def measure(results: xr.Dataset, name: str) -> xr.DataArray:
-    if name in BY_TYPE and "recovery" in results:
-        return shares(results.recovery)[name]
-    if name not in results.data_vars or "network" not in results[name].dims:
-        known = [*(m for m in MEASURES if m in results), *BY_TYPE]
+    known = [m for m in MEASURES if ("recovery" if m in BY_TYPE else m) in results]
+    if name not in known:
         raise InputError(f"{name} is not a score in these results; {suggest(str(name), known)}")
-    return results[name]
+    return shares(results.recovery)[name] if name in BY_TYPE else results[name]

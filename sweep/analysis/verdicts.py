@@ -9,7 +9,8 @@ from dask.base import compute
 
 from sweep.analysis.comparison import estimate
 from sweep.analysis.measures import measure
-from sweep.analysis.networks import require_results
+from sweep.catalog.variables import ROOT, VARIABLES
+from sweep.errors import InputError
 from sweep.study.claim import Cell, Claim
 
 _COLUMNS: dict[str, type] = {"claim": str, "case": str, "verdict": str}
@@ -22,7 +23,7 @@ def claims(results: xr.Dataset) -> pd.DataFrame:
     A claim `holds` if the whole interval lies where it says, is `contradicted` if none of it does,
     and is otherwise `unclear`, as it is when there are no results for it.
     """
-    require_results(results, "claims", "network")
+    _require_whole(results)
     stated = [Claim.from_json(claim) for claim in results.attrs["study"]["claims"]]
     cells = list(dict.fromkeys(c for claim in stated for case in claim.cases for c in case.cells))
     measures = {score: measure(results, score) for score in {cell.score for cell in cells}}
@@ -49,6 +50,19 @@ def claims(results: xr.Dataset) -> pd.DataFrame:
                 )
             )
     return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
+
+
+def _require_whole(results: object) -> None:
+    """Claims name their own labels, which a dimension selected away would overrule."""
+    if not (
+        isinstance(results, xr.Dataset)
+        and "study" in results.attrs
+        and all(
+            name in results and results[name].dims == ("scenario", "network", *VARIABLES[name].dims)
+            for name in ROOT
+        )
+    ):
+        raise InputError("claims takes the whole of sweep.open(store), not a selection or a cube")
 
 
 def _values(measured: xr.DataArray, cell: Cell) -> object:

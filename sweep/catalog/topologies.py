@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from sweep.catalog.values import Option
+from sweep.catalog.values import Option, word
 
 
 @dataclass(frozen=True)
@@ -23,5 +23,9 @@ TOPOLOGIES = {
         "sweep.ecology.topologies:random",
         signs="sweep.ecology.topologies:producer_consumer_signs",
     ),
-    "hub": Topology("A few species have most of the arcs", "sweep.ecology.topologies:hub"),
+    "hub": Topology(
+        "A few species have most of the arcs",
+        "sweep.ecology.topologies:hub",
+        {"hubs": Option("shared", word("shared", "separate"))},
+    ),
 }

@@ -42,7 +42,9 @@ def suggest(word: str, known: Iterable[str]) -> str:
     """The remedy for an unknown word: the nearest known one, or else all of them."""
     known = list(known)
     near = get_close_matches(word, known, n=1)
-    return f"did you mean {near[0]}?" if near else f"choose from {', '.join(known)}"
+    separator = "; " if any("," in choice for choice in known) else ", "
+    listed = separator.join(known[:40] + ["..."] * (len(known) > 40))
+    return f"did you mean {near[0]}?" if near else f"choose from {listed}"
 
 
 def is_number(value: Any) -> bool:
@@ -109,6 +111,7 @@ class Choice:
 
     name: str
     options: tuple[tuple[str, Any], ...] = ()
+    is_default: bool = True  # Whether the name alone says it all.
 
     @classmethod
     def parse(cls, value: Any, table: Mapping[str, Any]) -> "Choice":
@@ -125,7 +128,8 @@ class Choice:
                 given[key] = known[key].parse(option)
             except Invalid as error:
                 raise Invalid(f"sets {key}, which {error}") from None
-        return cls(name, tuple((key, given.get(key, known[key].default)) for key in known))
+        options = tuple((key, given.get(key, known[key].default)) for key in known)
+        return cls(name, options, all(value == known[key].default for key, value in options))
 
     def plain(self) -> Any:
-        return {"name": self.name, **dict(self.options)} if self.options else self.name
+        return self.name if self.is_default else {"name": self.name, **dict(self.options)}

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from glob import glob
 
 import pandas as pd
 import xarray as xr
@@ -62,6 +63,7 @@ def print_recovery(store: str, csv: bool) -> None:
 
 
 def print_claims(stores: list[str], csv: bool) -> None:
+    stores = [path for pattern in stores for path in sorted(glob(pattern)) or [pattern]]  # noqa: PTH207
     tables = {store: claims(open(store)) for store in stores}
     if csv:
         _print_csv(pd.concat([table.assign(store=s) for s, table in tables.items()]), header=True)
@@ -76,6 +78,7 @@ def print_claims(stores: list[str], csv: bool) -> None:
                     c.case,
                     _decimal(c.measured),
                     f"({_decimal(c.low)} to {_decimal(c.high)})",
+                    f"n = {c.n}",
                 )
                 for c in cases.itertuples()
             )

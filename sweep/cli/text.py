@@ -1,5 +1,6 @@
 """Plain text for a terminal."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from sweep.study.study import Study
@@ -15,6 +16,10 @@ def print_columns(rows: Iterable[Sequence[object]], left: int, indent: str = "")
 
 
 def objections(study: Study) -> Iterator[str]:
+    """What the study asks for that has no effect."""
     for (estimator, reason), labels in study.objections().items():
         more = f" and {len(labels) - 3} more" if len(labels) > 3 else ""
         yield f"{estimator} does not apply to {'; '.join(labels[:3])}{more}: {reason}."
+    dynamics = (scenario.settings.dynamics for scenario in study.scenarios)
+    if study.times == (math.inf,) and any(d.perturbation or d.sampling_window for d in dynamics):
+        yield "Equilibrium ignores a perturbation or a sampling window; add some numbers to times."

@@ -17,13 +17,19 @@ def producer_consumer_signs(cells: Indices, species: int) -> Indices:
     return np.where((affected < species // 2) == (acting < species // 2), -1, 1)
 
 
-def hub(generator: np.random.Generator, species: int, arcs: int) -> Indices:
-    """Two graphs grown in one order. Newcomers act on hubs in one, and the reverse in the other."""
+def hub(generator: np.random.Generator, species: int, arcs: int, hubs: str = "shared") -> Indices:
+    """Two grown graphs. Newcomers act on hubs in one, and the reverse in the other."""
     name = generator.permutation(species)  # So that a species' index says nothing of its degree.
     incoming = (arcs + int(generator.integers(2))) // 2
     new, old = name[_grow(generator, species, incoming, power=2)]
+    if hubs == "separate":
+        name = generator.permutation(species)
     later, earlier = name[_grow(generator, species, arcs - incoming, power=2)]
-    return np.concatenate([old * species + new, later * species + earlier])
+    cells = np.union1d(old * species + new, later * species + earlier)
+    if len(cells) < arcs:  # Graphs grown in different orders can share an arc.
+        free = np.setdiff1d(np.flatnonzero(~np.eye(species, dtype=bool)), cells)
+        cells = np.append(cells, generator.choice(free, arcs - len(cells), replace=False))
+    return cells
 
 
 def _grow(generator: np.random.Generator, nodes: int, links: int, power: float) -> Indices:

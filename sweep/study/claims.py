@@ -26,6 +26,11 @@ from sweep.study.study import Study, coordinate_name, one_line, parse, parse_tim
 
 MAX_CASES = 1000
 _PARTS = ("says", "of", "minus", "above", "below", "within")
+_UNLESS_NAMED = {
+    "score": ["f1"],
+    "rule": ["either"],
+    "interaction_type": [name for name, arcs in INTERACTION_TYPES.items() if any(arcs)],
+}
 Selection = dict[str, list[Any]]  # For each key, the labels that each make a case.
 
 
@@ -61,8 +66,8 @@ def _bounds(table: Mapping[str, Any]) -> tuple[float | None, float | None]:
     ends = {k: _parsed(k, table[k], number(-LARGEST)) for k in ("above", "below") if k in table}
     if "within" in table or not ends or ends.get("above", -math.inf) >= ends.get("below", math.inf):
         raise Invalid(
-            "it must say where the result lies",
-            "give above, below (the larger), both, or within alone",
+            "it must say where the result lies, in a range that is not empty",
+            "give `above`, `below`, both, or else `within`",
         )
     return ends.get("above"), ends.get("below")
 
@@ -95,11 +100,12 @@ class _Reader:
         minus = self._selection("minus", table["minus"]) if "minus" in table else None
         if minus is not None and (not minus or any(len(labels) > 1 for labels in minus.values())):
             raise Invalid(
-                f"minus = {brief(table['minus'])} must name one baseline", "put lists in `of`"
+                f"minus = {brief(table['minus'])} must name one baseline",
+                'give one label for each key that differs, like { scenario = "base" }',
             )
 
         # What `of` leaves open makes a case for each label, unless the score has no such dimension.
-        choices = self._known | {"score": ["f1"], "rule": ["either"]} | of
+        choices = self._known | _UNLESS_NAMED | of
         scores = [*choices["score"], *(minus or {}).get("score", [])]
         for dim in ("time", "estimator", "rule", "interaction_type"):
             if not any(dim in _dims(score) for score in scores):
@@ -140,6 +146,8 @@ class _Reader:
                 if written == "time.mean"
                 else (coordinate_name(written), value)
             )
+            if written.endswith(".mean") and key != "time":
+                raise Invalid(f"{part}.{written} is not allowed", "only time takes a mean")
             if key not in self._known:
                 raise Invalid(
                     f"{part}.{written} is not a dimension of this study", suggest(key, self._known)
