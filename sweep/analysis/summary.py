@@ -39,7 +39,7 @@ def summarize(results: xr.Dataset) -> xr.Dataset:
         simulated = results.attempts.count("network")
         simulated = simulated.where(simulated > 0)
         summary["redrawn"] = (results.attempts > 1).sum("network") / simulated
-        for name in (name for name in (*HOST_COUNTS, "left_out") if name in results):
+        for name in (name for name in HOST_COUNTS if name in results):
             summary[name] = results[name].sum("network") / simulated
     if "status" in results:
         summary["not_found"] = (results.status == Status.NO_NETWORK_FOUND.value).sum("network")

@@ -8,7 +8,7 @@ import xarray as xr
 from sweep.analysis.summary import summarize
 from sweep.catalog.variables import BY_TYPE, HOST_COUNTS, ROOT, SCORES, Status
 
-_ROW = ["scenario", "time", "estimator", "rule"]
+ROW = ["scenario", "time", "estimator", "rule"]
 _CELLS_AT_ONCE = 2**18
 
 
@@ -16,15 +16,15 @@ def summary_table(results: xr.Dataset) -> pd.DataFrame:
     """One row for each scenario, time, estimator and rule."""
     columns = ["n", *(score + part for score in SCORES for part in ("", "_se", "_median"))]
     columns += ["pooled_precision", "empty", *(f"{score}_n" for score in SCORES)]
-    columns += ["redrawn", "not_found", *HOST_COUNTS, "left_out"]
-    return _table(summarize(results)[columns].compute(), _ROW)
+    columns += ["redrawn", "not_found", *HOST_COUNTS]
+    return _table(summarize(results)[columns].compute(), ROW)
 
 
 def recovery_table(results: xr.Dataset) -> pd.DataFrame:
     """One row for each scenario, time, estimator and interaction type."""
     summary = summarize(results[["recovery"]]).compute()
     summary["pairs"] = summary.recovery.sum("edge_sign").astype(int)
-    return _table(summary[["pairs", *BY_TYPE]], [*_ROW[:3], "interaction_type"])
+    return _table(summary[["pairs", *BY_TYPE]], [*ROW[:3], "interaction_type"])
 
 
 def network_tables(results: xr.Dataset) -> Iterator[pd.DataFrame]:
@@ -38,7 +38,7 @@ def network_tables(results: xr.Dataset) -> Iterator[pd.DataFrame]:
             part = results.isel(
                 scenario=slice(top, top + scenarios), network=slice(left, left + networks)
             )
-            table = _table(part.compute(), ["scenario", "network", *_ROW[1:]])
+            table = _table(part.compute(), ["scenario", "network", *ROW[1:]])
             counts = [name for name in names if name not in SCORES]
             yield table[table.status != Status.NOT_RUN].astype(dict.fromkeys(counts, "Int64"))
 

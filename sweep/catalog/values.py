@@ -33,6 +33,11 @@ def show(value: Any) -> str:
     return "unset" if value is None else str(value)
 
 
+def unquoted(value: Any) -> str:
+    """A value as part of a label."""
+    return value if isinstance(value, str) else show(value)
+
+
 def brief(value: Any) -> str:
     text = show(value)
     return text if len(text) <= 80 else f"{text[:77]}..."

@@ -72,10 +72,10 @@ VARIABLES = {
 DETAIL = tuple(name for name, variable in VARIABLES.items() if variable.detail)
 ROOT = tuple(name for name in VARIABLES if name not in DETAIL)
 SCORES = (*(name for name, variable in VARIABLES.items() if variable.formula), "auprc")
-HOST_COUNTS = ("replaced", "unsettled", "diverged")
+HOST_COUNTS = ("replaced", "unsettled", "diverged", "left_out")
 # Shares that follow from `recovery`: of a type's pairs, and for the last, of its edges.
 BY_TYPE = ("recovered", "positive_edges", "negative_edges", "right_sign")
-MEASURES = (*SCORES, *BY_TYPE, "attempts", *HOST_COUNTS, "left_out")
+MEASURES = (*SCORES, *BY_TYPE, "attempts", *HOST_COUNTS)
 
 # Names that results already use, and that an axis therefore cannot take.
 RESERVED = frozenset(

@@ -7,7 +7,7 @@ from glob import glob
 import pandas as pd
 import xarray as xr
 
-from sweep.analysis.tables import network_tables, recovery_table, status_table, summary_table
+from sweep.analysis.tables import ROW, network_tables, recovery_table, status_table, summary_table
 from sweep.analysis.verdicts import claims
 from sweep.catalog.variables import BY_TYPE, HOST_COUNTS, SCORES, Status
 from sweep.cli.text import objections, print_columns
@@ -16,7 +16,6 @@ from sweep.store.failures import read_failures
 from sweep.store.location import Location
 from sweep.study.study import Study, coordinate_name, show_time
 
-_LABELS = ["scenario", "time", "estimator", "rule"]
 _HEADLINE = ("f1", "sensitivity", "specificity", "precision")
 
 
@@ -31,13 +30,12 @@ def print_summary(store: str, csv: bool) -> None:
             score: list(map(_with_error, table[score], table[f"{score}_se"])) for score in _HEADLINE
         }
         rest = {"empty": table["empty"].map(_percent), "auprc": table.auprc.map(_decimal)}
-        labels = [_LABELS[0], *_unlabelled(results), *_LABELS[1:]]
+        labels = [ROW[0], *_unlabelled(results), *ROW[1:]]
         _print_table(table[[*labels, "n"]].assign(**scores, **rest), left=len(labels))
         print("Means ± Monte Carlo standard errors. Precision leaves out the empty networks.\n")
 
-        counts = [*HOST_COUNTS, "left_out"]
-        draws = table.groupby("scenario", sort=False)[["redrawn", "not_found", *counts]].max()
-        hosts = {f"hosts {name}": draws.pop(name).map(_decimal) for name in counts}
+        draws = table.groupby("scenario", sort=False)[["redrawn", "not_found", *HOST_COUNTS]].max()
+        hosts = {f"hosts {name}": draws.pop(name).map(_decimal) for name in HOST_COUNTS}
         _print_table(draws.assign(redrawn=draws.redrawn.map(_percent), **hosts).reset_index(), 1)
         print("Hosts are per network; those left out are at the time when most were.")
     for note in _notes(results, status_table(results)):
@@ -49,7 +47,7 @@ def print_networks(store: str, csv: bool) -> None:
         if csv:
             _print_csv(table, header=n == 0)
         else:
-            shown = table[["scenario", "network", *_LABELS[1:], "tp", "fp", "fn", "tn"]]
+            shown = table[["scenario", "network", *ROW[1:], "tp", "fp", "fn", "tn"]]
             _print_table(shown.assign(**{s: table[s].map(_decimal) for s in SCORES}), left=5)
 
 
@@ -58,7 +56,7 @@ def print_recovery(store: str, csv: bool) -> None:
     if csv:
         _print_csv(table, header=True)
     else:
-        shown = table[[*_LABELS[:3], "interaction_type", "pairs"]]
+        shown = table[[*ROW[:3], "interaction_type", "pairs"]]
         _print_table(shown.assign(**{name: table[name].map(_percent) for name in BY_TYPE}), left=4)
 
 

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from sweep.arrays import Array, Flags, Floats
-from sweep.catalog.variables import HOST_COUNTS
+from sweep.catalog.variables import VARIABLES
 from sweep.ecology.recruit import Recruitment, recruit
 from sweep.ecology.sampling import sample
 from sweep.ecology.solver.trajectory import RTOL
 from sweep.study.settings import Settings
+
+# The counts that a network has once, whatever the times.
+_RECRUITED = [name for name, variable in VARIABLES.items() if not variable.dims]
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ def simulate(
     found = np.zeros(size, bool)
     state = np.empty((size, len(times), settings.hosts.count, species))
     interaction = np.empty((size, species, species))
-    counts: dict[str, Array] = {name: np.empty(size, int) for name in ("attempts", *HOST_COUNTS)}
+    counts: dict[str, Array] = {name: np.empty(size, int) for name in _RECRUITED}
     for drawn in recruit(settings, seed, networks, rtol):
         n = networks.index(drawn.index)
         for name, values in counts.items():

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sweep.arrays import Array
-from sweep.catalog.values import is_number, show
+from sweep.catalog.values import is_number, unquoted
 from sweep.catalog.variables import LABELS
 from sweep.study.settings import SETTINGS, plain
 from sweep.study.study import BASE, Study, coordinate_name
@@ -37,6 +37,4 @@ def _column(values: list[Any]) -> Array:
     """Numbers if they all are, otherwise text. A value that is not set is NaN or empty."""
     if all(value is None or is_number(value) for value in values):
         return np.array([np.nan if value is None else value for value in values])
-    return np.array(
-        ["" if v is None else v if isinstance(v, str) else show(v) for v in values], object
-    )
+    return np.array(["" if v is None else unquoted(v) for v in values], object)

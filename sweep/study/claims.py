@@ -14,8 +14,8 @@ from sweep.catalog.values import (
     label,
     lower_keys,
     number,
-    show,
     suggest,
+    unquoted,
     word,
 )
 from sweep.catalog.variables import BY_TYPE, INTERACTION_TYPES, MEASURES, RULES, VARIABLES
@@ -185,4 +185,4 @@ def _dims(score: str) -> tuple[str, ...]:
 def _text(key: str, value: Any) -> str:
     if key == "time":
         return show_time(value[0]) if len(value) == 1 else f"mean of {len(value)}"
-    return text if isinstance(text := plain(value), str) else show(text)
+    return unquoted(plain(value))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sweep.catalog.values import Invalid, brief, is_number, label, show
+from sweep.catalog.values import Invalid, brief, is_number, label, unquoted
 from sweep.catalog.variables import RESERVED
 from sweep.study.entries import Layer, Mistakes, flatten, is_known, read_entry, read_layer
 from sweep.study.settings import SETTINGS, plain
@@ -74,16 +74,12 @@ def _is_list(source: str, key: str, given: Any, mistakes: Mistakes) -> bool:
     return False
 
 
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else show(value)
-
-
 def _varied(source: str, key: str, given: Any, mistakes: Mistakes) -> Direction:
     points = []
     if is_known(source, key, given, SETTINGS, mistakes) and _is_list(source, key, given, mistakes):
         for entry in (read_entry(source, key, value, mistakes) for value in given):
             value = entry.given if entry.value is None else plain(entry.value)
-            points.append(Point(value, f"{key}={_text(value)}", {key: entry}))
+            points.append(Point(value, f"{key}={unquoted(value)}", {key: entry}))
     return _distinct(Direction(key, source, points), key, mistakes)
 
 
@@ -115,7 +111,7 @@ def _axis(source: str, name: str, table: Mapping[str, Any], mistakes: Mistakes) 
     points = [
         Point(
             value,
-            f"{name}={_text(value)}",
+            f"{name}={unquoted(value)}",
             read_layer(source, ((key, lists[key][n]) for key in lists), SETTINGS, mistakes),
         )
         for n, value in enumerate(values)
