@@ -8,6 +8,8 @@ from sweep.errors import InputError, SweepError
 if TYPE_CHECKING:
     from sweep.analysis.comparison import compare
     from sweep.analysis.cubes import cube
+    from sweep.analysis.graphs import graphs
+    from sweep.analysis.keystones import keystones
     from sweep.analysis.summary import summarize
     from sweep.analysis.verdicts import claims
     from sweep.ecology.solver.integrate import integrate
@@ -21,7 +23,9 @@ __all__ = [
     "claims",
     "compare",
     "cube",
+    "graphs",
     "integrate",
+    "keystones",
     "open",
     "replay",
     "run",
@@ -33,7 +37,9 @@ _HOMES = {
     "claims": "analysis.verdicts",
     "compare": "analysis.comparison",
     "cube": "analysis.cubes",
+    "graphs": "analysis.graphs",
     "integrate": "ecology.solver.integrate",
+    "keystones": "analysis.keystones",
     "open": "store.dataset",
     "replay": "engine.replay",
     "run": "engine.run",

@@ -8,8 +8,9 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
+from sweep.analysis.anova import anova
 from sweep.analysis.measures import measure
-from sweep.analysis.networks import description, mean_and_error, over_networks, require_results
+from sweep.analysis.networks import described, mean_and_error, over_networks, require_results
 from sweep.arrays import Array, Floats
 from sweep.catalog.values import suggest
 from sweep.errors import InputError
@@ -30,15 +31,15 @@ def compare(
     {"hosts_count": 300} for the dimensions of a cube.
 
     Scenarios share networks, so `difference`, its 95% interval from `low` to `high`, and `p_value`
-    are paired by network, over the `n` for which both are defined. The `unpaired_` ones (Welch) and
-    `mann_whitney_p` treat the groups as independent, as the papers do.
+    are paired by network, over the `n` for which both are defined. The `unpaired_` ones (Welch),
+    `mann_whitney_p`, and the `anova_` and `tukey_` ones treat the groups as independent, as the
+    papers do.
     """
     require_results(results, "compare", "network")
     values = measure(results, score)
-    reference = values.sel(_selection(values, baseline), drop=True)
-    compared = xr.Dataset(
-        over_networks(_compare, _STATISTICS, values, reference), attrs=description(results)
-    )
+    chosen = _selection(values, baseline)
+    statistics = over_networks(_compare, _STATISTICS, values, values.sel(chosen, drop=True))
+    compared = described(statistics | anova(values, chosen), results)
     return compared.assign(n=compared.n.astype(int))
 
 

@@ -1,6 +1,6 @@
-"""Statistics that need all of a cell's networks at once, computed lazily."""
+"""What the reductions over networks share. All of it is lazy."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import xarray as xr
@@ -19,9 +19,49 @@ def require_results(results: object, function: str, *dims: str) -> None:
             raise InputError(f"{function} got no values along {dim}; check the selection")
 
 
-def description(results: xr.Dataset) -> dict[str, str]:
-    """The attributes that a reduction keeps. They are plain text, so any file format takes them."""
-    return {name: results.attrs[name] for name in ("title", "axes") if name in results.attrs}
+def require_analysis(
+    results: xr.Dataset, function: str, analysis: str, names: Sequence[str], *dims: str
+) -> None:
+    require_results(results, function, "network")
+    if not results.keys() >= {*names}:
+        raise InputError(
+            f"These results have no {analysis} analysis; run the study with "
+            f'analyses = ["{analysis}"], into another store'
+        )
+    require_results(results, function, *dims)
+
+
+def described(variables: Mapping[str, xr.DataArray], results: xr.Dataset) -> xr.Dataset:
+    """A reduction, with the attributes that it keeps. They are text, so any format takes them."""
+    kept = {name: results.attrs[name] for name in ("title", "axes") if name in results.attrs}
+    return xr.Dataset(
+        {n: values.drop_attrs(deep=False) for n, values in variables.items()}, attrs=kept
+    )
+
+
+def pooling(results: xr.Dataset, pool: bool) -> list[str]:
+    """The dimensions to reduce: `network`, after those of the scenarios if they are pooled."""
+    scenarios = ("scenario", *results.attrs.get("axes", "").split()) if pool else ()
+    return [*(dim for dim in scenarios if dim in results.dims), "network"]
+
+
+def ratio(top: xr.DataArray, bottom: xr.DataArray) -> xr.DataArray:
+    return top / bottom.where(bottom > 0)
+
+
+def regression(
+    x: xr.DataArray, y: xr.DataArray, dims: Sequence[str], weight: xr.DataArray | float = 1.0
+) -> tuple[xr.DataArray, xr.DataArray]:
+    """The slope of y on x, and their correlation, where both are defined."""
+    weight = (x + y).notnull() * weight
+
+    def centred(values: xr.DataArray) -> xr.DataArray:
+        offset = values - ratio((values * weight).sum(dims), weight.sum(dims))
+        return offset.where(abs(offset) > 1e-12 * abs(values), 0)  # A constant has no spread.
+
+    x, y = centred(x), centred(y)
+    xx, yy, xy = ((weight * a * b).sum(dims) for a, b in ((x, x), (y, y), (x, y)))
+    return ratio(xy, xx), ratio(xy, (xx * yy) ** 0.5)
 
 
 def over_networks(

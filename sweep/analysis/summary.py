@@ -3,10 +3,11 @@
 import numpy as np
 import xarray as xr
 
-from sweep.analysis.measures import shares
-from sweep.analysis.networks import description, mean_and_error, over_networks, require_results
+from sweep.analysis.measures import measure
+from sweep.analysis.networks import described, mean_and_error, over_networks, ratio, require_results
 from sweep.arrays import Floats
-from sweep.catalog.variables import EDGE_SIGNS, HOST_COUNTS, SCORES, Status
+from sweep.catalog.measures import BY_TYPE
+from sweep.catalog.variables import EDGE_SIGNS, HOST_COUNTS, MEANS, SCORES, Status
 
 STATISTICS = ("", "_se", "_q25", "_median", "_q75", "_n")
 
@@ -19,6 +20,7 @@ def summarize(results: xr.Dataset) -> xr.Dataset:
     the networks scored, `empty` is the share with no edge, and `pooled_precision` is over all their
     edges. `redrawn` is the share that took more than one attempt, `not_found` counts those that ran
     out of attempts, and `replaced`, `unsettled`, `diverged` and `left_out` are hosts per network.
+    `host_richness`, `host_similarity` and `undecided` are means.
     `recovery` is summed, and gives pooled shares by interaction type, such as `recovered`.
     """
     require_results(results, "summarize", "network")
@@ -34,17 +36,18 @@ def summarize(results: xr.Dataset) -> xr.Dataset:
         summary[f"{score}_n"] = summary[f"{score}_n"].astype(int)
     if "recovery" in results and results.sizes.get("edge_sign") == len(EDGE_SIGNS):
         summary["recovery"] = results.recovery.sum("network")
-        summary |= shares(summary["recovery"])
+        summary |= {name: measure(results[["recovery"]].sum("network"), name) for name in BY_TYPE}
     if "attempts" in results:
         simulated = results.attempts.count("network")
         simulated = simulated.where(simulated > 0)
         summary["redrawn"] = (results.attempts > 1).sum("network") / simulated
         for name in (name for name in HOST_COUNTS if name in results):
             summary[name] = results[name].sum("network") / simulated
+    for name in (name for name in MEANS if name in results):
+        summary[name] = ratio(results[name].sum("network"), results[name].count("network"))
     if "status" in results:
         summary["not_found"] = (results.status == Status.NO_NETWORK_FOUND.value).sum("network")
-    variables = {name: values.drop_attrs(deep=False) for name, values in summary.items()}
-    return xr.Dataset(variables, attrs=description(results))
+    return described(summary, results)
 
 
 def _statistics(values: Floats) -> Floats:

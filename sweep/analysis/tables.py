@@ -1,14 +1,18 @@
 """Results as tables with one row for each combination of labels."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import pandas as pd
 import xarray as xr
 
+from sweep.analysis.graphs import graphs
+from sweep.analysis.keystones import keystones
 from sweep.analysis.summary import summarize
-from sweep.catalog.variables import BY_TYPE, HOST_COUNTS, ROOT, SCORES, Status
+from sweep.catalog.measures import BY_TYPE
+from sweep.catalog.variables import HOST_COUNTS, MEANS, ROOT, SCORES, VARIABLES, Status
 
 ROW = ["scenario", "time", "estimator", "rule"]
+POOLED = "(pooled)"
 _CELLS_AT_ONCE = 2**18
 
 
@@ -16,7 +20,7 @@ def summary_table(results: xr.Dataset) -> pd.DataFrame:
     """One row for each scenario, time, estimator and rule."""
     columns = ["n", *(score + part for score in SCORES for part in ("", "_se", "_median"))]
     columns += ["pooled_precision", "empty", *(f"{score}_n" for score in SCORES)]
-    columns += ["redrawn", "not_found", *HOST_COUNTS]
+    columns += ["redrawn", "not_found", *HOST_COUNTS, *MEANS]
     return _table(summarize(results)[columns].compute(), ROW)
 
 
@@ -27,9 +31,41 @@ def recovery_table(results: xr.Dataset) -> pd.DataFrame:
     return _table(summary[["pairs", *BY_TYPE]], [*ROW[:3], "interaction_type"])
 
 
+def graph_table(results: xr.Dataset) -> pd.DataFrame:
+    """One row for each scenario, time, estimator and feature."""
+    return _with_pooled(graphs, results, ["true_graph", "inferred_graph", "r2"], ["feature"])
+
+
+def false_edge_table(results: xr.Dataset) -> pd.DataFrame:
+    """False positive rates at each distance, and then at two steps by degree."""
+    names = ["distant_pairs", "false_positive_rate"]
+    by_distance = _with_pooled(graphs, results, names, ["distance"])
+    by_degree = _with_pooled(graphs, results, ["two_step_pairs", "two_step_rate"], ["degree"])
+    by_degree = by_degree.rename(columns={"two_step_pairs": names[0], "two_step_rate": names[1]})
+    table = pd.concat([by_distance, by_degree.assign(distance=2.0)])
+    table = table[[*by_distance.columns[:-2], "degree", *names]].rename(columns={names[0]: "pairs"})
+    return table[table.pairs > 0].astype({"degree": "Int64", "pairs": int})
+
+
+def keystone_table(results: xr.Dataset) -> pd.DataFrame:
+    """One row for each scenario, time, estimator, graph, split and threshold."""
+    names = ["examined", "keystones", "accuracy", "accuracy_se"]
+    return _with_pooled(keystones, results, names, ["graph", "split", "threshold"])
+
+
+def _with_pooled(
+    reduce: Callable[..., xr.Dataset], results: xr.Dataset, names: list[str], dims: list[str]
+) -> pd.DataFrame:
+    """Each scenario's rows, and then, if there are several, those of all together."""
+    parts = [reduce(results)]
+    if results.sizes["scenario"] > 1:
+        parts.append(reduce(results, pool=True).expand_dims(scenario=[POOLED]))
+    return pd.concat(_table(part[names].compute(), [*ROW[:3], *dims]) for part in parts)
+
+
 def network_tables(results: xr.Dataset) -> Iterator[pd.DataFrame]:
     """Every network that has been run, in order, a part of bounded size at a time."""
-    names = [name for name in ROOT if name != "recovery"]
+    names = [name for name in ROOT if {*VARIABLES[name].dims} <= {*ROW}]
     results = results[names]
     networks = max(1, _CELLS_AT_ONCE // (results.tp[0, 0].size))
     scenarios = max(1, networks // results.sizes["network"])
@@ -39,7 +75,7 @@ def network_tables(results: xr.Dataset) -> Iterator[pd.DataFrame]:
                 scenario=slice(top, top + scenarios), network=slice(left, left + networks)
             )
             table = _table(part.compute(), ["scenario", "network", *ROW[1:]])
-            counts = [name for name in names if name not in SCORES]
+            counts = [name for name in names if VARIABLES[name].dtype.startswith("int")]
             yield table[table.status != Status.NOT_RUN].astype(dict.fromkeys(counts, "Int64"))
 
 

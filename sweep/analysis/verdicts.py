@@ -1,6 +1,9 @@
 """`sweep.claims`: a verdict on each claim of a store's study."""
 
 import math
+from collections.abc import Callable
+from functools import cache, partial
+from pkgutil import resolve_name
 
 import numpy as np
 import pandas as pd
@@ -9,7 +12,8 @@ from dask.base import compute
 
 from sweep.analysis.comparison import estimate
 from sweep.analysis.measures import measure
-from sweep.catalog.variables import ROOT, VARIABLES
+from sweep.catalog.measures import MEASURES
+from sweep.catalog.variables import variables
 from sweep.errors import InputError
 from sweep.study.claim import Cell, Claim
 
@@ -26,8 +30,8 @@ def claims(results: xr.Dataset) -> pd.DataFrame:
     _require_whole(results)
     stated = [Claim.from_json(claim) for claim in results.attrs["study"]["claims"]]
     cells = list(dict.fromkeys(c for claim in stated for case in claim.cases for c in case.cells))
-    measures = {score: measure(results, score) for score in {cell.score for cell in cells}}
-    lazy = [_values(measures[cell.score], cell) for cell in cells]
+    measured = cache(partial(measure, results))
+    lazy = [_values(results, measured, cell) for cell in cells]
     values = dict(zip(cells, compute(*lazy), strict=True))
 
     rows = []
@@ -58,23 +62,30 @@ def _require_whole(results: object) -> None:
         isinstance(results, xr.Dataset)
         and "study" in results.attrs
         and all(
-            name in results and results[name].dims == ("scenario", "network", *VARIABLES[name].dims)
-            for name in ROOT
+            name in results and results[name].dims == ("scenario", "network", *variable.dims)
+            for name, variable in variables(results.attrs["study"]["analyses"]).items()
         )
     ):
         raise InputError("claims takes the whole of sweep.open(store), not a selection or a cube")
 
 
-def _values(measured: xr.DataArray, cell: Cell) -> object:
+def _values(results: xr.Dataset, measured: Callable[[str], xr.DataArray], cell: Cell) -> object:
     """One number for each network."""
-    labels = {dim: label for dim, label in vars(cell).items() if dim in measured.dims}
+    record, labels = MEASURES[cell.score], dict(cell.labels)
+    several = {"scenario": list(cell.scenarios), "time": list(cell.times)}
     try:
-        chosen = measured.sel(
-            labels | {"time": list(cell.times)} if "time" in measured.dims else labels
-        )
+        stored = results[list(record.needs)]
+        if record.pooled:
+            options = {dim: labels.pop(dim) for dim in list(labels) if dim not in stored.dims}
+            chosen = stored.sel(several | labels).squeeze("time")
+        else:
+            several = {
+                dim: some for dim, some in several.items() if dim in ("scenario", *record.dims)
+            }
+            return measured(cell.score).sel(several | labels).mean(list(several), skipna=False).data
     except KeyError:  # The run left it out, with --set.
-        return np.full(measured.sizes["network"], np.nan)
-    return chosen.mean("time", skipna=False).data if "time" in chosen.dims else chosen.data
+        return np.full(results.sizes["network"], np.nan)
+    return resolve_name(record.function or "")(chosen, **options)
 
 
 def _verdict(low: float, high: float, claim: Claim) -> str:

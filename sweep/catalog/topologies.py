@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from sweep.catalog.values import Option, word
+from sweep.catalog.values import Option, number, word, word_or
+
+NATURAL = "natural"  # The reciprocity that a construction gives when left to itself.
 
 
 @dataclass(frozen=True)
@@ -11,21 +13,41 @@ class Topology:
     about: str
     # (generator, species, arcs, **options) -> positions in the flattened (species, partner) matrix
     place: str
-    options: Mapping[str, Option] = field(default_factory=dict)
+    own_options: Mapping[str, Option] = field(default_factory=dict)
     # (positions, species) -> each arc's sign, in place of that of the drawn strength
     signs: str | None = None
 
+    @property
+    def options(self) -> dict[str, Option]:
+        return {**self.own_options, "reciprocity": Option(NATURAL, word_or(NATURAL, number(0, 1)))}
+
+
+_HOME = "sweep.ecology.topologies"
 
 TOPOLOGIES = {
-    "random": Topology("Arcs placed uniformly (Erdős–Rényi)", "sweep.ecology.topologies:random"),
+    "random": Topology("Arcs placed uniformly (Erdős–Rényi)", f"{_HOME}:random"),
+    "small-world": Topology(
+        "A ring of neighbours, with a few links rewired (Watts–Strogatz)",
+        f"{_HOME}:small_world",
+        {"rewiring": Option(0.1, number(0, 1))},
+    ),
+    "scale-free": Topology(
+        "Newcomers link to species in proportion to their links (Barabási–Albert)",
+        f"{_HOME}:scale_free",
+    ),
+    "klemm-eguiluz": Topology(
+        "Scale-free, clustered and with short paths (Klemm and Eguíluz)",
+        f"{_HOME}:klemm_eguiluz",
+        {"mu": Option(0.1, number(0, 1))},
+    ),
     "producer-consumer": Topology(
         "Two equal groups: benefits between them, harm within each",
-        "sweep.ecology.topologies:random",
-        signs="sweep.ecology.topologies:producer_consumer_signs",
+        f"{_HOME}:random",
+        signs=f"{_HOME}:producer_consumer_signs",
     ),
     "hub": Topology(
         "A few species have most of the arcs",
-        "sweep.ecology.topologies:hub",
+        f"{_HOME}:hub",
         {"hubs": Option("shared", word("shared", "separate"))},
     ),
 }

@@ -86,7 +86,17 @@ def word(*choices: str) -> Parser:
         typed = str(value).strip().lower()
         if typed in choices:
             return typed
-        raise Invalid("is not a choice in this version", suggest(typed, choices))
+        raise Invalid("is not a choice", suggest(typed, choices))
+
+    return parse
+
+
+def word_or(choice: str, otherwise: Parser) -> Parser:
+    def parse(value: Any) -> Any:
+        try:
+            return choice if str(value).strip().lower() == choice else otherwise(value)
+        except Invalid as error:
+            raise Invalid(str(error), f'or write "{choice}"') from None
 
     return parse
 
@@ -116,7 +126,7 @@ class Choice:
 
     name: str
     options: tuple[tuple[str, Any], ...] = ()
-    is_default: bool = True  # Whether the name alone says it all.
+    changed: tuple[str, ...] = ()  # The options that are not at their defaults.
 
     @classmethod
     def parse(cls, value: Any, table: Mapping[str, Any]) -> "Choice":
@@ -134,7 +144,9 @@ class Choice:
             except Invalid as error:
                 raise Invalid(f"sets {key}, which {error}") from None
         options = tuple((key, given.get(key, known[key].default)) for key in known)
-        return cls(name, options, all(value == known[key].default for key, value in options))
+        return cls(name, options, tuple(k for k, value in options if value != known[k].default))
 
     def plain(self) -> Any:
-        return self.name if self.is_default else {"name": self.name, **dict(self.options)}
+        """Defaults are left out, so that a new option changes no scenario's key."""
+        changed = {key: value for key, value in self.options if key in self.changed}
+        return {"name": self.name, **changed} if changed else self.name

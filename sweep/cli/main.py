@@ -133,13 +133,26 @@ def summary(
     recovery: Annotated[
         bool, typer.Option("--recovery", help="Edges by interaction type.")
     ] = False,
+    graph: Annotated[bool, typer.Option("--graph", help="True and inferred topology.")] = False,
+    false_edges: Annotated[
+        bool, typer.Option("--false-edges", help="False positives by distance and degree.")
+    ] = False,
+    keystones: Annotated[bool, typer.Option("--keystones", help="Classifying keystones.")] = False,
 ) -> None:
     """Print the scores: a row for each scenario, time, estimator and rule."""
-    from sweep.cli.results import print_networks, print_recovery, print_summary
+    from sweep.cli import results
 
-    if per_network and recovery:
-        raise InputError("--per-network and --recovery are different tables; ask for one")
-    (print_networks if per_network else print_recovery if recovery else print_summary)(store, csv)
+    tables = {
+        "--per-network": (per_network, results.print_networks),
+        "--recovery": (recovery, results.print_recovery),
+        "--graph": (graph, results.print_graphs),
+        "--false-edges": (false_edges, results.print_false_edges),
+        "--keystones": (keystones, results.print_keystones),
+    }
+    asked = {option: printer for option, (given, printer) in tables.items() if given}
+    if len(asked) > 1:
+        raise InputError(f"{' and '.join(asked)} are different tables; ask for one")
+    next(iter(asked.values()), results.print_summary)(store, csv)
 
 
 @app.command()

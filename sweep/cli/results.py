@@ -7,9 +7,21 @@ from glob import glob
 import pandas as pd
 import xarray as xr
 
-from sweep.analysis.tables import ROW, network_tables, recovery_table, status_table, summary_table
+from sweep.analysis.classifier import FEWEST
+from sweep.analysis.tables import (
+    ROW,
+    false_edge_table,
+    graph_table,
+    keystone_table,
+    network_tables,
+    recovery_table,
+    status_table,
+    summary_table,
+)
 from sweep.analysis.verdicts import claims
-from sweep.catalog.variables import BY_TYPE, HOST_COUNTS, SCORES, Status
+from sweep.catalog.measures import BY_TYPE
+from sweep.catalog.values import show
+from sweep.catalog.variables import HOST_COUNTS, SCORES, Status
 from sweep.cli.text import objections, print_columns
 from sweep.store.dataset import open
 from sweep.store.failures import read_failures
@@ -34,10 +46,19 @@ def print_summary(store: str, csv: bool) -> None:
         _print_table(table[[*labels, "n"]].assign(**scores, **rest), left=len(labels))
         print("Means ± Monte Carlo standard errors. Precision leaves out the empty networks.\n")
 
-        draws = table.groupby("scenario", sort=False)[["redrawn", "not_found", *HOST_COUNTS]].max()
+        by_scenario = table.groupby("scenario", sort=False)
+        draws = by_scenario[["redrawn", "not_found", *HOST_COUNTS]].max()
         hosts = {f"hosts {name}": draws.pop(name).map(_decimal) for name in HOST_COUNTS}
+        hosts["Jaccard"] = by_scenario.host_similarity.last().map(_decimal)
         _print_table(draws.assign(redrawn=draws.redrawn.map(_percent), **hosts).reset_index(), 1)
         print("Hosts are per network; those left out are at the time when most were.")
+        print("Jaccard is the similarity between hosts, at the last time.")
+    if (undecided := table.undecided.max()) > 0:
+        print(
+            f"Up to {undecided:.3g} pairs a network were undecided at the cap on permutations, and "
+            "got no edge. Raise inference.max_permutations to decide them.",
+            file=sys.stderr if csv else sys.stdout,
+        )
     for note in _notes(results, status_table(results)):
         print(note, file=sys.stderr if csv else sys.stdout)
 
@@ -58,6 +79,33 @@ def print_recovery(store: str, csv: bool) -> None:
     else:
         shown = table[[*ROW[:3], "interaction_type", "pairs"]]
         _print_table(shown.assign(**{name: table[name].map(_percent) for name in BY_TYPE}), left=4)
+
+
+def print_graphs(store: str, csv: bool) -> None:
+    _print_analysis(graph_table(open(store)), "feature", csv)
+
+
+def print_false_edges(store: str, csv: bool) -> None:
+    _print_analysis(false_edge_table(open(store)), "distance", csv)
+    if not csv:
+        print("Distance 8 is 8 or more, and inf is no path. Degree is that of either end.")
+
+
+def print_keystones(store: str, csv: bool) -> None:
+    _print_analysis(keystone_table(open(store)), "graph", csv)
+    if not csv:
+        print(f"An accuracy takes at least {FEWEST} keystones, and as many other species.")
+
+
+def _print_analysis(table: pd.DataFrame, first: str, csv: bool) -> None:
+    """`first` is the column that follows the estimator."""
+    if csv:
+        _print_csv(table, header=True)
+    else:
+        shown = pd.concat([table[ROW[:3]], table.loc[:, first:]], axis=1)
+        for name in shown.loc[:, first:].select_dtypes(float):
+            shown[name] = shown[name].map(show if name in ("distance", "threshold") else _decimal)
+        _print_table(shown, left=4)
 
 
 def print_claims(stores: list[str], csv: bool) -> None:

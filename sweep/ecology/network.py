@@ -6,15 +6,18 @@ from pkgutil import resolve_name
 
 import numpy as np
 
-from sweep.arrays import Floats
+from sweep.arrays import Floats, Indices
 from sweep.catalog.topologies import TOPOLOGIES
+from sweep.compiled.kernels import kernel
+from sweep.compiled.lanes import WIDTH, as_lanes, exp, scratch
 from sweep.ecology.draws import draw
 from sweep.ecology.solver.hosts import Arcs, Hosts
-from sweep.ecology.solver.lanes import WIDTH, as_lanes, exp, kernel, scratch
+from sweep.ecology.topologies import placer
 from sweep.study.distributions import Values
-from sweep.study.settings import Community, Settings
+from sweep.study.settings import Cohort, Community, Settings, share
 
 Streams = Callable[[str], np.random.Generator]  # One for each stage of a network's attempt.
+Supply = Callable[[Indices], Hosts]  # The next hosts in line, one for each of these habitats.
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,8 @@ def draw_networks(community: Community, each: Sequence[Streams]) -> list[Network
         return draw(values, len(each), size, lambda n: np.array([s.random(n) for s in sources]))
 
     if community.topology and community.strength is not None:
-        topology, options = TOPOLOGIES[community.topology.name], dict(community.topology.options)
-        place = resolve_name(topology.place)
-        cells = np.sort([place(streams("topology"), species, arcs, **options) for streams in each])
+        topology, place = TOPOLOGIES[community.topology.name], placer(community.topology)
+        cells = np.sort([place(streams("topology"), species, arcs) for streams in each])
         strength = drawn("strength", community.strength, arcs)
         if topology.signs:
             strength = np.abs(strength) * resolve_name(topology.signs)(cells, species)
@@ -58,34 +60,48 @@ def draw_networks(community: Community, each: Sequence[Streams]) -> list[Network
     return list(map(Network, *columns))
 
 
-def host_supply(network: Network, settings: Settings, streams: Streams) -> Callable[[int], Hosts]:
-    """A function that gives the next so many hosts. Their order does not depend on the batches."""
-    cohort, source = settings.hosts, _kept(streams)
+def host_supply(network: Network, settings: Settings, streams: Streams) -> Supply:
+    """The order of the hosts does not depend on how many are asked for at a time."""
+    cohort, source, arcs = settings.hosts, _kept(streams), network.arcs
+    chance = _occupancy(cohort, arcs.species, streams)
     spread = cohort.interaction_sd
-    by_arc = np.ravel(spread)[network.arcs.cells] if isinstance(spread, tuple) else spread
+    by_arc = np.ravel(spread)[arcs.cells] if isinstance(spread, tuple) else spread
 
     def vary(centre: Floats, sd: float | Floats, stage: str, count: int) -> Floats:
         if isinstance(sd, float) and not sd:
             return centre[None].repeat(count, axis=0)
         return scattered(centre[None], sd, source(stage), count)
 
-    def supply(count: int) -> Hosts:
+    def supply(habitats: Indices) -> Hosts:
+        count = len(habitats)
         if cohort.interaction_variation == "normal":
             z = source("host strength").standard_normal((count, len(network.strength)))
             alpha = network.strength + by_arc * z
         else:
             alpha = vary(network.strength, by_arc, "host strength", count)
         if settings.community.reciprocal == "tied":
-            alpha = _tied(alpha, network.strength, network.arcs)
-        return Hosts(
-            network.arcs,
-            vary(network.growth, cohort.growth_sd, "host growth", count),
-            vary(network.capacity, cohort.capacity_sd, "host capacity", count),
-            alpha,
-            vary(network.initial, cohort.initial_sd, "host initial", count),
-        )
+            alpha = _tied(alpha, network.strength, arcs)
+        growth = vary(network.growth, cohort.growth_sd, "host growth", count)
+        capacity = vary(network.capacity, cohort.capacity_sd, "host capacity", count)
+        initial = vary(network.initial, cohort.initial_sd, "host initial", count)
+        if settings.community.scaling == "per-capacity":
+            alpha /= capacity[:, arcs.cells // arcs.species]
+        if chance is not None:
+            initial *= source("host presence").random(initial.shape) < chance[habitats]
+        return Hosts(arcs, growth, capacity, alpha, initial)
 
     return supply
+
+
+def _occupancy(cohort: Cohort, species: int, streams: Streams) -> Floats | None:
+    """The (habitat, species) chances of being in a host, or None if all are certain."""
+    if cohort.occupancy == 1 and not cohort.specialists:
+        return None
+    chance = draw(cohort.occupancy, 1, species, lambda n: streams("occupancy").random((1, n)))
+    chance = chance.repeat(cohort.habitats, axis=0)
+    specialists = streams("specialists").permutation(species)[: share(cohort.specialists, species)]
+    chance[np.arange(len(specialists)) % cohort.habitats, specialists] = 0
+    return chance
 
 
 def _kept(streams: Streams) -> Streams:

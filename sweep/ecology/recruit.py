@@ -1,15 +1,15 @@
 """Finding a network and a full cohort of viable hosts for it, redrawing what fails."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
 
 import numpy as np
 
-from sweep.arrays import Array, Flags, Floats, Indices
-from sweep.ecology.network import Network, Streams, draw_networks, host_supply
-from sweep.ecology.solver.equilibrium import settle
+from sweep.arrays import Array, Flags, Floats
+from sweep.ecology.network import Network, Streams, Supply, draw_networks, host_supply
+from sweep.ecology.solver.equilibrium import seem_to_diverge, settle
 from sweep.ecology.solver.hosts import Fate, Hosts
 from sweep.ecology.solver.proofs import count_doomed
 from sweep.ecology.streams import stream
@@ -18,6 +18,10 @@ from sweep.study.settings import Dynamics, Settings
 MAX_ATTEMPTS = 100
 # A fixed matrix may replace each host this often, unless none of its first hosts is viable.
 MATRIX_REPLACEMENTS, MATRIX_TRIAL = 100, 1000
+# At most a quarter of the hosts fail in an attempt that passes. The chance that so many of those
+# come first is below 1e-9.
+RUN_OF_FAILURES = 16
+SCREENED = 32
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Recruitment:
     network: Network
     hosts: Hosts | None
     equilibrium: Floats
+    settled: Flags
     attempts: int
     replaced: int
     unsettled: int
@@ -38,60 +43,81 @@ class Recruitment:
 def recruit(settings: Settings, seed: int, networks: range, rtol: float) -> Iterator[Recruitment]:
     """Each network's recruitment, as it ends: those that are redrawn come later."""
     pending = list(networks)
+    runaways: dict[int, Recruitment] = {}  # The latest attempt that many divergences ended.
     for attempt in range(1, MAX_ATTEMPTS + 1):
         each = [partial(stream, seed, index, attempt) for index in pending]
         drawn = zip(pending, each, draw_networks(settings.community, each), strict=True)
         pending = []
         for index, streams, network in drawn:
-            supply = host_supply(network, settings, streams)
-            hosts, equilibrium, counts = _fill_cohort(supply, settings, rtol)
-            if hosts is None and attempt < MAX_ATTEMPTS:
-                pending.append(index)
+            supply = partial(host_supply, network, settings, streams)
+            if index in runaways and _looks_hopeless(supply(), settings):
+                result = replace(runaways[index], attempts=attempt)
             else:
-                yield Recruitment(index, streams, network, hosts, equilibrium, attempt, *counts)
+                hosts, state, fate, counts = _fill_cohort(supply(), settings, rtol)
+                settled = fate == Fate.DONE.value
+                result = Recruitment(
+                    index, streams, network, hosts, state, settled, attempt, *counts
+                )
+            if result.hosts is not None or attempt == MAX_ATTEMPTS:
+                yield result
+            else:
+                pending.append(index)
+                if result.diverged >= RUN_OF_FAILURES:
+                    runaways[index] = result
         if not pending:
             return
 
 
+def _looks_hopeless(supply: Supply, settings: Settings) -> bool:
+    """Following hosts to divergence is slow, so after one such attempt the next are screened."""
+    if settings.community.matrix or settings.hosts.count < SCREENED:
+        return False
+    hosts = supply(np.arange(SCREENED) % settings.hosts.habitats)
+    return bool(seem_to_diverge(hosts).mean() > 1 / 3)  # A quarter would fail the attempt.
+
+
 def _fill_cohort(
-    supply: Callable[[int], Hosts], settings: Settings, rtol: float
-) -> tuple[Hosts | None, Floats, tuple[int, int, int]]:
-    """Each failed host gives its place to the next viable one in line."""
+    supply: Supply, settings: Settings, rtol: float
+) -> tuple[Hosts | None, Floats, Array, tuple[int, int, int]]:
+    """Each failed host gives its place to the next viable one in line for its habitat."""
     count, is_matrix = settings.hosts.count, settings.community.matrix is not None
     allowed = MATRIX_REPLACEMENTS * count if is_matrix else count // 3
 
-    cohort = supply(count)
+    habitat = np.arange(count) % settings.hosts.habitats
+    cohort = supply(habitat)
     state, fate = settle(cohort, rtol, partial(_is_hopeless, cohort, settings.dynamics, allowed))
     vacant = _failed(cohort, settings.dynamics, state, fate).nonzero()[0]
     if not vacant.size and not np.count_nonzero(fate):
-        return cohort, state, (0, 0, 0)
+        return cohort, state, fate, (0, 0, 0)
     replaced, diverged = len(vacant), np.count_nonzero(fate == Fate.DIVERGED.value)
-    if _undecided(state, fate).size:
-        replaced = allowed + 1  # At least: that is why `settle` gave up.
+    abandoned = Fate.UNFINISHED.value in fate
 
-    while vacant.size and replaced <= allowed:
+    while vacant.size and replaced <= allowed and not abandoned:
         viable = count - len(vacant)
         if is_matrix and not viable and replaced >= MATRIX_TRIAL:
             break
         # About as many as it will take. Those beyond the last one needed are never counted.
-        expected = len(vacant) * (viable + replaced + 1) // (viable + 1)
-        spares = supply(min(expected + 8, max(count, MATRIX_TRIAL)))
+        places = vacant[habitat[vacant] == habitat[vacant[0]]]
+        expected = len(places) * (viable + replaced + 1) // (viable + 1)
+        spares = supply(habitat[places[0]].repeat(min(expected + 8, max(count, MATRIX_TRIAL))))
         spare_state, spare_fate = settle(spares, rtol)
         chosen = (~_failed(spares, settings.dynamics, spare_state, spare_fate)).nonzero()[0]
-        chosen = chosen[: len(vacant)]
-        tried = chosen[-1] + 1 if len(chosen) == len(vacant) else len(spares)
+        chosen = chosen[: len(places)]
+        tried = chosen[-1] + 1 if len(chosen) == len(places) else len(spares)
         replaced += int(tried) - len(chosen)
         diverged += np.count_nonzero(spare_fate[:tried] == Fate.DIVERGED.value)
-        places, vacant = vacant[: len(chosen)], vacant[len(chosen) :]
+        places = places[: len(chosen)]
+        vacant = np.setdiff1d(vacant, places, assume_unique=True)
         incoming = (*spares.parameters, spare_state, spare_fate)
         for ours, theirs in zip((*cohort.parameters, state, fate), incoming, strict=True):
             ours[places] = theirs[chosen]
 
-    unsettled = np.count_nonzero(fate == Fate.UNSETTLED.value) - len(_undecided(state, fate))
-    complete = not vacant.size and replaced <= allowed
+    unsettled = np.count_nonzero(fate == Fate.UNSETTLED.value)
+    complete = not (vacant.size or abandoned) and replaced <= allowed
     return (
         cohort if complete else None,
         state,
+        fate,
         (min(replaced, allowed + 1), int(unsettled), int(diverged)),
     )
 
@@ -100,15 +126,14 @@ def _is_hopeless(
     hosts: Hosts, dynamics: Dynamics, allowed: int, state: Floats, fate: Array
 ) -> bool:
     """Whether too many hosts are sure to fail, so that the rest need not be integrated."""
-    spare = allowed - np.count_nonzero(_failed(hosts, dynamics, state, fate))
-    undecided = _undecided(state, fate)
+    failed = _failed(hosts, dynamics, state, fate)
+    if allowed < len(hosts) and failed[:RUN_OF_FAILURES].all():
+        return True
+    spare = allowed - np.count_nonzero(failed)
+    undecided = np.flatnonzero(fate == Fate.UNFINISHED.value)
     if dynamics.on_extinction == "redraw" and 0 <= spare < len(undecided):
         return any(total > spare for total in accumulate(count_doomed(hosts, undecided)))
     return bool(spare < 0)
-
-
-def _undecided(state: Floats, fate: Array) -> Indices:
-    return np.flatnonzero(np.isnan(state[:, 0]) & (fate == Fate.UNSETTLED.value))
 
 
 def _failed(hosts: Hosts, dynamics: Dynamics, equilibrium: Floats, fate: Array) -> Flags:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sweep.arrays import Array, Floats
-from sweep.ecology.solver.lanes import kernel
+from sweep.compiled.kernels import kernel
 
 
 def tie(state: Floats, bounds: Floats) -> None:

@@ -1,9 +1,24 @@
 """Where a network's arcs go, as positions in the flattened (species, partner) matrix."""
 
+from collections.abc import Callable
+from functools import partial
+from pkgutil import resolve_name
+
 import numpy as np
 
-from sweep.arrays import Floats, Indices
-from sweep.ecology.solver.lanes import kernel
+from sweep.arrays import Indices
+from sweep.catalog.topologies import NATURAL, TOPOLOGIES
+from sweep.catalog.values import Choice
+from sweep.ecology.links import grow, grow_among_active, ring
+
+Place = Callable[[np.random.Generator, int, int], Indices]  # (generator, species, arcs)
+
+
+def placer(topology: Choice) -> Place:
+    options = dict(topology.options)
+    share = options.pop("reciprocity")
+    place = partial(resolve_name(TOPOLOGIES[topology.name].place), **options)
+    return place if share == NATURAL else partial(_with_reciprocity, place, share)
 
 
 def random(generator: np.random.Generator, species: int, arcs: int) -> Indices:
@@ -21,10 +36,10 @@ def hub(generator: np.random.Generator, species: int, arcs: int, hubs: str = "sh
     """Two grown graphs. Newcomers act on hubs in one, and the reverse in the other."""
     name = generator.permutation(species)  # So that a species' index says nothing of its degree.
     incoming = (arcs + int(generator.integers(2))) // 2
-    new, old = name[_grow(generator, species, incoming, power=2)]
+    new, old = name[grow(generator, species, incoming, power=2)]
     if hubs == "separate":
         name = generator.permutation(species)
-    later, earlier = name[_grow(generator, species, arcs - incoming, power=2)]
+    later, earlier = name[grow(generator, species, arcs - incoming, power=2)]
     cells = np.union1d(old * species + new, later * species + earlier)
     if len(cells) < arcs:  # Graphs grown in different orders can share an arc.
         free = np.setdiff1d(np.flatnonzero(~np.eye(species, dtype=bool)), cells)
@@ -32,31 +47,44 @@ def hub(generator: np.random.Generator, species: int, arcs: int, hubs: str = "sh
     return cells
 
 
-def _grow(generator: np.random.Generator, nodes: int, links: int, power: float) -> Indices:
-    """Barabási–Albert growth with exactly this many links, as rows of newer and older nodes."""
-    # Newcomers bring equal numbers of links, as far as the count and their elders allow.
-    brought = np.zeros(nodes, np.intp)
-    for level in range(nodes):
-        able = np.arange(level + 1, nodes)
-        if links < len(able):
-            brought[generator.permutation(able)[:links]] += 1
-            break
-        brought[able] += 1
-        links -= len(able)
-    return _attach(brought, float(power), generator.random(brought.sum()))
+def small_world(
+    generator: np.random.Generator, species: int, arcs: int, rewiring: float
+) -> Indices:
+    return _directed(generator, species, arcs, partial(ring, rewiring=rewiring))
 
 
-@kernel
-def _attach(brought: Indices, power: float, uniform: Floats) -> Indices:
-    """Each link goes to a distinct elder, with odds of degree ** power. No degree counts as 1."""
-    links, degree, n = np.empty((2, len(uniform)), np.intp), np.zeros(len(brought)), 0
-    for new in range(len(brought)):
-        odds = np.maximum(degree[:new], 1) ** power
-        for _ in range(brought[new]):
-            total = odds.cumsum()
-            old = np.searchsorted(total, uniform[n] * total[-1], side="right")
-            links[0, n], links[1, n], odds[old] = new, old, 0
-            degree[new] += 1
-            degree[old] += 1
-            n += 1
-    return links
+def scale_free(generator: np.random.Generator, species: int, arcs: int) -> Indices:
+    return _directed(generator, species, arcs, partial(grow, power=1))
+
+
+def klemm_eguiluz(generator: np.random.Generator, species: int, arcs: int, mu: float) -> Indices:
+    return _directed(generator, species, arcs, partial(grow_among_active, mu=mu))
+
+
+def _directed(generator: np.random.Generator, species: int, arcs: int, link: Place) -> Indices:
+    """Each link points either way. Once every pair is linked, further arcs are reciprocal."""
+    links = link(generator, species, min(arcs, species * (species - 1) // 2))
+    affected, acting = generator.permuted(generator.permutation(species)[links], axis=0)
+    return _reciprocate(generator, affected * species + acting, species, arcs)
+
+
+def _reciprocate(
+    generator: np.random.Generator, cells: Indices, species: int, arcs: int
+) -> Indices:
+    """Add the reverses of some of these one-way arcs, up to this many in all."""
+    affected, acting = np.divmod(generator.permutation(cells)[: arcs - len(cells)], species)
+    return np.append(cells, acting * species + affected)
+
+
+def _with_reciprocity(
+    place: Place, share: float, generator: np.random.Generator, species: int, arcs: int
+) -> Indices:
+    links = min(arcs - min(round(share * arcs / 2), arcs // 2), species * (species - 1) // 2)
+    tried = links
+    while True:  # A construction that links some pairs twice is asked for more.
+        cells = generator.permutation(place(generator, species, tried))
+        ends = np.sort(np.divmod(cells, species), axis=0)
+        one_way = cells[np.sort(np.unique(ends[0] * species + ends[1], return_index=True)[1])]
+        if len(one_way) >= links:
+            return _reciprocate(generator, one_way[:links], species, arcs)
+        tried = min(tried + 2 * (links - len(one_way)), species * (species - 1))

@@ -36,7 +36,7 @@ def drive(plan: Plan, writer: Writer, client: Client, advance: Callable[[int], N
                 window = TASKS_PER_THREAD * max(1, sum(client.nthreads().values()))
             for task in islice(tasks, max(0, window - len(running))):
                 for job in task.jobs:
-                    if job.detail.sizes["network"] and job.detail.key not in declared:
+                    if job.detail.key not in declared:
                         job.detail.declare()
                         declared.add(job.detail.key)
                 future = client.submit(perform, task, pure=False)

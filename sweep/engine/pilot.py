@@ -6,6 +6,7 @@ import tracemalloc
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import psutil
@@ -13,7 +14,6 @@ from numcodecs import Blosc
 
 from sweep.engine.plan import Plan
 from sweep.engine.task import Task, perform
-from sweep.store.layout import DetailGroup
 from sweep.store.location import Location
 
 MAX_TRIALS = 8
@@ -66,11 +66,12 @@ def _trial(task: Task) -> tuple[float, float, float, float, float]:
     with tempfile.TemporaryDirectory() as folder:
 
         def first(count: int) -> Task:
-            sizes = {**task.jobs[0].detail.sizes, "network": count}
-            jobs = tuple(
-                replace(job, detail=DetailGroup(Location(folder), job.detail.key, sizes, count))
-                for job in task.jobs
-            )
+            small: dict[str, Any] = {
+                "location": Location(folder),
+                "block": count,
+                "detailed": count,
+            }
+            jobs = tuple(replace(job, detail=replace(job.detail, **small)) for job in task.jobs)
             return replace(task, networks=range(count), jobs=jobs)
 
         perform(first(1))  # Loads, or compiles, the solver.

@@ -2,13 +2,16 @@
 
 import warnings
 from collections.abc import Iterable
+from typing import Any
 
+import dask.array as da
 import numpy as np
 import xarray as xr
 
 from sweep.catalog.values import Invalid, brief, suggest
-from sweep.catalog.variables import LABELS, VARIABLES, Status
+from sweep.catalog.variables import Home, Status, labels, variables
 from sweep.ecology.sampling import sampling_times
+from sweep.ecology.solver.hosts import Hosts
 from sweep.errors import InputError
 from sweep.pipeline.assess import assess, observe
 from sweep.pipeline.simulate import simulate
@@ -20,6 +23,8 @@ from sweep.study.files import PathLike
 from sweep.study.load import builtin
 from sweep.study.settings import Settings
 from sweep.study.study import Study, parse_times
+
+_MOST_CELLS = 2**27
 
 
 def replay(
@@ -76,36 +81,47 @@ def _recompute(
     study: Study, settings: Settings, network: int, times: tuple[float, ...]
 ) -> xr.Dataset:
     with one_blas_thread():
-        simulation = simulate(settings, study.seed, range(network, network + 1), times)
-        observed = observe(simulation, settings)
+        networks, removing = range(network, network + 1), "keystones" in study.analyses
+        simulation = simulate(settings, study.seed, networks, times, keystones=removing)
+        observed = observe(simulation, settings, study.analyses)
         assessed = [
-            assess(simulation, observed["abundance"], settings, m) for m in study.estimators
+            assess(simulation, observed["abundance"], settings, m, study.analyses)
+            for m in study.estimators
         ]
 
     count, species = settings.hosts.count, settings.community.species
     result = xr.Dataset(
         {"state": (("time", "host", "species"), simulation.state[0])},
         {"time": list(times), "host": range(count), "species": range(species)}
-        | {"partner": range(species)}
-        | {dim: np.array(labels, object) for dim, labels in LABELS.items()}
+        | dict.fromkeys(["partner", "degree"] if study.analyses else ["partner"], range(species))
+        | {dim: list(some) for dim, some in labels(study.analyses).items()}
         | {"estimator": np.array([method.label for method in study.estimators], object)},
     )
     hosts, missing = simulation.last.hosts, np.full((count, species), np.nan)
     for name in ("growth", "capacity", "initial"):
         result[name] = ("host", "species"), getattr(hosts, name, missing)
-    alpha = hosts.arcs.matrix(hosts.alpha) if hosts else missing[..., None].repeat(species, -1)
+    alpha = _dense(hosts) if hosts else np.broadcast_to(np.nan, (count, species, species))
     result["alpha"] = ("host", "species", "partner"), alpha
     own = sampling_times(
         np.array(times), count, settings.dynamics.sampling_window, simulation.last.streams
     )
     result["sampled_at"] = ("time", "host"), own.T.copy()
-    for name, variable in VARIABLES.items():
+    for name, variable in variables(study.analyses).items():
         if name in observed:
             values = observed[name][0]
         else:
             values = np.stack([one[name][0] for one in assessed], variable.dims.index("estimator"))
         result[name] = variable.dims, values, {"long_name": variable.about}
     return result
+
+
+def _dense(hosts: Hosts) -> Any:
+    """The (host, species, partner) strengths: lazy, a host at a time, if they would fill memory."""
+    species = hosts.arcs.species
+    if len(hosts) * species**2 <= _MOST_CELLS:
+        return hosts.arcs.matrix(hosts.alpha)
+    by_host = da.from_array(hosts.alpha, chunks=(1, -1))
+    return by_host.map_blocks(hosts.arcs.matrix, new_axis=2, chunks=(1, species, species))
 
 
 def _differences(
@@ -116,9 +132,9 @@ def _differences(
     finished = np.flatnonzero((status == Status.DONE) | (status == Status.NO_NETWORK_FOUND))
     detail = DetailGroup.of(location, study, study.scenarios[row].settings, manifest.blocks[row])
     differing = []
-    for name, variable in VARIABLES.items():
-        if finished.size and (network < study.detailed or not variable.detail):
-            if variable.detail:
+    for name, variable in variables(study.analyses).items():
+        if finished.size and (network < study.detailed or variable.home is not Home.DETAIL):
+            if variable.home is not Home.ROOT:
                 values = detail[name][network]
             else:
                 values = root_array(location, study, name)[row, network]

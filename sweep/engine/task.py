@@ -48,11 +48,14 @@ def perform(task: Task) -> list[Piece]:
         pieces.extend(Piece(row, task.networks, small, column) for row in job.rows)
 
     with one_blas_thread():
-        simulation = simulate(task.jobs[0].settings, task.seed, task.networks, task.times)
+        first, analyses = task.jobs[0].settings, task.jobs[0].detail.analyses
+        removing = "keystones" in analyses and not all(job.is_measured for job in task.jobs)
+        simulation = simulate(first, task.seed, task.networks, task.times, keystones=removing)
         for job in task.jobs:
-            observed = observe(simulation, job.settings)
+            observed = observe(simulation, job.settings, analyses)
             if not job.is_measured:
                 keep(job, observed)
             for column, method in job.methods.items():
-                keep(job, assess(simulation, observed["abundance"], job.settings, method), column)
+                results = assess(simulation, observed["abundance"], job.settings, method, analyses)
+                keep(job, results, column)
     return pieces

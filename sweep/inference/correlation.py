@@ -1,13 +1,17 @@
-"""Correlations and their t tests.
+"""Correlations, their t tests, and their permutation nulls.
 
 Tables are (table, species, host), and `usable` is (table, species). Each product or decomposition
 covers one table, so its bits do not depend on the others.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy import special
 
 from sweep.arrays import Array, Flags, Floats
+from sweep.inference.nulls import Measure, Null, Tails, pairwise
+from sweep.inference.sums import products
 
 
 def pearson(tables: Floats, usable: Flags) -> Floats:
@@ -16,9 +20,29 @@ def pearson(tables: Floats, usable: Flags) -> Floats:
 
 
 def spearman(tables: Floats, usable: Flags) -> Floats:
-    from scipy.stats import rankdata  # Slow to import, and most workers never need it.
+    return pearson(ranks(tables), usable)
 
-    return pearson(rankdata(tables, axis=-1), usable)
+
+def ranks(profiles: Floats, ties: str = "average") -> Floats:
+    from scipy.stats import rankdata  # Slow to import, and many workers never need it.
+
+    return np.asarray(rankdata(profiles, ties, axis=-1))
+
+
+def pearson_measure(profiles: Floats, _: np.random.Generator) -> Measure:
+    (r,) = pearson(profiles[None], np.ones((1, len(profiles)), bool))
+    return Measure(r, np.abs(r), shuffled_correlation(profiles))
+
+
+def spearman_measure(profiles: Floats, generator: np.random.Generator) -> Measure:
+    return pearson_measure(ranks(profiles), generator)
+
+
+def shuffled_correlation(profiles: Floats) -> Null:
+    centred = profiles - profiles.mean(axis=1, keepdims=True)
+    length = np.linalg.norm(centred, axis=1, keepdims=True)
+    unit = centred / np.where(length > 0, length, 1)
+    return pairwise(partial(products, unit), profiles.shape[1], Tails.ABSOLUTE, 1.0)
 
 
 def partial_pearson(tables: Floats, usable: Flags) -> Floats:

@@ -1,17 +1,19 @@
 """One scenario's view of a simulation: measure it, infer networks, and score them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pkgutil import resolve_name
 
 import numpy as np
 
-from sweep.arrays import Array, Floats
-from sweep.catalog.variables import FIXED_SIZES, VARIABLES, Status
+from sweep.arrays import Array, Flags, Floats
+from sweep.catalog.estimators import ESTIMATORS
+from sweep.catalog.variables import VARIABLES, Status, variables
+from sweep.ecology.diversity import richness_and_similarity
 from sweep.ecology.measurement import measure
-from sweep.ecology.streams import stream
-from sweep.inference.networks import infer
-from sweep.pipeline.simulate import Simulation
+from sweep.inference.networks import Networks, infer, prevalent
+from sweep.pipeline.simulate import Simulation, blank
 from sweep.scoring.confusion import confusion
+from sweep.scoring.graphs import describe, false_edges
 from sweep.scoring.recovery import recovery
 from sweep.scoring.scores import average_precision
 from sweep.study.settings import Settings
@@ -22,34 +24,66 @@ Results = dict[str, Array]
 _CELLS_AT_ONCE = 2**19  # Tables go to an estimator in batches that stay in the processor's cache.
 
 
-def observe(simulation: Simulation, settings: Settings) -> Results:
+def observe(simulation: Simulation, settings: Settings, analyses: Collection[str] = ()) -> Results:
     """The variables that do not depend on an estimator."""
+    networks, times, _, species = simulation.state.shape
     abundance = np.empty(simulation.state.shape, np.float32)
-    for n, network in enumerate(simulation.networks):
-        attempt = int(simulation.counts["attempts"][n])
+    for n in range(networks):
+        streams = simulation.streams(n)
         for t, time in enumerate(simulation.times):
-            # Keyed by the time itself, so that other sampling times change nothing here.
-            generator = stream(simulation.seed, network, attempt, f"measurement at {time!r}")
-            measure(simulation.state[n, t], settings.measurement, generator, abundance[n, t])
-    return {"abundance": abundance, "interaction": simulation.interaction, **simulation.counts}
+            measure(simulation.state[n, t], settings.measurement, streams, time, abundance[n, t])
+    results: Results = {"abundance": abundance, "interaction": simulation.interaction}
+    results |= _diversity(abundance, settings) | simulation.counts | simulation.keystones
+    if "graph" in analyses:
+        results |= blank(("true_nodes", "true_graph", "true_degrees"), networks, times, species)
+        for n in np.flatnonzero(simulation.found).tolist():
+            linked = _linked(_scored_strength(simulation.interaction[n], settings))
+            for name, values in describe(linked).items():
+                results[f"true_{name}"][n] = values
+    return results
 
 
-def assess(simulation: Simulation, abundance: Array, settings: Settings, method: Method) -> Results:
+def _diversity(abundance: Array, settings: Settings) -> Results:
+    """Over the species that pass the prevalence filter."""
+    networks, times, hosts, species = abundance.shape
+    richness = np.full((networks, times), float(species))
+    similarity = np.full((networks, times), 1.0 if hosts > 1 else np.nan)
+    gaps = (abundance == 0).any(axis=(2, 3)) | np.isnan(abundance[..., 0]).any(axis=2)
+    for place in zip(*gaps.nonzero(), strict=True):
+        richness[place] = similarity[place] = np.nan
+        if len(table := abundance[place][~np.isnan(abundance[place][:, 0])]):
+            present = (table != 0) & prevalent(table, settings.inference)
+            richness[place], similarity[place] = richness_and_similarity(present)
+    return {"host_richness": richness, "host_similarity": similarity}
+
+
+def assess(
+    simulation: Simulation,
+    abundance: Array,
+    settings: Settings,
+    method: Method,
+    analyses: Collection[str] = (),
+) -> Results:
     """The variables of one estimator."""
     networks, times, _, species = abundance.shape
-    sizes = {"time": times, "species": species, "partner": species} | FIXED_SIZES
-    results = {
-        name: np.full((networks, *(sizes[d] for d in variable.dims if d != "estimator")), np.nan)
-        for name, variable in VARIABLES.items()
-        if {"time", "estimator"} <= set(variable.dims)
-    }
+    names = (name for name, v in variables(analyses).items() if {"time", "estimator"} <= {*v.dims})
+    results = blank(names, networks, times, species)
     if method.objection(settings):
         return results | {"status": np.full(networks, Status.DOES_NOT_APPLY.value)}
 
     for (network, time), tables in _complete_tables(abundance):
-        inferred = _infer_and_score(tables, simulation.interaction[network], settings, method)
-        for name, values in results.items():
-            values[network, time] = inferred[name]
+
+        def generator(n: int, network: Array = network, time: Array = time) -> np.random.Generator:
+            return simulation.streams(network[n])(f"inference at {simulation.times[time[n]]!r}")
+
+        inferred = infer(tables, method.estimator, settings.inference, generator)
+        strength = _scored_strength(simulation.interaction[network], settings)
+        scored = ~np.isnan(inferred.association) | (settings.scoring.pairs == "all")
+        found = inferred._asdict() | _score(inferred, strength, scored, method)
+        if "graph" in analyses:
+            found |= _graphs(inferred.edge != 0, _linked(strength), scored)
+        for name in results.keys() & found.keys():
+            results[name][network, time] = found[name]
     status = np.where(simulation.found, Status.DONE.value, Status.NO_NETWORK_FOUND.value)
     return results | {"status": status}
 
@@ -68,16 +102,32 @@ def _complete_tables(abundance: Array) -> Iterator[tuple[tuple[Array, Array], Ar
             yield (network, time), tables
 
 
-def _infer_and_score(tables: Array, truth: Floats, settings: Settings, method: Method) -> Results:
-    networks = infer(tables, method.estimator, settings.inference)
-    strength = np.where(np.abs(truth) < settings.scoring.min_strength, 0, truth)
-    scored = ~np.isnan(networks.association) | (settings.scoring.pairs == "all")
-    counts = confusion(strength, networks.edge, scored)
+def _scored_strength(truth: Floats, settings: Settings) -> Floats:
+    return np.where(np.abs(truth) < settings.scoring.min_strength, 0, truth)
+
+
+def _linked(strength: Floats) -> Flags:
+    return np.asarray((strength != 0) | (strength.mT != 0))
+
+
+def _score(networks: Networks, strength: Floats, scored: Flags, method: Method) -> Results:
+    signed = ESTIMATORS[method.estimator.name].signed
+    counts = confusion(strength, networks.edge, scored, signed)
     scores = {
         name: resolve_name(variable.formula)(**counts)
         for name, variable in VARIABLES.items()
         if variable.formula
     }
-    auprc = average_precision(strength, networks.evidence, scored)
-    by_type = recovery(strength, networks.edge, scored)
-    return networks._asdict() | counts | scores | {"auprc": auprc, "recovery": by_type}
+    scores["auprc"] = average_precision(strength, networks.evidence, scored)
+    if signed:
+        scores["recovery"] = recovery(strength, networks.edge, scored)
+    return counts | scores
+
+
+def _graphs(called: Flags, linked: Flags, scored: Flags) -> Results:
+    each = [
+        {f"inferred_{name}": values for name, values in describe(edges).items()}
+        | false_edges(arcs, edges, pairs)
+        for edges, arcs, pairs in zip(called, linked, scored, strict=True)
+    ]
+    return {name: np.array([one[name] for one in each]) for name in each[0]}

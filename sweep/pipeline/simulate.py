@@ -1,18 +1,24 @@
 """The true abundances of a block of networks, which scenarios can share."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from sweep.arrays import Array, Flags, Floats
-from sweep.catalog.variables import VARIABLES
+from sweep.catalog.variables import VARIABLES, sizes
+from sweep.ecology.keystones import remove_each
+from sweep.ecology.network import Streams
 from sweep.ecology.recruit import Recruitment, recruit
 from sweep.ecology.sampling import sample
 from sweep.ecology.solver.trajectory import RTOL
+from sweep.ecology.streams import stream
 from sweep.study.settings import Settings
 
 # The counts that a network has once, whatever the times.
 _RECRUITED = [name for name, variable in VARIABLES.items() if not variable.dims]
+_KEYSTONES = [name for name, variable in VARIABLES.items() if variable.analysis == "keystones"]
 
 
 @dataclass(frozen=True)
@@ -24,17 +30,34 @@ class Simulation:
     state: Floats  # (network, time, host, species)
     interaction: Floats  # (network, species, partner)
     counts: dict[str, Array]  # `attempts`, and those of hosts.
+    keystones: dict[str, Array]  # Empty unless asked for.
     last: Recruitment  # For `replay`, whose block is one network.
+
+    def streams(self, n: int) -> Streams:
+        return partial(stream, self.seed, self.networks[n], int(self.counts["attempts"][n]))
+
+
+def blank(names: Iterable[str], networks: int, times: int, species: int) -> dict[str, Array]:
+    """These variables, all NaN, without `scenario` and `estimator`."""
+    lengths = sizes(species) | {"time": times}
+    dims = {name: (d for d in VARIABLES[name].dims if d != "estimator") for name in names}
+    return {name: np.full((networks, *(lengths[d] for d in dims[name])), np.nan) for name in dims}
 
 
 def simulate(
-    settings: Settings, seed: int, networks: range, times: tuple[float, ...], rtol: float = RTOL
+    settings: Settings,
+    seed: int,
+    networks: range,
+    times: tuple[float, ...],
+    rtol: float = RTOL,
+    keystones: bool = False,
 ) -> Simulation:
     size, species, when = len(networks), settings.community.species, np.array(times)
     found = np.zeros(size, bool)
     state = np.empty((size, len(times), settings.hosts.count, species))
     interaction = np.empty((size, species, species))
     counts: dict[str, Array] = {name: np.empty(size, int) for name in _RECRUITED}
+    removed = blank(_KEYSTONES if keystones else (), size, len(times), species)
     for drawn in recruit(settings, seed, networks, rtol):
         n = networks.index(drawn.index)
         for name, values in counts.items():
@@ -45,6 +68,12 @@ def simulate(
             found[n] = True
             sample(drawn.hosts, drawn.equilibrium, when, settings, drawn.streams, rtol, state[n])
             interaction[n] = drawn.network.arcs.matrix(drawn.network.strength)
+            if keystones:
+                at_rest = drawn.hosts[drawn.settled], drawn.equilibrium[drawn.settled]
+                for name, values in remove_each(
+                    *at_rest, settings.dynamics.extinct_below, rtol
+                ).items():
+                    removed[name][n] = values
     sampled = found[:, None] & (when >= settings.dynamics.sampling_window / 2)
     counts["left_out"] = np.where(sampled, np.isnan(state[..., 0]).sum(axis=-1), np.nan)
-    return Simulation(seed, networks, times, found, state, interaction, counts, drawn)
+    return Simulation(seed, networks, times, found, state, interaction, counts, removed, drawn)

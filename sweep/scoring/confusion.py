@@ -6,8 +6,15 @@ from sweep.arrays import Array, Flags, Floats
 from sweep.catalog.variables import RULES
 
 
-def confusion(strength: Floats, edge: Array, scored: Flags) -> dict[str, Array]:
-    """`tp`, `fp`, `fn` and `tn`, each (..., rule), over the pairs that are `scored`."""
+def confusion(
+    strength: Floats, edge: Array, scored: Flags, signed: bool = True
+) -> dict[str, Array]:
+    """`tp`, `fp`, `fn` and `tn`, each (..., rule), over the pairs that are `scored`.
+
+    An edge with no sign is right wherever there is an arc.
+    """
+    if not signed:
+        strength = np.abs(strength)
     rows, columns = np.triu_indices(strength.shape[-1], 1)
     there, back = strength[..., rows, columns], strength[..., columns, rows]
     sign, sign_back = edge[..., rows, columns], edge[..., columns, rows]
@@ -20,7 +27,7 @@ def confusion(strength: Floats, edge: Array, scored: Flags) -> dict[str, Array]:
     counts = {
         "either": _count(sign, linked, fits | fits_back, scored),
         "strongest": _count(sign, linked, fits_strongest, scored),
-        "strict": _count(sign, linked, fits & fits_back, scored),
+        "strict": _count(sign, linked, fits & fits_back if signed else linked, scored),
         "directed": _count(sign, there != 0, fits, scored)
         + _count(sign_back, back != 0, back * sign_back > 0, scored),
     }

@@ -6,7 +6,7 @@ import numpy as np
 
 from sweep.arrays import Array
 from sweep.catalog.values import is_number, unquoted
-from sweep.catalog.variables import LABELS
+from sweep.catalog.variables import labels
 from sweep.study.settings import SETTINGS, plain
 from sweep.study.study import BASE, Study, coordinate_name
 
@@ -29,7 +29,7 @@ def coordinates(study: Study) -> dict[str, tuple[str, Array]]:
         "network": ("network", np.arange(study.networks)),
         "time": ("time", np.array(study.times)),
         "estimator": ("estimator", _column([method.label for method in study.estimators])),
-        **{dim: (dim, _column(list(labels))) for dim, labels in LABELS.items()},
+        **{dim: (dim, _column(list(some))) for dim, some in labels(study.analyses).items()},
     }
 
 

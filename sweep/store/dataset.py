@@ -10,14 +10,14 @@ import numpy as np
 import xarray as xr
 
 from sweep.arrays import Array
-from sweep.catalog.variables import DETAIL, ROOT
+from sweep.catalog.variables import BY_SPECIES
 from sweep.store.coordinates import coordinates
-from sweep.store.layout import DetailGroup, StoredArray, root_array
+from sweep.store.layout import DetailGroup, StoredArray, root_array, root_names
 from sweep.store.location import Location
 from sweep.store.manifest import read_manifest
 from sweep.study.files import PathLike
 
-_PADDED = ("host", "species", "partner")
+_PADDED = ("host", *BY_SPECIES)
 
 
 def open(store: PathLike) -> xr.Dataset:
@@ -32,9 +32,10 @@ def open(store: PathLike) -> xr.Dataset:
         DetailGroup.of(location, study, scenario.settings, block)
         for scenario, block in zip(study.scenarios, manifest.blocks, strict=True)
     ]
-    largest = {dim: max(group.sizes[dim] for group in groups) for dim in _PADDED}
-    arrays = {name: _Padded(groups, name, largest | {"network": study.networks}) for name in DETAIL}
-    variables = {name: root_array(location, study, name) for name in ROOT} | arrays
+    used = {dim for name in groups[0].names for dim in groups[0][name].dims}
+    largest = {dim: max(group.sizes[dim] for group in groups) for dim in _PADDED if dim in used}
+    arrays = {name: _Padded(groups, name, largest) for name in groups[0].names}
+    variables = {name: root_array(location, study, name) for name in root_names(study)} | arrays
     labels = coordinates(study) | {dim: (dim, np.arange(size)) for dim, size in largest.items()}
     lazy = {name: _lazy(name, array) for name, array in variables.items()}
     return xr.Dataset(lazy, labels, manifest.attributes())

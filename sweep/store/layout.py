@@ -14,7 +14,7 @@ import zarr
 from zarr.storage import ObjectStore, StorePath
 
 from sweep.arrays import Array
-from sweep.catalog.variables import DETAIL, FIXED_SIZES, VARIABLES, Status
+from sweep.catalog.variables import VARIABLES, Home, Status, sizes, variables
 from sweep.errors import SweepError
 from sweep.store.location import Location
 from sweep.study.settings import Settings
@@ -36,12 +36,13 @@ def block_length(settings: Settings, times: Sequence[float]) -> int:
     hosts, species = settings.hosts.count, settings.community.species
     by_size = 2**23 / (len(times) * species * (hosts + 4 * species))
     by_work = 2**23 / (hosts * (settings.community.arcs + 8 * species))
+    by_pairs = 2**25 / (hosts * species**2)  # For permutation tests.
     if settings.community.matrix:
         by_work /= 8  # It may replace its hosts many times over.
     if noise := settings.dynamics.process_noise:
         # The solver stops after each unit of time, and strong noise takes long to forget its start.
         by_work /= 1 + max(t if t < math.inf else 200 + 2000 * noise**2 for t in times) / 50
-    return 1 << int(math.log2(max(1, min(by_size, by_work, 1024))))
+    return 1 << int(math.log2(max(1, min(by_size, by_work, by_pairs, 1024))))
 
 
 def group(attributes: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -119,7 +120,7 @@ def _variable(
     location: Location,
     path: str,
     dims: tuple[str, ...],
-    sizes: Mapping[str, int],
+    lengths: Mapping[str, int],
     chunks: Mapping[str, int],
 ) -> StoredArray:
     name = path.rpartition("/")[2]
@@ -132,52 +133,72 @@ def _variable(
         attributes["_FillValue"] = _MISSING[variable.dtype]
     dims += variable.dims
     # An estimator has chunks of its own, so adding one rewrites nothing.
-    chunks = {**sizes, **chunks, "estimator": 1}
-    shape, chunk_shape = (tuple(lengths[dim] for dim in dims) for lengths in (sizes, chunks))
+    chunks = {**lengths, **chunks, "estimator": 1}
+    shape, chunk_shape = (tuple(each[dim] for dim in dims) for each in (lengths, chunks))
     return StoredArray(location, path, dims, shape, chunk_shape, variable.dtype, attributes)
 
 
+def _lengths(study: Study, species: int) -> dict[str, int]:
+    shared = {"network": study.networks, "time": len(study.times)}
+    return shared | {"estimator": len(study.estimators)} | sizes(species)
+
+
+def root_names(study: Study) -> list[str]:
+    return [name for name, v in variables(study.analyses).items() if v.home is Home.ROOT]
+
+
 def root_array(location: Location, study: Study, name: str) -> StoredArray:
-    sizes = {"scenario": len(study.scenarios), "network": study.networks} | FIXED_SIZES
-    sizes |= {"time": len(study.times), "estimator": len(study.estimators)}
+    lengths = {"scenario": len(study.scenarios)} | _lengths(study, species=0)
     # With many times a chunk spans fewer scenarios, and so keeps its size.
     times = min(len(study.times), 64) if "time" in VARIABLES[name].dims else 1
     chunks = {"scenario": max(1, SCENARIO_CHUNK // times), "network": NETWORK_CHUNK, "time": times}
-    return _variable(location, name, ("scenario", "network"), sizes, chunks)
+    return _variable(location, name, ("scenario", "network"), lengths, chunks)
 
 
 @dataclass(frozen=True)
 class DetailGroup:
-    """One scenario's large arrays, at its own size."""
+    """One scenario's arrays that have its own size."""
 
     location: Location
     key: str
     sizes: Mapping[str, int]
     block: int
+    detailed: int  # Networks that keep their large arrays.
+    analyses: tuple[str, ...]
 
     @classmethod
     def of(cls, location: Location, study: Study, settings: Settings, block: int) -> "DetailGroup":
-        species = settings.community.species
-        sizes = {"network": study.detailed, "host": settings.hosts.count}
-        sizes |= {"time": len(study.times), "estimator": len(study.estimators)}
-        return cls(location, settings.key, sizes | {"species": species, "partner": species}, block)
+        lengths = _lengths(study, settings.community.species) | {"host": settings.hosts.count}
+        return cls(location, settings.key, lengths, block, study.detailed, study.analyses)
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name, v in variables(self.analyses).items() if v.home is not Home.ROOT]
 
     def __getitem__(self, name: str) -> StoredArray:
-        path = f"detail/{self.key}/{name}"
-        return _variable(self.location, path, ("network",), self.sizes, {"network": self.block})
+        path, lengths = f"detail/{self.key}/nodes/{name}", self.sizes
+        if VARIABLES[name].home is Home.DETAIL:
+            path, lengths = f"detail/{self.key}/{name}", {**lengths, "network": self.detailed}
+        return _variable(self.location, path, ("network",), lengths, {"network": self.block})
 
     def declare(self) -> None:
-        self.location.write_json(f"detail/{self.key}/zarr.json", group())
-        for name in DETAIL:
-            self[name].declare()
+        arrays = [array for name in self.names if (array := self[name]).shape[0]]
+        folders = {array.path.rpartition("/")[0] for array in arrays}
+        for folder in sorted(folders and folders | {f"detail/{self.key}"}):
+            self.location.write_json(f"{folder}/zarr.json", group())
+        for array in arrays:
+            array.declare()
 
     def write(self, networks: range, results: Mapping[str, Array], column: int = 0) -> None:
-        """Store those of the results that are detail. `column` is their estimator's."""
-        kept = range(networks.start, min(networks.stop, self.sizes["network"]))
-        where = {"network": slice(kept.start, kept.stop), "estimator": slice(column, column + 1)}
-        for name in DETAIL:
-            if kept and name in results:
-                array, values = self[name], results[name][: len(kept)]
+        """Store those of the results that belong here. `column` is their estimator's."""
+        for name in (name for name in self.names if name in results):
+            array = self[name]
+            if kept := range(networks.start, min(networks.stop, array.shape[0])):
+                values, where = (
+                    results[name][: len(kept)],
+                    {"network": slice(kept.start, kept.stop)},
+                )
                 if "estimator" in array.dims:
                     values = np.expand_dims(values, array.dims.index("estimator"))
+                    where["estimator"] = slice(column, column + 1)
                 array[tuple(where.get(dim, slice(None)) for dim in array.dims)] = values

@@ -13,7 +13,7 @@ from sweep.arrays import Array
 from sweep.catalog.variables import ROOT
 from sweep.store.coordinates import coordinates
 from sweep.store.growth import grow, signed
-from sweep.store.layout import NETWORK_CHUNK, StoredArray, group, root_array
+from sweep.store.layout import NETWORK_CHUNK, StoredArray, group, root_array, root_names
 from sweep.store.lease import Lease
 from sweep.store.location import Location
 from sweep.store.manifest import Manifest, find_manifest, read_manifest
@@ -105,7 +105,7 @@ def _lay_out(location: Location, manifest: Manifest) -> Manifest:
     location.write_json("zarr.json", group(manifest.attributes() | auxiliary))
     for name in ("runs", "detail"):
         location.write_json(f"{name}/zarr.json", group())
-    for name in ROOT:
+    for name in root_names(manifest.study):
         root_array(location, manifest.study, name).declare()
     for name, (dim, values) in labels.items():
         kind = "string" if values.dtype == object else values.dtype.name

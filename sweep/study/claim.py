@@ -1,22 +1,37 @@
 """What a study expects of its results, once each claim has been pinned to its scenarios."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-from sweep.catalog.values import show
+from sweep.catalog.values import show, unquoted
+
+_NUMERIC = ("distance", "threshold")
 
 
 @dataclass(frozen=True)
 class Cell:
-    """One number for each network: a score, or its mean over several times."""
+    """One number for each network: a score, or its mean over several scenarios or times."""
 
     score: str
-    scenario: str
+    scenarios: tuple[str, ...]
     times: tuple[float, ...]
-    estimator: str
-    rule: str
-    interaction_type: str
+    labels: tuple[tuple[str, Any], ...]  # For each of the score's other dimensions.
+
+    def to_json(self) -> dict[str, Any]:
+        """Numbers are text, since they may be infinite."""
+        labels = {dim: unquoted(label) for dim, label in self.labels}
+        return vars(self) | {
+            "times": list(map(show, self.times)),
+            "labels": labels,
+            "scenarios": list(self.scenarios),
+        }
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Cell":
+        labels = ((d, float(x) if d in _NUMERIC else x) for d, x in stored["labels"].items())
+        times = tuple(map(float, stored["times"]))
+        return cls(stored["score"], tuple(stored["scenarios"]), times, tuple(sorted(labels)))
 
 
 @dataclass(frozen=True)
@@ -41,21 +56,12 @@ class Claim:
         return " and ".join(f"{side} {show(end)}" for side, end in ends.items() if end is not None)
 
     def to_json(self) -> dict[str, Any]:
-        cases = [
-            {
-                "label": case.label,
-                "cells": [
-                    asdict(cell) | {"times": list(map(show, cell.times))} for cell in case.cells
-                ],
-            }
-            for case in self.cases
-        ]
+        cases = [{"label": c.label, "cells": [*map(Cell.to_json, c.cells)]} for c in self.cases]
         return vars(self) | {"cases": cases}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Claim":
-        def cell(table: dict[str, Any]) -> Cell:
-            return replace(Cell(**table), times=tuple(map(float, table["times"])))
-
-        cases = tuple(Case(c["label"], tuple(map(cell, c["cells"]))) for c in stored["cases"])
+        cases = tuple(
+            Case(c["label"], tuple(map(Cell.from_json, c["cells"]))) for c in stored["cases"]
+        )
         return cls(stored["name"], stored["says"], stored["above"], stored["below"], cases)

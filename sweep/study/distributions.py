@@ -46,21 +46,21 @@ class Distribution:
 Values = float | tuple[float, ...] | Distribution
 
 
-def values(sign: str = "any", *, per_species: bool = True) -> Parser:
+def values(sign: str = "any", *, per_species: bool = True, most: float = math.inf) -> Parser:
     """A constant, a list or a distribution, whose sign is "any", "positive" or "not negative"."""
 
     def parse(given: Any) -> Values:
         parsed: Values
         if isinstance(given, Mapping):
             parsed = _distribution(lower_keys(given))
-            lowest = (parsed.rescale or parsed.support)[0]
+            lowest, highest = parsed.rescale or parsed.support
             # Only rescaling, or a range of no width, puts a draw on the lower end itself.
             reached = bool(parsed.rescale) or lowest == parsed.support[1]
         elif per_species and isinstance(given, list) and given and all(map(_is_modest, given)):
             parsed = tuple(value + 0.0 for value in given)
-            lowest, reached = min(parsed), True
+            lowest, highest, reached = min(parsed), max(parsed), True
         elif _is_modest(given):
-            parsed = lowest = given + 0.0
+            parsed = lowest = highest = given + 0.0
             reached = True
         else:
             forms = "a list with a number for each species, " * per_species
@@ -68,6 +68,11 @@ def values(sign: str = "any", *, per_species: bool = True) -> Parser:
                 f"must be a number (up to {LARGEST:g} in size), {forms}or a distribution",
                 "write one like { uniform = [0.1, 0.5] }",
             )
+        if most < math.inf and (lowest < 0 or highest > most):
+            remedy = "write 0.8 for 80%"
+            if isinstance(parsed, Distribution):
+                remedy = f"narrow it, or add limits = [0, {most:g}] to truncate it"
+            raise Invalid(f"must always be from 0 to {most:g}", remedy)
         if sign != "any" and (lowest < 0 or (sign == "positive" and lowest == 0 and reached)):
             remedy = "raise the lowest value"
             if isinstance(parsed, Distribution) and not reached:

@@ -6,14 +6,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from sweep.catalog.measures import reserved
 from sweep.catalog.values import Invalid, brief, is_number, label, unquoted
-from sweep.catalog.variables import RESERVED
 from sweep.study.entries import Layer, Mistakes, flatten, is_known, read_entry, read_layer
 from sweep.study.settings import SETTINGS, plain
 from sweep.study.study import coordinate_name
 
 NAMED = "scenarios"
-_TAKEN = RESERVED | {coordinate_name(key) for key in SETTINGS}
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,9 @@ class Direction:
         return {key for point in self.points for key in point.layer}
 
 
-def read_directions(file: str, sections: Mapping[str, Any], mistakes: Mistakes) -> list[Direction]:
+def read_directions(
+    file: str, sections: Mapping[str, Any], analyses: tuple[str, ...], mistakes: Mistakes
+) -> list[Direction]:
     def tables(section: str, example: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
         content = sections.get(section, {})
         if isinstance(content, Mapping) and all(isinstance(t, Mapping) for t in content.values()):
@@ -51,8 +52,9 @@ def read_directions(file: str, sections: Mapping[str, Any], mistakes: Mistakes) 
         directions += [_varied(f"{file} [vary]", *pair, mistakes) for pair in flatten(vary)]
     else:
         mistakes.add(f"{file}: vary = {brief(vary)} must be a table; write [vary] above its lists")
+    taken = {NAMED, *reserved(analyses), *map(coordinate_name, SETTINGS)}
     for name, table in tables("axes", "[axes.NAME] above each set of lists"):
-        directions.append(_axis(f"{file} [axes.{name}]", name, table, mistakes))
+        directions.append(_axis(f"{file} [axes.{name}]", name, table, taken, mistakes))
     return [direction for direction in directions if direction.points]
 
 
@@ -83,10 +85,12 @@ def _varied(source: str, key: str, given: Any, mistakes: Mistakes) -> Direction:
     return _distinct(Direction(key, source, points), key, mistakes)
 
 
-def _axis(source: str, name: str, table: Mapping[str, Any], mistakes: Mistakes) -> Direction:
+def _axis(
+    source: str, name: str, table: Mapping[str, Any], taken: set[str], mistakes: Mistakes
+) -> Direction:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,99}", name):
         mistakes.add(f"{source}: an axis's name must be a letter, then letters, digits, _ or -")
-    elif name.lower() in _TAKEN or name == NAMED:
+    elif name.lower() in taken:
         mistakes.add(f"{source}: results already use the name {name}; call it {name}_level, say")
     lists = dict(flatten(table))
     values = lists.pop("values", None)

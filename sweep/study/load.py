@@ -30,12 +30,12 @@ def load(study: PathLike, overrides: Mapping[str, Any] | None = None) -> Study:
     if not isinstance(overrides, Mapping | None):
         raise InputError(f'set = {overrides!r} must be a dict, like {{"hosts.count": 100}}')
     layers, sections = _read_with_ancestors([path], mistakes)
-    directions = read_directions(str(path), sections, mistakes)
     layers.append(read_layer("--set", flatten(builtin(overrides or {})), FIELDS, mistakes))
-    _check_clashes(layers[-1], directions, mistakes)
-
     given = {key: entry.value for layer in layers for key, entry in layer.items()}
     header = Study((), **{key: given[key] for key in HEADER if given.get(key) is not None})
+    directions = read_directions(str(path), sections, header.analyses, mistakes)
+    _check_clashes(layers[-1], directions, mistakes)
+
     count = math.prod(len(direction.points) for direction in directions)
     results = count * header.networks * len(header.estimators)
     if count > MAX_SCENARIOS or results > MAX_RESULTS:

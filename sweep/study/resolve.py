@@ -58,7 +58,7 @@ def _check_sizes(
 ) -> None:
     community, hosts = settings.community, settings.hosts.count
     species, arcs = community.species, community.arcs
-    for key in ("community.growth", "community.capacity", "community.initial"):
+    for key in ("community.growth", "community.capacity", "community.initial", "hosts.occupancy"):
         if isinstance(values := settings[key], tuple) and len(values) != species:
             mistakes.add(
                 f"{entries[key]} has {len(values)} values for {species} species; "

@@ -26,6 +26,8 @@ MAX_SPECIES = 5000
 Matrix = tuple[tuple[float, ...], ...]
 LATEST = 1e9
 _ANY_NUMBER, _SPREAD = number(-LARGEST), number(0, 5)
+_PERMUTATIONS = whole(1, 1_000_000_000)
+MAX_READS = 1_000_000_000
 
 
 @dataclass(frozen=True)
@@ -42,16 +44,9 @@ def setting(default: Any, parse: Parser, about: str) -> Any:
     return field(default=value, metadata={"parse": parse, "about": about})
 
 
-def fixed(default: Any) -> Any:
-    """A setting for which only the default works in this version."""
-
-    def parse(value: Any) -> Any:
-        if (value.lower() if isinstance(value, str) else value) != default or value is True:
-            remedy = "remove it" if default is None else f"remove it, or write {show(default)}"
-            raise Invalid("is not available in this version", remedy)
-        return tuple(default) if isinstance(default, list) else default
-
-    return setting(default, parse, "")
+def share(part: float, whole: float) -> int:
+    """The nearest whole number, with halves to even. A half stays one in binary too."""
+    return round(round(part * whole, 6))
 
 
 def plain(value: Any) -> Any:
@@ -88,6 +83,14 @@ def _arc_spread(given: Any) -> float | Matrix:
     return _matrix(given, _SPREAD) if isinstance(given, list) else float(_SPREAD(given))
 
 
+def _reads(given: Any) -> Values:
+    parse = (
+        values("positive", per_species=False) if isinstance(given, Mapping) else whole(1, MAX_READS)
+    )
+    reads: Values = parse(given)
+    return reads
+
+
 def _perturbation(given: Any) -> Perturbation:
     table = lower_keys(given) if isinstance(given, Mapping) else {}
     if table.keys() != {"start", "duration"}:
@@ -119,7 +122,11 @@ class Community:
         word("independent", "tied"),
         'or "tied": a pair\'s two arcs are equally strong',
     )
-    scaling: str = fixed("absolute")
+    scaling: str = setting(
+        "absolute",
+        word("absolute", "per-capacity"),
+        'or "per-capacity": strengths are divided by K',
+    )
     growth: Values = setting({"uniform": [0.05, 0.1]}, values("positive"), "growth rate r")
     capacity: Values = setting({"uniform": [0, 1]}, values("positive"), "carrying capacity K")
     initial: Values = setting({"uniform": [0, 1]}, values("not negative"), "abundance at time 0")
@@ -129,7 +136,7 @@ class Community:
         if self.matrix:
             return sum(entry != 0 for row in self.matrix for entry in row)
         per_species = self.arcs_per_species or (self.density or 0) * (self.species - 1)
-        return round(round(per_species * self.species, 6))  # A half stays one in binary too.
+        return share(per_species, self.species)
 
 
 @dataclass(frozen=True)
@@ -144,8 +151,14 @@ class Cohort:
     growth_sd: float = setting(0, _SPREAD, "variation in growth rates")
     capacity_sd: float = setting(0, _SPREAD, "variation in capacities")
     initial_sd: float = setting(0, _SPREAD, "variation in initial abundances")
-    occupancy: float = fixed(1)
-    specialists: float = fixed(0)
+    occupancy: Values = setting(
+        1, values("not negative", most=1), "chance that a species is in a host"
+    )
+    specialists: float = setting(0, number(0, 1), "share of species tied to one of two habitats")
+
+    @property
+    def habitats(self) -> int:
+        return 2 if self.specialists else 1
 
 
 @dataclass(frozen=True)
@@ -164,20 +177,25 @@ class Measurement:
     """What the estimators get to see"""
 
     noise: float = setting(0.01, number(0), "adds U(-noise, noise) to the species that are there")
-    relative_noise: float = fixed(0)
-    scale: str = fixed("absolute")
-    reads: int = fixed(10000)
+    relative_noise: float = setting(0, _SPREAD, "first multiplies by exp(this × z)")
+    scale: str = setting(
+        "absolute", word("absolute", "relative", "counts"), 'or "relative", or "counts"'
+    )
+    reads: Values = setting(10000, _reads, "for counts; or a distribution over hosts")
 
 
 @dataclass(frozen=True)
 class Inference:
     """When an association counts as an edge"""
 
-    test: str = setting("auto", word("auto", "analytic"), '"auto" or "analytic"')
+    test: str = setting(
+        "auto", word("auto", "analytic", "permutation"), 'or "analytic", or "permutation"'
+    )
     correction: str = setting("bh", word(*CORRECTIONS), ", ".join(CORRECTIONS))
     level: float = setting(0.05, number(0, 1, exclusive=True), "largest q-value of an edge")
-    min_prevalence: float = fixed(0)
-    permutations: None = fixed(None)
+    min_prevalence: float = setting(0, number(0, 1), "rarer species are not tested")
+    permutations: int | None = setting(None, _PERMUTATIONS, "a fixed number, in place of adaptive")
+    max_permutations: int = setting(2_000_000, _PERMUTATIONS, "where the adaptive test gives up")
 
 
 @dataclass(frozen=True)

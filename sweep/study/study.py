@@ -6,9 +6,10 @@ from dataclasses import Field, dataclass, field, fields
 from typing import Any
 
 from sweep.catalog.estimators import ESTIMATORS
-from sweep.catalog.values import Choice, Invalid, is_number, label, lower_keys, show, whole
+from sweep.catalog.values import Choice, Invalid, is_number, label, lower_keys, show, whole, word
+from sweep.catalog.variables import ANALYSES
 from sweep.study.claim import Claim
-from sweep.study.settings import DEFAULTS, LATEST, SETTINGS, Settings, fixed, plain, setting
+from sweep.study.settings import DEFAULTS, LATEST, SETTINGS, Settings, plain, setting
 
 BASE = "base"
 EQUILIBRIUM = "equilibrium"
@@ -51,7 +52,10 @@ class Method:
 
     def objection(self, settings: Settings) -> str | None:
         return ESTIMATORS[self.estimator.name].objection(
-            settings.hosts.count, settings.community.species, settings.inference.test
+            settings.hosts.count,
+            settings.community.species,
+            settings.measurement.scale,
+            settings.inference.test,
         )
 
     def plain(self) -> dict[str, Any]:
@@ -72,6 +76,18 @@ def _methods(given: Any) -> tuple[Method, ...]:
             raise Invalid(f"has {name} twice", "give one of them a label of its own")
         methods[name] = Method(name, choice)
     return tuple(methods.values())
+
+
+def _analyses(given: Any) -> tuple[str, ...]:
+    chosen = set()
+    for name in given if isinstance(given, list) else [given]:
+        try:
+            chosen.add(word(*ANALYSES)(name))
+        except Invalid as error:
+            raise Invalid(f"has {show(name)}", f"that {error}") from None
+    if "keystones" in chosen:
+        chosen.add("graph")  # Keystones are classified by their places in it.
+    return tuple(name for name in ANALYSES if name in chosen)
 
 
 def _detail(given: Any) -> int | None:
@@ -102,7 +118,7 @@ class Study:
     networks: int = setting(1000, whole(1, 10_000_000), "replicates of each scenario")
     times: tuple[float, ...] = setting([EQUILIBRIUM], parse_times, 'numbers and/or "equilibrium"')
     estimators: tuple[Method, ...] = setting(["partial-pearson"], _methods, "see `sweep list`")
-    analyses: tuple[str, ...] = fixed([])
+    analyses: tuple[str, ...] = setting([], _analyses, '"graph" and/or "keystones"')
     detail: int | None = setting(None, _detail, "keep the large arrays of this many networks only")
 
     @property

@@ -13,6 +13,7 @@ from sweep.study.study import FIELDS, HEADER, Study
 
 _EXAMPLES = {
     "detail": 20,
+    "inference.permutations": 1000,
     "dynamics.perturbation": {"start": 175, "duration": 50},
     "community.arcs_per_species": 2,
     "community.matrix": [[0, -0.7], [0.7, 0]],
@@ -47,22 +48,20 @@ _SCENARIOS = """
 def _blank() -> str:
     """A study that sets everything to its default, and says what each setting means."""
 
-    def line(key: str, default: object) -> list[str]:
-        if not (about := FIELDS[key].metadata["about"]):
-            return []
+    def line(key: str, default: object) -> str:
         name = key.rpartition(".")[2]
         text = (
             f"# {name} = {show(_EXAMPLES[key])}" if default is None else f"{name} = {show(default)}"
         )
-        return [f"{text:<36}  # {about}"]
+        return f"{text:<36}  # {FIELDS[key].metadata['about']}"
 
     header = Study(()).header() | {"title": "My study", "estimators": ["partial-pearson"]}
-    lines = [_INTRODUCTION, *(text for key in HEADER for text in line(key, header[key]))]
+    lines = [_INTRODUCTION, *(line(key, header[key]) for key in HEADER)]
     for table in TABLES:
         lines.append(f"\n{f'[{table}]':<36}  # {getattr(DEFAULTS, table).__doc__}")
         for key in SETTINGS:
             if key.startswith(f"{table}."):
-                lines += line(key, plain(DEFAULTS[key]))
+                lines.append(line(key, plain(DEFAULTS[key])))
     return "\n".join([*lines, _SCENARIOS])
 
 

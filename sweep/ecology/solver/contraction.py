@@ -8,8 +8,8 @@ such a proof, it has still found a state that no species can invade.
 import numpy as np
 
 from sweep.arrays import Array, Flags, Floats
-from sweep.ecology.solver.hosts import FIRST, NEXT
-from sweep.ecology.solver.lanes import (
+from sweep.compiled.kernels import inlined, kernel
+from sweep.compiled.lanes import (
     WIDTH,
     LaneArray,
     Lanes,
@@ -17,13 +17,12 @@ from sweep.ecology.solver.lanes import (
     as_lanes,
     fill,
     gather,
-    inlined,
-    kernel,
     larger,
     magnitude,
     scratch,
     where,
 )
+from sweep.ecology.solver.hosts import FIRST, NEXT
 
 PROOF_SWEEPS = 32
 # An iteration that stops moving within this many sweeps contracts fast enough to be within 1e-12.

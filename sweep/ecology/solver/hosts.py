@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
-from sweep.arrays import Array, Floats, Indices
-from sweep.ecology.solver.lanes import kernel
+from sweep.arrays import Array, Flags, Floats, Indices
+from sweep.compiled.kernels import kernel
+from sweep.ecology.solver.elimination import Pattern, plan_elimination
 
 # A host has diverged once its total is this many times its largest capacity or initial abundance.
 RUNAWAY = 1e12
@@ -16,7 +18,8 @@ class Fate(IntEnum):
     DONE = 0
     DIVERGED = 1
     UNSETTLED = 2
-    STIFF = 3  # Left by the compiled integrator to the implicit one; callers never see it.
+    STIFF = 3  # Left by the explicit integrator to the implicit one; callers never see it.
+    UNFINISHED = 4  # Only for callers who limit the work.
 
 
 class Arcs:
@@ -25,6 +28,10 @@ class Arcs:
     def __init__(self, cells: Indices, species: int) -> None:
         self.species, self.cells = species, cells
         self.ends = _ends(cells, species)
+
+    @cached_property
+    def pattern(self) -> Pattern:
+        return plan_elimination(*self.ends, self.species)
 
     def matrix(self, values: Floats) -> Floats:
         """Spread (..., arc) values over (..., species, partner)."""
@@ -73,4 +80,11 @@ class Hosts:
         matrix = self.arcs.matrix(self.alpha)
         own = np.arange(matrix.shape[-1])
         matrix[:, own, own] = -1 / self.capacity
+        return matrix
+
+    def feedback_among(self, host: int, among: Flags) -> Floats:
+        """One host's A over some of its species."""
+        ends = np.array(np.divmod(self.arcs.cells, self.arcs.species))
+        within, matrix = among[ends].all(axis=0), np.diag(-1 / self.capacity[host, among])
+        matrix[tuple(among.cumsum()[ends[:, within]] - 1)] = self.alpha[host, within]
         return matrix

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sweep.arrays import Array, Floats, Indices
+from sweep.compiled.kernels import kernel
 from sweep.ecology.solver.equilibrium import settle
 from sweep.ecology.solver.hosts import Arcs, Fate, Hosts
-from sweep.ecology.solver.lanes import kernel
 from sweep.ecology.solver.trajectory import RTOL, follow
 from sweep.errors import InputError
 

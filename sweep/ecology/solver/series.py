@@ -15,18 +15,9 @@ would otherwise take as many steps as all the rest.
 import numpy as np
 
 from sweep.arrays import Array
+from sweep.compiled.kernels import inlined
+from sweep.compiled.lanes import LaneArray, Lanes, exp, fill, larger, magnitude, rough_log, smaller
 from sweep.ecology.solver.hosts import FIRST, NEXT
-from sweep.ecology.solver.lanes import (
-    LaneArray,
-    Lanes,
-    exp,
-    fill,
-    inlined,
-    larger,
-    magnitude,
-    rough_log,
-    smaller,
-)
 
 ORDER = 10
 # A rare species hardly shows in the series, which so cannot tell when it will start to matter.
@@ -114,9 +105,9 @@ def integrate_series(g: LaneArray, length: Lanes, powers: LaneArray, rise: LaneA
 
 
 @inlined
-def bend(g: LaneArray, length: Lanes) -> Lanes:
-    """How far log abundances depart over a step from a straight line in ordinary time."""
-    most = fill(0.0)
-    for i in range(len(g)):
-        most = larger(most, magnitude(g[i, 1] - g[i, 0]))
-    return most * length * length
+def is_stiff(w: LaneArray, length: Lanes) -> Lanes:
+    """Whether the step is near the limit that the most crowded species' return rate sets."""
+    fastest = fill(0.0)
+    for i in range(len(w)):
+        fastest = larger(fastest, w[i, 0])
+    return fastest * length > 2.5

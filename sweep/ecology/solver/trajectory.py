@@ -1,64 +1,73 @@
 """Hosts' abundances at finite times."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from sweep.arrays import Array, Floats
-from sweep.ecology.solver.hosts import RUNAWAY, Fate, Hosts
+from sweep.ecology.solver.hosts import Arcs, Fate, Hosts
+from sweep.ecology.solver.rosenbrock import carry_on
 from sweep.ecology.solver.taylor import advance
 
 RTOL = 1e-6
 
 
+@dataclass(frozen=True)
+class Effort:
+    # Errors fade in a host that provably has one stable state. Cycles and saddles can magnify
+    # them, so any other host gets this share of the tolerance.
+    caution: float = 1e-3
+    # A host goes to the implicit method once stiffness has cost as much as this many of its steps.
+    patience: int = 300
+    most_steps: int = 2**62  # For each method. A host that needs more is left unfinished.
+
+
+_ACCURATE = Effort()
+
+
 def follow(
-    hosts: Hosts, times: Floats, rtol: float = RTOL, out: Floats | None = None
+    hosts: Hosts,
+    times: Floats,
+    rtol: float = RTOL,
+    out: Floats | None = None,
+    effort: Effort = _ACCURATE,
 ) -> tuple[Floats, Array]:
     """The (time, host, species) states, NaN after a divergence, and each host's Fate.
 
     `times` ascends, and is (time,) or (host, time).
     """
-    own_times = np.empty((len(hosts), times.shape[-1]))
+    arcs, own_times = hosts.arcs, np.empty((len(hosts), times.shape[-1]))
     own_times[:] = times
     state = np.empty((times.shape[-1], *hosts.growth.shape)) if out is None else out
-    fate = np.empty(len(hosts), np.int8)
-    stops = advance(*hosts.arcs.ends, *hosts.parameters, own_times, rtol, state, fate)
-    for m in np.flatnonzero(fate == Fate.STIFF) if stops else ():
-        left = np.isnan(state[:, m, 0])
-        state[left, m] = _follow_implicitly(hosts[m : m + 1], own_times[m, left], rtol)
-        fate[m] = Fate.DIVERGED if np.isnan(state[-1, m, 0]) else Fate.DONE
+    fate, gained = np.empty(len(hosts), np.int8), np.empty(hosts.growth.shape)
+    progress = np.empty((len(hosts), 2))
+    stiff_steps = effort.patience * _implicit_cost(arcs)
+    stops = advance(
+        *arcs.ends,
+        *hosts.parameters,
+        own_times,
+        rtol,
+        effort.caution,
+        stiff_steps,
+        effort.most_steps,
+        state,
+        fate,
+        gained,
+        progress,
+    )
+    if stops and (stiff := np.flatnonzero(fate == Fate.STIFF)).size:
+        rest, fates = np.ascontiguousarray(state[:, stiff]), fate[stiff]
+        paused = gained[stiff], progress[stiff], own_times[stiff]
+        accuracy = max(rtol * effort.caution, 1e-12), effort.most_steps
+        carry_on(
+            *arcs.ends, arcs.pattern, *hosts[stiff].parameters, *paused, *accuracy, rest, fates
+        )
+        state[:, stiff], fate[stiff] = rest, fates
     return state, fate
 
 
-def _follow_implicitly(host: Hosts, times: Floats, rtol: float) -> Floats:
-    """One very stiff host's (time, species) states, by LSODA on log abundance."""
-    from scipy.integrate import solve_ivp
-
-    present = host.initial[0] > 0
-    growth = host.growth[0, present]
-    effects = growth[:, None] * host.feedback()[0][np.ix_(present, present)]
-    ceiling = np.log(RUNAWAY * max(host.capacity.max(), host.initial.max()))
-
-    def abundance(log: Floats) -> Floats:
-        return np.asarray(np.exp(log.clip(max=ceiling + 1)))  # A trial step may overshoot.
-
-    def runaway(_: float, log: Floats) -> float:
-        return float(log.max() - ceiling)
-
-    runaway.terminal = True  # type: ignore[attr-defined]
-    distinct, position = np.unique(times, return_inverse=True)
-    path = solve_ivp(
-        lambda _, log: growth + effects @ abundance(log),
-        (0, times[-1]),
-        np.log(host.initial[0, present]),
-        method="LSODA",
-        t_eval=distinct,
-        events=runaway,
-        jac=lambda _, log: effects * abundance(log),
-        rtol=1e-13,
-        atol=max(rtol * 1e-4, 1e-13),
-    )
-    if not path.success:
-        raise ArithmeticError(f"A host could not be followed to time {times[-1]:g}: {path.message}")
-    state = np.full((len(distinct), len(present)), np.nan)
-    state[: len(path.t)] = 0
-    state[: len(path.t), present] = np.exp(path.y).reshape(len(growth), -1).T
-    return state[position]
+def _implicit_cost(arcs: Arcs) -> float:
+    """Roughly, an implicit step's operations over those of a Taylor step."""
+    species, count = arcs.species, len(arcs.cells)
+    dense = species * count / (count + 8 * species)  # The side of the block that elimination fills.
+    return (dense**3 / 2 + 6 * (dense**2 + count + 30 * species)) / (10 * count + 60 * species)

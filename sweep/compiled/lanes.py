@@ -1,4 +1,4 @@
-"""A Numba number type that holds one float64 for each of WIDTH hosts.
+"""A Numba number type that holds one float64 for each of WIDTH hosts, or pairs of species.
 
 Left to itself, Numba vectorises a loop over hosts with every partial sum in memory. As one
 value the sums stay in registers, and a kernel reads like the scalar formula. LLVM splits the
@@ -11,9 +11,8 @@ Numba's cache does not notice edits to this file: delete `__pycache__` after mak
 import math
 import operator
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
@@ -21,22 +20,12 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 from numba.np.arrayobj import populate_array
 
+from sweep.compiled.kernels import inlined
+
 WIDTH = 16
 
 Lanes = Any  # These exist only inside compiled code.
 LaneArray = Any
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def kernel(function: Function) -> Function:
-    """Compile a function that Python calls."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
-
-
-def inlined(function: Function) -> Function:
-    """Compile a function that only other compiled code calls."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 
 class Vector(types.Type):  # type: ignore[misc]

@@ -1,0 +1,51 @@
+"""The shape of one undirected graph, given as a symmetric (species, partner) matrix of flags."""
+
+import numpy as np
+import rustworkx
+
+from sweep.arrays import Array, Flags, Floats
+from sweep.catalog.variables import DISTANCES, FEATURES
+
+_NEVER = 2**31  # A size from which rustworkx would use threads. Workers already fill the cores.
+
+
+def describe(linked: Flags) -> dict[str, Array]:
+    """`nodes` (species, feature), `graph` (feature) and `degrees`: how many species have each."""
+    graph, species = _graph(linked), len(linked)
+    steps = rustworkx.graph_distance_matrix(graph, _NEVER)  # 0 where there is no path.
+    reached, total = np.count_nonzero(steps, axis=1), steps.sum(axis=1)
+    adjacency = linked.astype(np.float32)
+    degree = np.count_nonzero(linked, axis=1)
+    closed = ((adjacency @ adjacency) * adjacency).sum(axis=1, dtype=float)
+    betweenness = rustworkx.graph_betweenness_centrality(graph, False, False, _NEVER)
+    features = {
+        "degree": degree,
+        "path_length": total / np.where(reached, reached, np.nan),
+        "transitivity": closed / np.maximum(degree * (degree - 1), 1),
+        "betweenness": [betweenness[node] for node in range(species)],
+        # Wasserman and Faust's form, which does not make a small component look central.
+        "closeness": reached / np.maximum(total, 1) * reached / (species - 1),
+    }
+    nodes = np.array([features[name] for name in FEATURES], float)
+    means = nodes.mean(axis=1)
+    means[FEATURES.index("path_length")] = total.sum() / (reached.sum() or np.nan)
+    return {"nodes": nodes.T, "graph": means, "degrees": np.bincount(degree, minlength=species)}
+
+
+def false_edges(linked: Flags, called: Flags, scored: Flags) -> dict[str, Array]:
+    """Scored pairs with no arc, and their edges: by distance, and at two steps by degree."""
+    steps = rustworkx.graph_distance_matrix(_graph(linked), _NEVER, null_value=np.inf)
+    degree, counts = np.count_nonzero(linked, axis=1), {}
+    for name, chosen in {"pairs": scored, "edges": scored & called}.items():
+        counts[f"distant_{name}"] = _by_distance(steps[np.triu(chosen, 1) & ~linked])
+        each = np.count_nonzero(chosen & (steps == 2), axis=1)
+        counts[f"two_step_{name}"] = np.bincount(degree, each, len(degree))
+    return counts
+
+
+def _by_distance(steps: Floats) -> Array:
+    return np.bincount(np.searchsorted(DISTANCES, steps, "right") - 1, minlength=len(DISTANCES))
+
+
+def _graph(linked: Flags) -> rustworkx.PyGraph[object, object]:
+    return rustworkx.PyGraph.from_adjacency_matrix(linked.astype(float))  # type: ignore[return-value]
