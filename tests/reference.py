@@ -50,3 +50,35 @@ def random_hosts(seed, species, hosts=5, density=0.25, strength=0.3, growth=(0.0
 def error(states, exact):
     """The worst error, as a share of the host's largest abundance at that time."""
     return np.max(np.abs(states - exact).max(axis=-1) / exact.max(axis=-1))
+
+
+def plain_sparcc(logs, exclusions):
+    """Friedman and Alm's correlations from (species, host) logs, solving anew each time."""
+    ratios = np.var(logs[:, None] - logs[None], axis=-1)
+    kept = 1 - np.eye(len(logs))
+    for _ in range(exclusions + 1):
+        own = np.linalg.solve(kept + np.diag(kept.sum(axis=1)), (kept * ratios).sum(axis=1))
+        correlation = (own[:, None] + own - ratios) / (2 * np.sqrt(np.outer(own, own)))
+        i, j = divmod(np.abs(correlation * kept).argmax(), len(logs))
+        if abs(correlation[i, j]) > 0.1:
+            kept[i, j] = kept[j, i] = 0
+    return correlation.clip(-1, 1)
+
+
+def scipy_equilibrium(growth, capacity, alpha, initial, end=1e8):
+    """Where one host is very late, by LSODA on log abundance, so that no invader is lost."""
+    there = initial > 0
+    effects = (growth[:, None] * (alpha - np.diag(1 / capacity)))[np.ix_(there, there)]
+    solution = solve_ivp(
+        lambda _, log: growth[there] + effects @ np.exp(log.clip(max=50)),
+        (0, end),
+        np.log(initial[there]),
+        method="LSODA",
+        jac=lambda _, log: effects * np.exp(log.clip(max=50)),
+        rtol=1e-10,
+        atol=1e-9,
+    )
+    assert solution.success
+    state = np.zeros(len(initial))
+    state[there] = np.exp(solution.y[:, -1])
+    return state

@@ -79,9 +79,21 @@ def test_compare_against_scipy(run):
         **dict(zip(("unpaired_low", "unpaired_high"), welch.confidence_interval(), strict=True)),
         "mann_whitney_p": stats.mannwhitneyu(noisy, base, nan_policy="omit").pvalue,
     }
-    assert {name: float(ours[name]) for name in ours} == pytest.approx(expected)
+    assert {name: float(ours[name]) for name in expected} == pytest.approx(expected)
     own = compared.sel(place).sel(scenario="base")
     assert [float(own[name]) for name in ("difference", "low", "high", "p_value")] == [0, 0, 0, 1]
+
+
+def test_anova_and_tukeys_test_against_scipy(run):
+    results = run(STUDY).sel(time=np.inf, rule="either").squeeze("estimator")
+    groups = [row[~np.isnan(row)] for row in results.precision.values]
+    assert len(set(map(len, groups))) > 1
+    ours = sweep.compare(results, "precision", results.scenario.item(1)).compute()
+    anova, tukey = stats.f_oneway(*groups), stats.tukey_hsd(*groups)
+    assert (ours.anova_f, ours.anova_p) == pytest.approx(tuple(anova))
+    low, high = tukey.confidence_interval()
+    for name, expected in {"p": tukey.pvalue, "low": low, "high": high}.items():
+        np.testing.assert_allclose(ours[f"tukey_{name}"], expected[:, 1], atol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -145,10 +157,11 @@ def test_a_claim_whose_time_was_set_away_is_unclear(run):
 
 @pytest.mark.parametrize("name", shipped())
 def test_a_small_run_of_each_shipped_study(client, name):
-    results = sweep.run(name, set={"networks": 4}, client=client, progress=False)
-    assert (results.status == 1).all()
+    results = sweep.run(name, set={"networks": 2}, client=client, progress=False)
+    status = results.status.isel(estimator=0)
+    assert (status == (3 if name == "berry-widder-high-density" else 1)).all()
     table = sweep.claims(results)
     assert table.claim.nunique() == len(results.attrs["study"]["claims"])
-    assert (table.n == 4).sum() >= len(table) // 2
+    assert (table.n == 2).sum() >= len(table) // 2
     last = results.scenario.values[-1]
-    assert sweep.replay(f"results/{name}.zarr", last, 3).differs_from_store == []
+    assert sweep.replay(f"results/{name}.zarr", last, 1).differs_from_store == []

@@ -83,7 +83,7 @@ def test_hosts_vary_log_normally_and_independently(settings):
     chosen = settings("\n".join(f"hosts.{name}_sd = {sd}" for name, sd in spreads.items()))
     streams = partial(stream, 0, 0, 1)
     (network,) = draw_networks(chosen.community, [streams])
-    hosts = host_supply(network, chosen, streams)(2000)
+    hosts = host_supply(network, chosen, streams)(np.zeros(2000, int))
     centres = network.growth, network.capacity, network.strength, network.initial
     parts = zip(hosts.parameters, centres, spreads.values(), strict=True)
     z = np.hstack([np.log(varied / centre) / sd for varied, centre, sd in parts])
@@ -100,7 +100,7 @@ def test_the_cohort_is_the_first_viable_hosts_in_line(settings):
         for attempt in range(1, one.attempts + 1):
             streams = partial(stream, 0, one.index, attempt)
             (network,) = draw_networks(chosen.community, [streams])
-            line = host_supply(network, chosen, streams)(80)
+            line = host_supply(network, chosen, streams)(np.zeros(80, int))
             states, fates = settle(line)
             viable = np.flatnonzero((states >= 0.001).all(axis=1))[:60]
             assert (len(viable) == 60) == (attempt == one.attempts)

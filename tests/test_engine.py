@@ -13,7 +13,7 @@ from scipy import stats
 from stores import assert_same_bits
 
 import sweep
-from sweep.catalog.variables import VARIABLES
+from sweep.catalog.variables import variables
 from sweep.engine.plan import Plan
 from sweep.store.layout import root_array
 from sweep.store.location import Location
@@ -45,7 +45,7 @@ def test_results_do_not_depend_on_what_else_the_study_holds(run):
     whole = run(STUDY).sel(scenario="exact", time=20, estimator="spearman", network=range(9))
     text = STUDY.replace("[scenarios.base]\n", "").partition("[scenarios.wild]")[0]
     part = run(text, "part.zarr", networks=9, times=20, estimators="spearman").squeeze()
-    for name in VARIABLES:
+    for name in variables(()):
         np.testing.assert_array_equal(whole[name], part[name])
 
 
@@ -64,7 +64,7 @@ def test_replay_gives_the_stored_bits_and_the_hosts_behind_them(run, scenario):
     one = sweep.replay("store.zarr", scenario=scenario, network=65)
     stored = results.sel(scenario=scenario, network=65, host=one.host)
     assert one.differs_from_store == []
-    for name in VARIABLES:
+    for name in variables(()):
         np.testing.assert_array_equal(one[name], stored[name])
     assert (np.sign(one.alpha) == np.sign(one.interaction)).all()
     states = sweep.integrate(one.growth, one.capacity, one.alpha, one.initial, one.time)

@@ -82,3 +82,40 @@ def test_a_tighter_tolerance_moves_scores_far_less_than_their_error(write, estim
         f1.append(assess(simulation, abundance, settings, study.estimators[0])["f1"][..., 0])
     error = f1[0].std(axis=0) / np.sqrt(500)
     assert (np.abs(f1[0].mean(axis=0) - f1[1].mean(axis=0)) < error / 4).all()
+
+
+BERRY_WIDDER = """
+extends = "berry-widder-standard"
+networks = 300
+estimators = ["spearman", "pearson"]
+detail = 0
+inference.test = "analytic"
+[scenarios.base]
+[scenarios.few]
+hosts.count = 25
+[scenarios.many]
+hosts.count = 200
+[scenarios.relative]
+measurement.scale = "relative"
+[scenarios.varied]
+hosts.capacity_sd = 0.3
+[scenarios.habitats]
+hosts.specialists = 0.3
+"""
+
+
+def test_berry_and_widders_means_agree(run):
+    summary = sweep.summarize(run(BERRY_WIDDER)).sel(rule="strongest").squeeze("time").compute()
+    for (scenario, estimator), figures in {
+        ("base", "spearman"): (0.524, 0.561, 0.981),
+        ("base", "pearson"): (0.476, 0.405, 0.990),
+        ("few", "spearman"): (0.259, 0.159, 0.998),
+        ("many", "spearman"): (0.477, 0.690, 0.960),
+        ("relative", "spearman"): (0.245, 0.514, 0.907),
+        ("varied", "spearman"): (0.496, 0.403, 0.993),
+        ("habitats", "spearman"): (0.135, 0.600, 0.769),
+    }.items():
+        ours = summary.sel(scenario=scenario, estimator=estimator)
+        for score, expected in zip(("f1", "sensitivity", "specificity"), figures, strict=True):
+            margin = 3 * np.sqrt(2) * float(ours[f"{score}_se"]) + 0.0005
+            assert float(ours[score]) == pytest.approx(expected, abs=margin), (scenario, score)

@@ -1,15 +1,14 @@
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 import pytest
+import tables
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from sweep.catalog.values import Choice
 from sweep.inference import corrections
-from sweep.inference.networks import infer
-from sweep.study.settings import Inference
 
 NAMES = ["pearson", "spearman", "partial-pearson"]
 seeds = st.integers(0, 10**6)
@@ -22,9 +21,7 @@ def table(seed, hosts=30, species=5):
     return np.exp(mixed).round(1).astype(np.float32)
 
 
-def network(values, name, **settings):
-    many = infer(values[None], Choice(name), Inference(test="analytic", **settings))
-    return type(many)(*(part[0] for part in many))
+network, networks = (partial(f, test="analytic") for f in (tables.network, tables.networks))
 
 
 @given(seeds)
@@ -62,7 +59,7 @@ def test_a_constant_species_is_as_if_it_were_not_there(name, correction):
     assert np.isnan(with_it.association[2]).all()
     assert np.isnan(with_it.q_value[:, 2]).all()
     assert not with_it.edge[2].any()
-    for ours, expected in zip(with_it, without, strict=True):
+    for ours, expected in zip(with_it[:5], without[:5], strict=True):
         np.testing.assert_allclose(np.delete(np.delete(ours, 2, 0), 2, 1), expected, rtol=1e-9)
 
 
@@ -107,14 +104,13 @@ def test_corrections_against_scipy(seed, species):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_independent_species_give_edges_at_the_stated_level(name):
-    tables = np.random.default_rng(0).standard_normal((4000, 40, 6))
-    edges = infer(tables, Choice(name), Inference(test="analytic", level=0.1)).edge
+    edges = networks(np.random.default_rng(0).standard_normal((4000, 40, 6)), name, level=0.1).edge
     assert edges.any(axis=(1, 2)).mean() == pytest.approx(0.1, abs=0.02)
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_bits_do_not_depend_on_the_other_tables(name):
-    tables = np.array([table(seed, 301, 11) for seed in range(7)])
-    together = infer(tables, Choice(name), Inference(test="analytic"))
-    for n, values in enumerate(tables):
+    several = np.array([table(seed, 301, 11) for seed in range(7)])
+    together = networks(several, name)
+    for n, values in enumerate(several):
         np.testing.assert_array_equal(together.q_value[n], network(values, name).q_value)

@@ -91,3 +91,10 @@ def test_average_precision_against_scikit_learn(seed):
         expected = metrics.average_precision_score(linked[kept], ranked[kept])
         assert scores.average_precision(strength, evidence, scored) == pytest.approx(expected)
     assert np.isnan(scores.average_precision(0 * strength, evidence, scored))
+
+
+def test_an_edge_with_no_sign_is_right_on_any_pair_with_an_arc():
+    strength, edge = np.array([[0, -1, 0], [0, 0, 0], [0, 0, 0]]), 1 - np.eye(3)
+    counts = confusion(strength, edge, np.ones((3, 3), bool), signed=False)
+    assert counts["tp"].tolist() == [1, 1, 1, 1]
+    assert counts["fp"].tolist() == [2, 2, 2, 5]

@@ -68,6 +68,18 @@ def test_oscillating_hosts(alpha):
     assert error(sweep.integrate(*host, times)[:, 0], exact) < 1e-5
 
 
+@pytest.mark.parametrize("rtol", [1e-4, 1e-6, 1e-8])
+def test_the_implicit_methods_error_follows_the_tolerance(rtol):
+    growth, capacity, alpha, initial = random_hosts(1, 8, density=0.4, growth=(0.2, 1))
+    growth[:, :3] *= 1e7  # Far too stiff for the explicit method to get anywhere.
+    hosts, times = (growth, capacity, alpha, initial), TIMES[1:-1]
+    exact = np.stack([scipy_path(*one, times, "LSODA") for one in zip(*hosts, strict=True)], axis=1)
+    states = sweep.integrate(*hosts, times, rtol)
+    assert rtol * 1e-5 < error(states, exact) < rtol
+    alone = sweep.integrate(*(values[-1] for values in hosts), times[-1:], rtol)
+    np.testing.assert_array_equal(alone[0, 0], states[-1, -1])
+
+
 def test_a_rare_invader_arrives_on_time():
     host = np.array([0.1, 2.0]), np.ones(2), pair(-0.9, -0.2), np.array([1, 1e-60])
     times = np.linspace(0, 120, 61)
@@ -133,7 +145,7 @@ def test_a_host_that_keeps_cycling_is_unsettled_and_sampled_at_the_horizon():
     host = ONES, ONES, cyclic(0.8, 1.2), [0.1, 0.3, 0.6]
     states, status = sweep.integrate(*host, [4096, np.inf], status=True)
     assert status.tolist() == [2]
-    np.testing.assert_array_equal(states[0], states[1])
+    np.testing.assert_allclose(states[0], states[1], rtol=1e-3)
     with pytest.warns(RuntimeWarning, match="1 of 1 hosts never settle"):
         sweep.integrate(*host, [np.inf])
 

@@ -10,12 +10,17 @@ import xarray as xr
 from stores import assert_same_bits, chunks, stamps
 
 import sweep
-from sweep.catalog.variables import DETAIL, ROOT
+from sweep.catalog.variables import Home, variables
 from sweep.engine.plan import Plan
 from sweep.store import writer
 from sweep.store.lease import Lease
 from sweep.store.location import Location
 from sweep.study.load import load
+
+ROOT, DETAIL = (
+    tuple(name for name, variable in variables(()).items() if variable.home is home)
+    for home in (Home.ROOT, Home.DETAIL)
+)
 
 SMALL = (
     "networks = 20\ntimes = [20, 'equilibrium']\nhosts.count = 40\ninference.test = 'analytic'\n"

@@ -2,13 +2,16 @@
 
 from functools import partial
 
+import networkx as nx
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from sweep.ecology import topologies
+from sweep.catalog.topologies import TOPOLOGIES
+from sweep.catalog.values import Choice
+from sweep.ecology import links, topologies
 from sweep.ecology.network import draw_networks
 from sweep.ecology.streams import stream
 from sweep.pipeline.simulate import simulate
@@ -32,21 +35,86 @@ def test_producers_and_consumers_help_each_other_and_harm_their_own(settings):
     np.testing.assert_array_equal(abs(plain.interaction[same]), abs(structured.interaction[same]))
 
 
-@given(st.integers(0, 10**6), st.integers(2, 25), st.floats(0, 1))
-@pytest.mark.parametrize(
-    "place", [topologies.random, topologies.hub, partial(topologies.hub, hubs="separate")]
-)
-def test_every_topology_has_the_exact_number_of_arcs(place, seed, species, density):
-    arcs = round(density * species * (species - 1))
+def placed(topology, species, arcs, seed=0):
+    """As a (species, partner) matrix of flags."""
+    place = topologies.placer(Choice.parse(topology, TOPOLOGIES))
     cells = place(np.random.default_rng(seed), species, arcs)
     assert len(set(cells)) == len(cells) == arcs
-    assert all(0 < cell < species**2 and cell % (species + 1) for cell in cells)
+    return np.isin(np.arange(species**2), cells).reshape(species, species)
+
+
+@given(st.integers(0, 10**6), st.integers(2, 25), st.floats(0, 1), st.none() | st.floats(0, 1))
+@pytest.mark.parametrize(
+    "topology",
+    [
+        *({"name": name} for name in TOPOLOGIES),
+        {"name": "hub", "hubs": "separate"},
+        {"name": "small-world", "rewiring": 1},
+        {"name": "klemm-eguiluz", "mu": 0.7},
+    ],
+    ids=str,
+)
+def test_arcs_and_reciprocity_are_exact(topology, seed, species, density, reciprocity):
+    arcs = round(density * species * (species - 1))
+    options = {} if reciprocity is None else {"reciprocity": reciprocity}
+    matrix = placed(topology | options, species, arcs, seed)
+    assert matrix.sum() == arcs
+    assert not matrix.diagonal().any()
+    mutual, fewest = (matrix & matrix.T).sum(), max(0, 2 * arcs - species * (species - 1))
+    if reciprocity is not None:
+        assert abs(mutual - max(reciprocity * arcs, fewest)) <= 1
+    elif topology["name"] in ("small-world", "scale-free", "klemm-eguiluz"):
+        assert mutual == fewest
+
+
+def shapes(graphs):
+    """Clustering, largest degree and efficiency, as (graph, statistic)."""
+    return np.array(
+        [
+            (nx.average_clustering(g), max(dict(g.degree).values()), nx.global_efficiency(g))
+            for g in graphs
+        ]
+    )
+
+
+def ours(topology, arcs=300):
+    return shapes(nx.Graph(placed(topology, 100, arcs, seed)) for seed in range(40))
+
+
+@pytest.mark.parametrize("rewiring", [0, 0.1, 0.5])
+def test_small_worlds_are_like_those_of_networkx(rewiring):
+    theirs = shapes(nx.watts_strogatz_graph(100, 6, rewiring, seed) for seed in range(40))
+    found = ours({"name": "small-world", "rewiring": rewiring})
+    np.testing.assert_allclose(found.mean(axis=0), theirs.mean(axis=0), rtol=0.08)
+
+
+def test_scale_free_graphs_are_like_those_of_networkx():
+    theirs = shapes(
+        nx.barabasi_albert_graph(100, 3, seed, nx.complete_graph(4)) for seed in range(40)
+    )
+    np.testing.assert_allclose(ours("scale-free", 294).mean(axis=0), theirs.mean(axis=0), rtol=0.1)
+
+
+def test_mu_leads_from_clustered_chains_to_scale_free_graphs():
+    chain, usual, mixed = (
+        ours({"name": "klemm-eguiluz", "mu": mu}).mean(axis=0) for mu in (0, 0.1, 1)
+    )
+    assert chain[0] > 0.7  # The limit for many links a node is 5/6.
+    assert usual[0] > 3 * mixed[0]
+    assert usual[2] > 1.1 * chain[2]
+    np.testing.assert_allclose(mixed, ours("scale-free").mean(axis=0), rtol=0.15)
+
+
+@pytest.mark.parametrize("name", ["small-world", "scale-free", "klemm-eguiluz"])
+def test_neither_direction_nor_degree_goes_with_a_species_index(name):
+    matrices = np.array([placed(name, 10, 15, seed) for seed in range(2000)])
+    assert stats.chisquare(matrices.sum(axis=0)[~np.eye(10, dtype=bool)]).pvalue > 0.001
 
 
 def test_attachment_goes_with_the_square_of_degree():
     """A tree of three has degrees 2, 1 and 1, so the fourth node joins its centre 4 times in 6."""
     rng = np.random.default_rng(0)
-    stars = [np.bincount(topologies._grow(rng, 4, 3, 2).ravel()).max() == 3 for _ in range(4000)]
+    stars = [np.bincount(links.grow(rng, 4, 3, 2).ravel()).max() == 3 for _ in range(4000)]
     assert stats.binomtest(sum(stars), 4000, 4 / 6).pvalue > 0.001
 
 

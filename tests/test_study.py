@@ -189,7 +189,9 @@ def test_other_ways_of_writing_it_give_the_same_study(write, text):
         ("estimators = ['pearsn']", "did you mean pearson?"),
         ("estimators = [{ name = 'pearson', stars = 1 }]", "not an option of pearson"),
         ("estimators = ['pearson', 'pearson']", "label of its own"),
-        ("estimators = ['spearman']", 'set inference.test = "analytic"'),
+        ("estimators = ['kendall']\ninference.test = 'analytic'", "it has no analytic test"),
+        ("estimators = ['sparcc']", 'it needs measurement.scale = "counts"'),
+        ("measurement.scale = 'relative'", 'it needs measurement.scale = "absolute"'),
         ("hosts.count = 10", "more hosts than species"),
         ("times = []", "must not be empty"),
         ("times = [1, 1.0]", "a time twice"),
@@ -228,10 +230,15 @@ def test_other_ways_of_writing_it_give_the_same_study(write, text):
             f"[vary]\nhosts.count = {[*range(20, 1020)]}\nscoring.min_strength = {[*range(999)]}",
             "limits",
         ),
-        ("hosts.occupancy = 0.5", "not available in this version"),
-        ("measurement.scale = 'counts'", "not available in this version"),
-        ("inference.test = 'permutation'", "not a choice in this version"),
-        ("analyses = ['graph']", "not available in this version"),
+        ("hosts.occupancy = 80", "from 0 to 1; write 0.8 for 80%"),
+        ("hosts.occupancy = { normal = [0.5, 0.1] }", "add limits"),
+        ("hosts.occupancy = [0.5, 1]", "has 2 values for 10 species"),
+        ("community.topology = { name = 'random', reciprocity = 2 }", "from 0 to 1"),
+        ("measurement.reads = 0.5", "must be a whole number"),
+        ("inference.test = 'permutation'", "it has no permutation test"),
+        ("analyses = ['graphs']", "did you mean graph"),
+        ("analyses = 'graph'\n[axes.degree]\nvalues = [1]", "already use the name degree"),
+        ("[claims.a]\nof.score = 'r2'\nabove = 0", 'add analyses = ["graph"]'),
     ],
 )
 def test_a_mistake_is_explained(write, text, message):
@@ -259,7 +266,7 @@ def test_a_file_in_another_encoding_is_named(tmp_path):
 
 def test_an_estimator_checks_its_own_options(write, monkeypatch):
     options = {"stars": Option(0.05, number(0, 1))}
-    record = Estimator("", "", {"analytic": ""}, "analytic", options)
+    record = Estimator("", "", analytic=("", ""), options=options)
     monkeypatch.setitem(ESTIMATORS, "lasso", record)
     study = load(
         write("estimators = ['lasso', { name = 'lasso', label = 'strict', stars = 0.02 }]")

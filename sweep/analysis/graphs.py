@@ -52,6 +52,12 @@ def two_step_slope(results: xr.Dataset) -> xr.DataArray:
     return regression(results.degree, rate, ["degree"], pairs)[0]
 
 
+def two_step_count_slope(results: xr.Dataset) -> xr.DataArray:
+    """The same for its number of such edges, over the species."""
+    each = ratio(results.two_step_edges, results.true_degrees)
+    return regression(results.degree, each, ["degree"], results.true_degrees)[0]
+
+
 def degree_mismatch(results: xr.Dataset) -> xr.DataArray:
     """The largest gap between the two cumulative degree distributions."""
     gaps = (results.inferred_degrees - results.true_degrees).cumsum("degree")

@@ -38,6 +38,9 @@ MEASURES = {
     "false_positive_rate": _derived("graphs:false_positive_rate", _DISTANT, *_EACH, "distance"),
     "near_false_edges": _derived("graphs:near_false_edges", _DISTANT, *_EACH),
     "two_step_slope": _derived("graphs:two_step_slope", "two_step_pairs two_step_edges", *_EACH),
+    "two_step_count_slope": _derived(
+        "graphs:two_step_count_slope", "true_degrees two_step_edges", *_EACH
+    ),
     "degree_mismatch": _derived("graphs:degree_mismatch", "true_degrees inferred_degrees", *_EACH),
     "r2": _derived("graphs:r2", "true_graph inferred_graph", *_EACH, "feature", pooled=True),
     "loss_slope": _derived("keystones:loss_slope", "lost", "route"),

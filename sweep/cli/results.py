@@ -160,8 +160,8 @@ def _notes(results: xr.Dataset, status: pd.DataFrame) -> list[str]:
     notes = list(objections(Study.from_json(results.attrs["study"])))
     if status.no_network_found.any():
         notes.append(
-            "Where no network was found, too many hosts diverged or lost a species in every "
-            'attempt. Weaken the interactions, or set dynamics.on_extinction = "keep".'
+            "Where no network was found, too many hosts failed in every attempt. If they diverged, "
+            'weaken the interactions; if they lost a species, set dynamics.on_extinction = "keep".'
         )
     if (missing := status.not_run.sum()) + (failed := status.error.sum()):
         notes.append(

@@ -76,8 +76,11 @@ def _attach_to_active(
 ) -> Indices:
     """Links go to active nodes, but `strays` of them to any elder, with odds of its degree."""
     links, degree, n = np.empty((2, len(uniform)), np.intp), np.zeros(len(brought)), 0
-    active, most = np.zeros(len(brought)), brought.max()
+    active, retired = np.zeros(len(brought)), 0
     for new in range(len(brought)):
+        while new - retired > brought[new]:  # As many stay active as the newcomer has links.
+            active[_pick(active / np.maximum(degree, 1), retiring[retired])] = 0
+            retired += 1
         free = np.ones(new)
         for k in range(brought[new]):
             odds = np.maximum(degree[:new], 1) if k >= brought[new] - strays[new] else active[:new]
@@ -87,6 +90,4 @@ def _attach_to_active(
             degree[old] += 1
             n += 1
         active[new] = 1
-        if new >= most:
-            active[_pick(active / np.maximum(degree, 1), retiring[new])] = 0
     return links

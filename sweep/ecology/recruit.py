@@ -21,7 +21,9 @@ MATRIX_REPLACEMENTS, MATRIX_TRIAL = 100, 1000
 # At most a quarter of the hosts fail in an attempt that passes. The chance that so many of those
 # come first is below 1e-9.
 RUN_OF_FAILURES = 16
-SCREENED = 32
+# Following a large community's hosts to divergence is slow. Once such attempts have cost this much,
+# in species times arcs, the next are tried only if a guess at so many hosts gives them a chance.
+SCREENED_AFTER, SCREENED = 150_000, 32
 
 
 @dataclass(frozen=True)
@@ -43,14 +45,15 @@ class Recruitment:
 def recruit(settings: Settings, seed: int, networks: range, rtol: float) -> Iterator[Recruitment]:
     """Each network's recruitment, as it ends: those that are redrawn come later."""
     pending = list(networks)
-    runaways: dict[int, Recruitment] = {}  # The latest attempt that many divergences ended.
+    runaways: dict[int, Recruitment] = {}  # The latest attempt that many divergences ended,
+    spent = dict.fromkeys(networks, 0)  # and the cost of all such attempts.
     for attempt in range(1, MAX_ATTEMPTS + 1):
         each = [partial(stream, seed, index, attempt) for index in pending]
         drawn = zip(pending, each, draw_networks(settings.community, each), strict=True)
         pending = []
         for index, streams, network in drawn:
             supply = partial(host_supply, network, settings, streams)
-            if index in runaways and _looks_hopeless(supply(), settings):
+            if spent[index] >= SCREENED_AFTER and _looks_hopeless(supply(), settings):
                 result = replace(runaways[index], attempts=attempt)
             else:
                 hosts, state, fate, counts = _fill_cohort(supply(), settings, rtol)
@@ -64,12 +67,12 @@ def recruit(settings: Settings, seed: int, networks: range, rtol: float) -> Iter
                 pending.append(index)
                 if result.diverged >= RUN_OF_FAILURES:
                     runaways[index] = result
+                    spent[index] += settings.community.species * settings.community.arcs
         if not pending:
             return
 
 
 def _looks_hopeless(supply: Supply, settings: Settings) -> bool:
-    """Following hosts to divergence is slow, so after one such attempt the next are screened."""
     if settings.community.matrix or settings.hosts.count < SCREENED:
         return False
     hosts = supply(np.arange(SCREENED) % settings.hosts.habitats)

@@ -31,7 +31,10 @@ def sparcc(
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Of all-NaN pairs.
         association[upper] = association.T[upper] = np.nanmedian(estimates, axis=1)
     logs = _centred(np.log1p(counts))
-    nulls = _null_by_pair(logs, *fit(logs)[1:]), _null_by_table(logs, fit)
+    # Excluding a pair that is only large by chance inflates it further, so the tests do not.
+    beyond_chance = (2 * np.sqrt(np.log(species)) + 1) / np.sqrt(counts.shape[1])
+    cautious = partial(fit, threshold=max(threshold, beyond_chance))
+    nulls = _null_by_pair(logs, *cautious(logs)[1:]), _null_by_table(logs, cautious)
     return Measure(association, np.abs(association), *nulls)
 
 
@@ -66,7 +69,8 @@ def _null_by_pair(logs: Floats, variance: Floats, excluded: Indices) -> Null:
 
     The statistic is the basis covariance. It is linear in the table's covariances, so its variance
     under whole-table shuffles has a closed form. The null is the pair's shuffled correlation of
-    centred log ratios, stretched to that variance.
+    centred log ratios, stretched to that variance. In the far tails of skewed data that alone is
+    too lenient, so a pair gets no more credit than that correlation itself gives it.
     """
     kept = 1 - np.eye(len(logs))
     kept[excluded[:, 0], excluded[:, 1]] = kept[excluded[:, 1], excluded[:, 0]] = 0
@@ -83,10 +87,13 @@ def _null_by_pair(logs: Floats, variance: Floats, excluded: Indices) -> Null:
     scatter = both * (1 - 2 * kept * _over_both(inverse)) + _over_both(through_others)
     observed = covariance / np.sqrt(np.where(scatter > 0, scatter, np.inf))
 
-    def observe(first: Indices, second: Indices) -> tuple[Floats, float]:
-        return observed[first, second], _ROUNDING
+    null = shuffled_correlation(ratios)
 
-    return replace(shuffled_correlation(ratios), observe=observe)
+    def observe(first: Indices, second: Indices) -> tuple[Floats, float]:
+        ours, plain = observed[first, second], null.observe(first, second)[0]
+        return np.median([ours, plain, np.zeros_like(ours)], axis=0), _ROUNDING
+
+    return replace(null, observe=observe)
 
 
 def _over_both(matrix: Floats) -> Floats:
