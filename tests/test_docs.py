@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import sweep
+from sweep.catalog.measures import MEASURES
 from sweep.catalog.variables import VARIABLES
 from sweep.study.load import load
 from sweep.study.study import FIELDS
@@ -19,8 +20,8 @@ def examples(page, language):
 
 def test_the_example_studies_load(write):
     texts = examples("README.md", "toml") + examples("docs/studies.md", "toml")
-    texts += examples("docs/claims.md", "toml")
-    assert [len(load(write(text)).scenarios) for text in texts] == [9, 9, 8, 6]
+    texts += examples("docs/claims.md", "toml") + examples("docs/analyses.md", "toml")
+    assert [len(load(write(text)).scenarios) for text in texts] == [9, 9, 8, 6, 2]
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -31,6 +32,18 @@ def test_the_python_examples_run():
     assert names["x"].shape == (2, 300, 10)
     assert names["path"].shape == (200, 300, 10)
     assert names["detail"].abundance.shape == (200, 2, 300, 10)
+
+
+def test_the_example_of_the_analyses_runs(run):
+    run(*examples("docs/analyses.md", "toml"), "results/shapes.zarr")
+    names = {}
+    exec(*examples("docs/analyses.md", "python"), names)
+    assert sweep.keystones(names["ds"], [0.5], pool=True).accuracy.min() > 0.5
+
+
+def test_every_score_for_claims_is_documented():
+    text = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("claims", "analyses", "store"))
+    assert [name for name in MEASURES if f"`{name}`" not in text] == []
 
 
 @pytest.mark.parametrize(

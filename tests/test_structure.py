@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.sparse import csgraph
 
 from sweep.catalog.topologies import TOPOLOGIES
 from sweep.catalog.values import Choice
@@ -101,7 +102,9 @@ def test_mu_leads_from_clustered_chains_to_scale_free_graphs():
     )
     assert chain[0] > 0.7  # The limit for many links a node is 5/6.
     assert usual[0] > 3 * mixed[0]
-    assert usual[2] > 1.1 * chain[2]
+    large = (placed({"name": "klemm-eguiluz", "mu": mu}, 2000, 6000) for mu in (0, 0.1))
+    long, short = (csgraph.shortest_path(graph, directed=False).mean() for graph in large)
+    assert long > 1.5 * short
     np.testing.assert_allclose(mixed, ours("scale-free").mean(axis=0), rtol=0.15)
 
 
