@@ -42,7 +42,9 @@ def test_the_example_of_the_analyses_runs(run):
 
 
 def test_every_score_for_claims_is_documented():
-    text = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("claims", "analyses", "store"))
+    text = "".join(
+        (ROOT / f"docs/{page}.md").read_text() for page in ("claims", "analyses", "store")
+    )
     assert [name for name in MEASURES if f"`{name}`" not in text] == []
 
 
