@@ -7,3 +7,7 @@ class SweepError(Exception):
 
 class InputError(SweepError, ValueError):
     """Something that the user gave is wrong. The command line exits with 2."""
+
+
+class StoreError(SweepError):
+    """The store cannot be used at present, so that no task could succeed."""

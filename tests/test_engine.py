@@ -1,21 +1,15 @@
-import os
-import signal
 import subprocess
 import sys
-import time
-from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
+import zarr
 from scipy import stats
 from stores import assert_same_bits
 
 import sweep
 from sweep.catalog.variables import variables
 from sweep.engine.plan import Plan
-from sweep.store.layout import root_array
 from sweep.store.location import Location
 from sweep.study.load import load
 
@@ -32,7 +26,6 @@ scoring = { min_strength = 0.2, pairs = "tested" }
 [scenarios.wild]
 hosts = { count = 40, interaction_sd = 1 }
 """
-LONG = "networks = 12000\ntimes = [175]\ndetail = 2000"
 
 
 def test_one_worker_and_two_store_the_same_bits(run, command):
@@ -82,7 +75,7 @@ def test_replay_gives_trajectories_and_reports_a_difference(run):
     assert path.state.shape == (41, 40, 10)
     np.testing.assert_array_equal(path.state[0], path.initial.where(path.initial >= 0.001, 0))
     np.testing.assert_array_equal(path.f1.sel(time=20), stored)
-    root_array(Location.of("store.zarr"), load("study.toml"), "mcc")[2, 3] = np.array(7.0)
+    zarr.open_array("store.zarr/mcc", mode="r+")[2, 3] = 7.0
     with pytest.warns(RuntimeWarning, match="differs from the store in mcc"):
         sweep.replay("store.zarr", "wild", 3)
     with pytest.raises(sweep.InputError, match="did you mean wild"):
@@ -114,61 +107,6 @@ def test_what_does_not_apply_or_is_not_found_is_nan_and_says_why(run, command):
     assert sweep.replay("store.zarr", "hopeless").differs_from_store == []
     for words in (command("summary", "store.zarr").stdout, command("plan", "study.toml").stdout):
         assert "partial-pearson does not apply to few: it needs more hosts than species" in words
-
-
-def test_a_failed_task_is_recorded_spares_the_others_and_is_retried(write, command):
-    key = load(write("networks = 300")).scenarios[0].settings.key
-    command("run", "study.toml", "--set", "networks=1")
-    obstacle = Path(f"results/study.zarr/detail/{key}/edge/c.1.0.0.0.0")
-    obstacle.mkdir()
-    assert "1 task(s) failed" in command("run", "study.toml", status=1).stderr
-    assert sweep.open("results/study.zarr").status[0, 255:257, 0].values.tolist() == [1, 4]
-    assert "base, networks 256 to 299: " in command("status", "results/study.zarr").stdout
-    obstacle.rmdir()
-    command("run", "study.toml")
-    assert command("status", "results/study.zarr").stdout.endswith("Complete.\n")
-
-
-@pytest.fixture(scope="module")
-def undisturbed(client, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("undisturbed")
-    (folder / "study.toml").write_text(LONG)
-    sweep.run(folder / "study.toml", folder / "store.zarr", client=client, progress=False)
-    return folder / "store.zarr"
-
-
-def done(store):
-    with suppress(sweep.InputError):
-        return int(sweep.open(store).status.sum())
-    return 0
-
-
-@pytest.mark.parametrize("how", ["ctrl-c", "kill -9"])
-def test_a_stopped_run_resumes_to_the_same_bits(write, client, undisturbed, how):
-    study, store = write(LONG), "results/study.zarr"
-    line = [sys.executable, "-m", "sweep", "run", "study.toml", "--workers", "1"]
-    with psutil.Popen(line, stderr=subprocess.PIPE, text=True, start_new_session=True) as driver:
-        while not done(store):
-            assert driver.poll() is None
-            time.sleep(0.3)
-        family = [driver, *driver.children(recursive=True)]
-        listening = [c for p in family for c in p.net_connections() if c.status == "LISTEN"]
-        assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
-        if how == "ctrl-c":
-            os.killpg(driver.pid, signal.SIGINT)
-        else:
-            driver.kill()
-        errors = driver.communicate(timeout=30)[1]  # It ends only when the workers have gone too.
-    if how == "ctrl-c":
-        assert driver.returncode == 130
-        assert "Traceback" not in errors
-
-    partial, whole = sweep.open(store), sweep.open(undisturbed)
-    assert 0 < done(store) < 12000
-    assert (partial.f1.isnull() | (partial.f1 == whole.f1)).all()
-    assert Plan(load(study), Location.of(store)).count()[1] == 12000 - done(store)
-    sweep.run(study, client=client, progress=False)
-    assert_same_bits(store, undisturbed)
 
 
 @pytest.mark.parametrize(

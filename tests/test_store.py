@@ -12,7 +12,7 @@ from stores import assert_same_bits, chunks, stamps
 import sweep
 from sweep.catalog.variables import Home, variables
 from sweep.engine.plan import Plan
-from sweep.store import writer
+from sweep.store.fence import Fence
 from sweep.store.lease import Lease
 from sweep.store.location import Location
 from sweep.study.load import load
@@ -187,18 +187,18 @@ def test_a_copy_opens_and_resumes(run):
     assert_same_bits("store.zarr", "copy of it #1 100%.zarr")
 
 
-@pytest.mark.parametrize("arrays_done", [0, 7, 17])
-def test_a_half_grown_store_opens_and_is_finished(run, monkeypatch, arrays_done):
+@pytest.mark.parametrize("writes_done", [1, 4, 15, 30, 45])
+def test_a_half_grown_store_opens_and_is_finished(run, monkeypatch, writes_done):
     run(SMALL)
-    declare, calls = writer.StoredArray.declare, iter(range(99))
+    write, calls = Fence._rename_into_place, iter(range(99))
 
-    def failing(array):
-        if next(calls) == arrays_done:
+    def failing(*arguments):
+        if next(calls) == writes_done:
             raise KeyboardInterrupt
-        declare(array)
+        write(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(writer.StoredArray, "declare", failing)
+        patch.setattr(Fence, "_rename_into_place", failing)
         with pytest.raises(KeyboardInterrupt):
             run(UNLIKE, networks=25)
     assert sweep.open("store.zarr").status.sum() == 20
@@ -209,11 +209,23 @@ def test_a_half_grown_store_opens_and_is_finished(run, monkeypatch, arrays_done)
     assert_same_bits("store.zarr", "once.zarr")
 
 
-def test_status_is_written_last(run, monkeypatch):
-    order, patch = [], writer._patch
-    monkeypatch.setattr(writer, "_patch", lambda a, p: (order.append(a.path), patch(a, p)))
+def test_status_is_made_first_and_filled_in_last(run, monkeypatch):
+    order, write = [], Fence._rename_into_place
+    monkeypatch.setattr(Fence, "_rename_into_place", lambda *a: (order.append(a[1]), write(*a)))
     run(SMALL)
-    assert (sorted(order), order[-1]) == (sorted(ROOT), "status")
+    first, *results, last = (
+        name for key in order if "/c." in key and (name := key.split("/")[0]) in ROOT
+    )
+    assert first == last == "status"
+    assert sorted([*results, last]) == sorted(ROOT)
+
+
+def test_a_smaller_study_never_shortens_a_chunk_that_it_shares(run):
+    first = run(SMALL).load()
+    results = run(
+        SMALL + "[scenarios.base]\n[scenarios.same]\nmeasurement.noise = 0.01", networks=5
+    )
+    np.testing.assert_array_equal(results.abundance[0], first.abundance[0])
 
 
 def test_a_second_run_is_refused(run):
@@ -221,15 +233,6 @@ def test_a_second_run_is_refused(run):
     with Lease(Location.of("store.zarr")), pytest.raises(sweep.InputError, match="another run"):
         run(SMALL, networks=21)
     assert run(SMALL, networks=21).sizes["network"] == 21
-
-
-def test_a_run_that_was_replaced_stops_writing(run):
-    run(SMALL)
-    location = Location.of("store.zarr")
-    with Lease(location) as lease:
-        location.write_json("runs/leases/99", {"released": True})
-        with pytest.raises(sweep.SweepError, match="no longer holds"):
-            lease.check()
 
 
 @pytest.mark.parametrize("opener", [sweep.open, partial(xr.open_zarr, consolidated=False)])

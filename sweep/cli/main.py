@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs, so that `sweep --help` is quick."""
 
 import logging
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -19,10 +20,11 @@ app = typer.Typer(
 )
 
 _STUDY_HELP = "A study file, or the name of a shipped study."
-Store = Annotated[str, typer.Argument(metavar="STORE", help="The store's folder.")]
+Store = Annotated[str, typer.Argument(metavar="STORE", help="The store's folder or URL.")]
 StoreOption = Annotated[
-    str | None, typer.Option("--store", metavar="PATH", help="[default: results/STUDY.zarr]")
+    str | None, typer.Option("--store", metavar="PATH_OR_URL", help="[default: results/STUDY.zarr]")
 ]
+Tls = Annotated[Path | None, typer.Option(metavar="FILE", help="For a tls:// scheduler.")]
 Csv = Annotated[bool, typer.Option("--csv", help="Every column, as CSV.")]
 Overrides = Annotated[
     list[str] | None,
@@ -93,6 +95,19 @@ def run(
         int | None,
         typer.Option(metavar="N", min=1, max=1024, help="Local processes. [default: one a core]"),
     ] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="A running Dask scheduler, or its .json file."),
+    ] = None,
+    tls_ca_file: Tls = None,
+    tls_cert: Tls = None,
+    tls_key: Tls = None,
+    cluster: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A batch or Kubernetes cluster to start.")
+    ] = None,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="First find damaged chunks, and recompute them.")
+    ] = False,
 ) -> None:
     """Run what the store lacks, and print the summary.
 
@@ -100,14 +115,24 @@ def run(
     """
     from contextlib import closing
 
-    from sweep.engine.run import execute, plan_all
+    from sweep.engine.run import execute, on_this_machine, plan_all
     from sweep.study.files import find_all
     from sweep.study.load import parse_overrides
 
+    tls = {"tls_ca_file": tls_ca_file, "tls_client_cert": tls_cert, "tls_client_key": tls_key}
+    if sum(option is not None for option in (workers, scheduler, cluster)) > 1:
+        raise InputError("--workers, --scheduler and --cluster each say where to run; give one")
+    if any(tls.values()) and not scheduler:
+        raise InputError("The --tls options go with --scheduler; add it, or remove them")
+    connect = on_this_machine(workers)
+    if scheduler is not None or cluster:
+        from sweep.engine.remote import elsewhere
+
+        connect = elsewhere(scheduler, tls, cluster)
     paths = list(dict.fromkeys(path for pattern in studies for path in find_all(pattern)))
-    plans = plan_all(paths, store, parse_overrides(overrides or []))
+    plans = plan_all(paths, store, parse_overrides(overrides or []), verify)
     failures = []
-    with closing(execute(plans, None, workers, progress=True)) as runs:
+    with closing(execute(plans, connect, verify, progress=True)) as runs:
         for finished, failure in runs:
             summary(finished.location.path)
             failures += [str(failure)] if failure else []
@@ -116,11 +141,14 @@ def run(
 
 
 @app.command()
-def status(store: Store) -> None:
+def status(
+    store: Store,
+    verify: Annotated[bool, typer.Option("--verify", help="Read every chunk.")] = False,
+) -> None:
     """Show what is done, missing or failed, and why."""
     from sweep.cli.results import print_status
 
-    print_status(store)
+    print_status(store, verify)
 
 
 @app.command()
@@ -157,7 +185,9 @@ def summary(
 
 @app.command()
 def claims(
-    stores: Annotated[list[str], typer.Argument(metavar="STORE...", help="The stores' folders.")],
+    stores: Annotated[
+        list[str], typer.Argument(metavar="STORE...", help="The stores' folders or URLs.")
+    ],
     csv: Csv = False,
 ) -> None:
     """Give a verdict on each claim that a store's study makes."""
@@ -171,6 +201,8 @@ def main() -> None:
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)
     logger.propagate = False
+    # A batch system or Kubernetes stops a run this way, and it should keep what it has finished.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="sweep")
     except (SweepError, OSError) as error:

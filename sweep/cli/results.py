@@ -4,6 +4,7 @@ import math
 import sys
 from glob import glob
 
+import dask
 import pandas as pd
 import xarray as xr
 
@@ -23,16 +24,25 @@ from sweep.catalog.measures import BY_TYPE
 from sweep.catalog.values import show
 from sweep.catalog.variables import HOST_COUNTS, SCORES, Status
 from sweep.cli.text import objections, print_columns
-from sweep.store.dataset import open
+from sweep.errors import SweepError
+from sweep.store import dataset
+from sweep.store.damage import find_damage
 from sweep.store.failures import read_failures
-from sweep.store.location import Location
+from sweep.store.location import REQUESTS_AT_ONCE, Location
+from sweep.store.manifest import read_manifest
 from sweep.study.study import Study, coordinate_name, show_time
 
 _HEADLINE = ("f1", "sensitivity", "specificity", "precision")
 
 
+def _open(store: str) -> xr.Dataset:
+    if Location.of(store).is_remote:  # Its threads mostly wait, so there can be more than cores.
+        dask.config.set(num_workers=REQUESTS_AT_ONCE // 2)
+    return dataset.open(store)
+
+
 def print_summary(store: str, csv: bool) -> None:
-    results = open(store)
+    results = _open(store)
     table = summary_table(results)
     if csv:
         _print_csv(table, header=True)
@@ -64,7 +74,7 @@ def print_summary(store: str, csv: bool) -> None:
 
 
 def print_networks(store: str, csv: bool) -> None:
-    for n, table in enumerate(network_tables(open(store))):
+    for n, table in enumerate(network_tables(_open(store))):
         if csv:
             _print_csv(table, header=n == 0)
         else:
@@ -73,7 +83,7 @@ def print_networks(store: str, csv: bool) -> None:
 
 
 def print_recovery(store: str, csv: bool) -> None:
-    table = recovery_table(open(store))
+    table = recovery_table(_open(store))
     if csv:
         _print_csv(table, header=True)
     else:
@@ -82,17 +92,17 @@ def print_recovery(store: str, csv: bool) -> None:
 
 
 def print_graphs(store: str, csv: bool) -> None:
-    _print_analysis(graph_table(open(store)), "feature", csv)
+    _print_analysis(graph_table(_open(store)), "feature", csv)
 
 
 def print_false_edges(store: str, csv: bool) -> None:
-    _print_analysis(false_edge_table(open(store)), "distance", csv)
+    _print_analysis(false_edge_table(_open(store)), "distance", csv)
     if not csv:
         print("Distance 8 is 8 or more, and inf is no path. Degree is that of either end.")
 
 
 def print_keystones(store: str, csv: bool) -> None:
-    _print_analysis(keystone_table(open(store)), "graph", csv)
+    _print_analysis(keystone_table(_open(store)), "graph", csv)
     if not csv:
         print(f"An accuracy takes at least {FEWEST} keystones, and as many other species.")
 
@@ -110,7 +120,7 @@ def _print_analysis(table: pd.DataFrame, first: str, csv: bool) -> None:
 
 def print_claims(stores: list[str], csv: bool) -> None:
     stores = [path for pattern in stores for path in sorted(glob(pattern)) or [pattern]]  # noqa: PTH207
-    tables = {store: claims(open(store)) for store in stores}
+    tables = {store: claims(_open(store)) for store in stores}
     if csv:
         _print_csv(pd.concat([table.assign(store=s) for s, table in tables.items()]), header=True)
         return
@@ -132,19 +142,26 @@ def print_claims(stores: list[str], csv: bool) -> None:
         print()
 
 
-def print_status(store: str) -> None:
-    results = open(store)
+def print_status(store: str, verify: bool) -> None:
+    location = Location.of(store)
+    if verify and (damage := find_damage(location, read_manifest(location))[0]):
+        print(*(f"{location}/{chunk.key} is {chunk.problem}" for chunk in damage), sep="\n")
+        raise SweepError(
+            f"{len(damage)} chunk(s) are damaged; `sweep run STUDY --verify` recomputes them"
+        )
+    results = _open(store)
     table = status_table(results)
     _print_heading(store, results)
     _print_table(table, left=2)
     for note in _notes(results, table):
         print(note)
-    for failure in read_failures(Location.of(store)) if table.error.any() else ():
+    for failure in read_failures(location) if table.error.any() else ():
         for row in (results.key.to_numpy() == failure.key).nonzero()[0]:
             status = results.status[row, failure.start : failure.stop]
             if (status == Status.ERROR.value).any():
-                networks = f"networks {failure.start} to {failure.stop - 1}"
-                print(f"{status.scenario.item()}, {networks}: {failure.message}")
+                print(failure.describe(location, status.scenario.item()))
+    if verify:
+        print("No chunk is damaged.")
     if not (table.not_run.any() or table.error.any()):
         print("Complete.")
 

@@ -54,7 +54,7 @@ def print_plan(plan: "Plan") -> None:
     for line in objections(study):
         print(f"  {line}")
 
-    tasks, networks = plan.count()
+    tasks, networks = plan.tasks, plan.networks
     print(f"\nStill to run for {plan.location}")
     print(f"  {tasks:,} tasks, {networks:,} networks", flush=True)
     if tasks:

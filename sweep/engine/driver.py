@@ -1,74 +1,189 @@
 """Feeding a plan's tasks to a cluster, and its results to the store."""
 
+import logging
 import math
+import pickle
 import time
+from collections import Counter
 from collections.abc import Callable
-from itertools import islice
-from queue import Empty, SimpleQueue
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from distributed import Client, Future
+from distributed import Client, Future, KilledWorker, as_completed
 
 from sweep.catalog.variables import Status
+from sweep.engine.admission import admitted
+from sweep.engine.backlog import Backlog
 from sweep.engine.plan import Plan
-from sweep.engine.task import Task, perform
+from sweep.engine.task import Task, diagnose
+from sweep.engine.worker import Report, Ticket, work
+from sweep.errors import StoreError, SweepError
+from sweep.store.array import Chunks
 from sweep.store.failures import Failure
 from sweep.store.writer import Piece, Writer
 
 FLUSH_SECONDS = 3.0
-TASKS_PER_THREAD = 3  # Submitted ahead: workers never wait, and memory does not grow with the plan.
+BUNDLES_PER_THREAD = 3  # Submitted ahead: no worker waits, and memory does not grow with the plan.
+FEWEST_BUNDLES = 16  # So that an adaptive cluster sees a demand.
+# Dask gives up on a task after a few of its workers have died, which preemption can do by chance.
+RESUBMISSIONS = 2
+WAITING_SECONDS = 30.0  # Between reminders that there are no workers.
+log = logging.getLogger(__name__)
 
 
-def drive(plan: Plan, writer: Writer, client: Client, advance: Callable[[int], None]) -> list[str]:
-    """Run every task, and return the messages of those that failed."""
-    tasks = iter(plan)
-    errors: list[str] = []
-    running: dict[Future[Any], Task] = {}
-    finished: SimpleQueue[Future[Any]] = SimpleQueue()
-    declared: set[str] = set()
-    window, flushed = 0, -math.inf
+def drive(plan: Plan, writer: Writer, client: Client, advance: Callable[[int], None]) -> str | None:
+    """Run every task. If some fail, say so."""
     try:
-        while True:
-            if time.monotonic() - flushed > FLUSH_SECONDS:
-                writer.flush()
-                flushed = time.monotonic()
-                window = TASKS_PER_THREAD * max(1, sum(client.nthreads().values()))
-            for task in islice(tasks, max(0, window - len(running))):
-                for job in task.jobs:
-                    if job.detail.key not in declared:
-                        job.detail.declare()
-                        declared.add(job.detail.key)
-                future = client.submit(perform, task, pure=False)
-                running[future] = task
-                future.add_done_callback(finished.put)
-            if not running:
-                return errors
-            try:
-                future = finished.get(timeout=1)
-            except Empty:
-                continue
-            task = running.pop(future)
-            if future.status == "error":
-                error = future.exception()
-                errors.append(f"{type(error).__name__}: {error}")
-                _record_failure(plan, writer, task, errors[-1])
+        with admitted(client, writer.fence) as ticket:
+            return _Driver(plan, writer, client, advance).run(ticket)
+    except Exception as error:
+        if isinstance(error, SweepError) or (client.status == "running" and not _is_lost(error)):
+            raise
+    raise _lost_scheduler()
+
+
+def _is_lost(error: Exception) -> bool:
+    """Dask's connection errors have no number, unlike those of the file system."""
+    return isinstance(error, OSError) and error.errno is None
+
+
+def _lost_scheduler() -> SweepError:
+    return SweepError(
+        "The connection to the scheduler was lost. What had finished is stored, and the same "
+        "command will carry on from there"
+    )
+
+
+class _Driver:
+    def __init__(
+        self, plan: Plan, writer: Writer, client: Client, advance: Callable[[int], None]
+    ) -> None:
+        self._plan, self._writer, self._client, self._advance = plan, writer, client, advance
+        self._backlog, self._threads = Backlog(plan), 0
+        self._running: dict[Future[Any], list[Task]] = {}
+        self._finished = as_completed(loop=client.loop, with_results=True, raise_errors=False)
+        self._declared: set[str] = set()
+        self._killed: Counter[object] = Counter()
+        self._failures, self._first_failure = 0, ""
+        self._remind_at = time.monotonic() + FLUSH_SECONDS / 2
+
+    def run(self, ticket: Ticket) -> str | None:
+        flushed = -math.inf
+        try:
+            while True:
+                if time.monotonic() - flushed > FLUSH_SECONDS:
+                    self._writer.flush()
+                    self._count_threads()
+                    flushed = time.monotonic()
+                self._submit(ticket)
+                if not self._running:
+                    break
+                if not (batch := self._finished.next_batch(block=False)):
+                    time.sleep(0.01)
+                for future, result in batch:
+                    self._collect(future, result)
+        except BaseException:
+            with suppress(StoreError):  # An interrupted run keeps what it has finished.
+                self._writer.flush()
+            raise
+        finally:
+            for future in self._running:
+                future.release()
+        self._writer.flush()
+        return self._outcome()
+
+    def _count_threads(self) -> None:
+        if self._client.status != "running":
+            raise _lost_scheduler()
+        self._threads = sum(self._client.nthreads().values())
+        if self._threads:
+            self._remind_at = time.monotonic()
+        elif time.monotonic() > self._remind_at:
+            self._remind_at = time.monotonic() + WAITING_SECONDS
+            asked = len(getattr(self._client.cluster, "requested", ()))
+            queued = f"; {asked} have been asked for, and have yet to start" if asked else ""
+            log.warning(
+                "Waiting for workers to join %s%s", self._client.scheduler_info()["address"], queued
+            )
+
+    def _submit(self, ticket: Ticket) -> None:
+        bundles: list[list[Task]] = []
+        room = max(BUNDLES_PER_THREAD * self._threads, FEWEST_BUNDLES) - len(self._running)
+        while len(bundles) < room and (bundle := self._backlog.take(max(self._threads, 1))):
+            bundles.append(bundle)
+        declarations: Chunks = {}
+        for job in (job for bundle in bundles for job in bundle[0].jobs):
+            if job.detail.key not in self._declared:
+                declarations |= job.detail.declaration()
+                self._declared.add(job.detail.key)
+        if declarations:
+            self._writer.fence.write(declarations)
+        if bundles:
+            pickled = [*map(pickle.dumps, bundles)]
+            futures = self._client.map(work, [ticket] * len(bundles), pickled, pure=False)
+            self._running |= zip(futures, bundles, strict=True)
+            self._finished.update(futures)
+
+    def _collect(self, future: "Future[Any]", result: Any) -> None:
+        bundle = self._running.pop(future)
+        if not isinstance(result, Report):
+            if future.status != "error":
+                raise _lost_scheduler()
+            error, name = result[1], (bundle[0].kind, bundle[0].networks)
+            if not isinstance(error, KilledWorker):
+                raise error if isinstance(error, SweepError) else _unfit(error)
+            self._killed[name] += 1
+            if self._killed[name] <= RESUBMISSIONS:
+                self._backlog.put_back(bundle)
+                return
+            failures = {n: diagnose(task, error, search=False) for n, task in enumerate(bundle)}
+            result = Report([], failures, 0)
+        future.release()
+        for piece in result.pieces:
+            self._writer.add(piece)
+        for n, task in enumerate(bundle):
+            if n in result.failures:
+                self._record(task, result.failures[n])
             else:
-                for piece in future.result():
-                    writer.add(piece)
-            future.release()
-            advance(task.size)
-    finally:
-        writer.flush()  # An interrupted run keeps what it has finished.
-        client.cancel(list(running))
+                self._backlog.succeeded(task, result.seconds / len(bundle))
+        self._advance(sum(task.size for task in bundle))
+
+    def _record(self, task: Task, failures: list[Failure]) -> None:
+        self._backlog.failed(task)
+        self._failures += 1
+        span, scenarios = (
+            slice(task.networks.start, task.networks.stop),
+            self._plan.manifest.study.scenarios,
+        )
+        for job, failure in sorted(
+            zip(task.jobs, failures, strict=True), key=lambda pair: pair[1].network is None
+        ):
+            described = failure.describe(self._writer.location, scenarios[job.rows[0]].label)
+            self._first_failure = self._first_failure or described
+            self._writer.fence.write(failure.record(job.detail.block))
+            for row in job.rows:
+                for column in job.methods:
+                    before = self._plan.status[row, span, column]
+                    status = np.where(before == Status.NOT_RUN, Status.ERROR.value, before)
+                    self._writer.add(Piece(row, task.networks, {"status": status}, column))
+
+    def _outcome(self) -> str | None:
+        if not self._failures:
+            return None
+        skipped = self._backlog.skipped
+        early = (
+            f"Since all like them had failed, {skipped:,} more were not tried.\n" if skipped else ""
+        )
+        return (
+            f"{self._failures} task(s) failed. The first:\n{self._first_failure}\n{early}"
+            f"The other results are stored. `sweep status {self._writer.location}` lists the "
+            "failures, and running again retries them."
+        )
 
 
-def _record_failure(plan: Plan, writer: Writer, task: Task, message: str) -> None:
-    start, stop = task.networks.start, task.networks.stop
-    for job in task.jobs:
-        Failure(job.detail.key, start, stop, message).save(writer.location, job.detail.block)
-        for row in job.rows:
-            for column in job.methods:
-                before = plan.status[row, start:stop, column]
-                status = np.where(before == Status.NOT_RUN, Status.ERROR.value, before)
-                writer.add(Piece(row, task.networks, {"status": status}, column))
+def _unfit(error: BaseException) -> SweepError:
+    return SweepError(
+        f"A worker could not take its task ({type(error).__name__}: {error}); "
+        "check that it has the driver's glv-sweep. What had finished is stored"
+    )

@@ -1,12 +1,9 @@
 """What a plan will cost, from a short trial of some of its tasks."""
 
-import tempfile
 import time
 import tracemalloc
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import psutil
@@ -14,7 +11,7 @@ from numcodecs import Blosc
 
 from sweep.engine.plan import Plan
 from sweep.engine.task import Task, perform
-from sweep.store.location import Location
+from sweep.store.writer import Piece
 
 MAX_TRIALS = 8
 TRIAL_SECONDS = 0.06
@@ -32,9 +29,8 @@ def estimate(plan: Plan) -> Estimate:
     first: dict[tuple[str, ...], Task] = {}
     networks: dict[tuple[str, ...], list[range]] = defaultdict(list)
     for task in plan:
-        kind = tuple(job.detail.key for job in task.jobs)
-        first.setdefault(kind, task)
-        networks[kind].append(task.networks)
+        first.setdefault(task.kind, task)
+        networks[task.kind].append(task.networks)
 
     kinds = sorted(first, key=lambda kind: _weight(first[kind]))
     seconds = memory = size = 0.0
@@ -63,31 +59,31 @@ def _weight(task: Task) -> int:
 
 def _trial(task: Task) -> tuple[float, float, float, float, float]:
     """Seconds a task; then for each network, seconds and bytes of memory, detail and scores."""
-    with tempfile.TemporaryDirectory() as folder:
 
-        def first(count: int) -> Task:
-            small: dict[str, Any] = {
-                "location": Location(folder),
-                "block": count,
-                "detailed": count,
-            }
-            jobs = tuple(replace(job, detail=replace(job.detail, **small)) for job in task.jobs)
-            return replace(task, networks=range(count), jobs=jobs)
+    def first(count: int) -> tuple[int, list[Piece]]:
+        """The bytes of detail, and the scores."""
+        jobs = (
+            replace(j, detail=replace(j.detail, block=count, detailed=count)) for j in task.jobs
+        )
+        size, pieces = 0, []
+        for chunks, small in perform(replace(task, networks=range(count), jobs=tuple(jobs))):
+            size += sum(map(len, chunks.values()))
+            pieces += small
+        return size, pieces
 
-        perform(first(1))  # Loads, or compiles, the solver.
-        count, times = 1, []
-        while True:
-            start = time.process_time()
-            pieces = perform(first(count))
-            times.append(time.process_time() - start)
-            if times[-1] > TRIAL_SECONDS or count >= task.jobs[0].detail.block:
-                break
-            count = min(4 * count, task.jobs[0].detail.block)
-        each = max(times[-1] - times[0], 0) / (count - 1) if count > 1 else times[0]
-        tracemalloc.start()
-        perform(first(count))
-        memory = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        detail = sum(file.stat().st_size for file in Path(folder).rglob("c.*"))
+    first(1)  # Loads, or compiles, the solver.
+    count, times, most = 1, [], min(task.jobs[0].detail.block, task.jobs[0].detail.sizes["network"])
+    while True:
+        start = time.process_time()
+        detail, pieces = first(count)
+        times.append(time.process_time() - start)
+        if times[-1] > TRIAL_SECONDS or count >= most:
+            break
+        count = min(4 * count, most)
+    each = max(times[-1] - times[0], 0) / (count - 1) if count > 1 else times[0]
+    tracemalloc.start()
+    first(count)
+    memory = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
     root = sum(len(Blosc().encode(v)) for piece in pieces for v in piece.results.values())
     return max(times[0] - each, 0), each, memory / count, detail / count, root / count

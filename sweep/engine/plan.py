@@ -2,75 +2,101 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
 from sweep.arrays import Flags
-from sweep.catalog.variables import Status
 from sweep.engine.task import Job, Task
 from sweep.store.growth import grow
-from sweep.store.layout import DetailGroup, root_array
+from sweep.store.layout import DetailGroup, is_stored, root_array
 from sweep.store.location import Location
 from sweep.store.manifest import Manifest, find_manifest
 from sweep.study.study import Study
 
 
 class Plan:
-    def __init__(self, study: Study, location: Location, manifest: Manifest | None = None) -> None:
-        """Nothing is written. A study that would alter the store's results is refused."""
+    def __init__(
+        self,
+        study: Study,
+        location: Location,
+        manifest: Manifest | None = None,
+        spoiled: Flags | None = None,
+        trust_status: bool = True,
+    ) -> None:
+        """Nothing is written. A study that would alter the store's results is refused.
+
+        `spoiled` marks results that damage has cost. They are needed whatever the study asks for.
+        A `status` that is not trusted is not read, and everything is planned.
+        """
         stored = manifest or find_manifest(location)
         self.study, self.location = study, location
         self.manifest = manifest or grow(stored, study, location)
         whole = self.manifest.study
         self.status = np.zeros((len(whole.scenarios), whole.networks, len(whole.estimators)), "i1")
-        if stored:
+        if stored and trust_status:
             known = root_array(location, stored.study, "status")[:]
             self.status[tuple(map(slice, known.shape))] = known
 
         labels = {method.label for method in study.estimators}
-        self._asked = np.array([method.label in labels for method in whole.estimators])
-        # Rows by simulation, and within it by settings.
-        self._rows: dict[object, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for scenario in study.scenarios:
-            row, settings = self.manifest.labels[scenario.label], scenario.settings
-            self._rows[settings.simulation, self.manifest.blocks[row]][settings.key].append(row)
+        asked = np.array([method.label in labels for method in whole.estimators])
+        rows = [self.manifest.labels[scenario.label] for scenario in study.scenarios]
+        self._stored = is_stored(self.status)
+        self._missing = np.zeros(self.status.shape, bool) if spoiled is None else spoiled.copy()
+        # What failed is tried again.
+        self._missing[rows, : study.networks] |= ~self._stored[rows, : study.networks] & asked
 
-    def count(self) -> tuple[int, int]:
-        """The number of tasks, and the sum of their sizes."""
+        # Rows by simulation, and within it by settings.
+        self._rows: dict[tuple[object, int], dict[str, list[int]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        for row in dict.fromkeys([*rows, *range(len(whole.scenarios))]):
+            if self._missing[row].any():
+                settings = whole.scenarios[row].settings
+                self._rows[settings.simulation, self.manifest.blocks[row]][settings.key].append(row)
+
+    @cached_property
+    def _sizes(self) -> tuple[int, int]:
         sizes = [task.size for task in self]
         return len(sizes), sum(sizes)
 
+    @property
+    def tasks(self) -> int:
+        return self._sizes[0]
+
+    @property
+    def networks(self) -> int:
+        """The sum of the tasks' sizes."""
+        return self._sizes[1]
+
+    def has_results(self, task: Task) -> bool:
+        """Whether the store held any of such a task's results before."""
+        return any(self._stored[job.rows, :][..., [*job.methods]].any() for job in task.jobs)
+
     def __iter__(self) -> Iterator[Task]:
-        for by_key in self._rows.values():
-            missing = {tuple(rows): self._missing(rows) for rows in by_key.values()}
-            block = self.manifest.blocks[next(iter(missing))[0]]
-            needed = np.flatnonzero(np.any([cells.any(axis=1) for cells in missing.values()], 0))
-            for members in np.split(needed, np.flatnonzero(np.diff(needed // block)) + 1):
-                if members.size:
-                    networks = range(members[0], members[-1] + 1)
-                    jobs = (self._job(rows, networks, cells) for rows, cells in missing.items())
-                    yield Task(self.study.seed, self.study.times, networks, (*filter(None, jobs),))
+        whole = self.manifest.study
+        for (_, block), by_key in self._rows.items():
+            groups = {
+                tuple(rows): DetailGroup.of(
+                    self.location, whole, whole.scenarios[rows[0]].settings, block
+                )
+                for rows in by_key.values()
+            }
+            needed = self._missing[[row for rows in groups for row in rows]].any(axis=(0, 2))
+            # A chunk is written whole, so its task also covers what it already holds.
+            sharing = [row for key in by_key for row in self.manifest.rows[key]]
+            covered = np.asarray(needed | self._stored[sharing].any(axis=(0, 2)))
+            for start in (np.unique(np.flatnonzero(needed) // block) * block).tolist():
+                stop = start + int(np.flatnonzero(covered[start : start + block])[-1]) + 1
+                jobs = (
+                    self._job(rows, slice(start, stop), group) for rows, group in groups.items()
+                )
+                yield Task(whole.seed, whole.times, range(start, stop), (*filter(None, jobs),))
 
-    def _missing(self, rows: list[int]) -> Flags:
-        """(network, estimator). What failed is tried again, and so is what has come to apply."""
-        whole, status = self.manifest.study, self.status[rows, : self.study.networks]
-        settings = whole.scenarios[rows[0]].settings
-        applies = np.array([not method.objection(settings) for method in whole.estimators])
-        missing = (status == Status.NOT_RUN.value) | (status == Status.ERROR.value)
-        missing |= (status == Status.DOES_NOT_APPLY.value) & applies
-        return np.asarray(missing.any(axis=0) & self._asked)
-
-    def _job(self, rows: tuple[int, ...], networks: range, missing: Flags) -> Job | None:
-        whole, span = self.manifest.study, slice(networks.start, networks.stop)
-        columns = np.flatnonzero(missing[span].any(axis=0)).tolist()
-        if not columns:
+    def _job(self, rows: tuple[int, ...], span: slice, group: DetailGroup) -> Job | None:
+        whole, missing = self.manifest.study, self._missing[rows, span].any(axis=(0, 1))
+        if not missing.any():
             return None
-        settings, status = whole.scenarios[rows[0]].settings, self.status[rows, span]
-        finished = (status != Status.NOT_RUN.value) & (status != Status.ERROR.value)
-        return Job(
-            settings,
-            rows,
-            {column: whole.estimators[column] for column in columns},
-            DetailGroup.of(self.location, whole, settings, self.manifest.blocks[rows[0]]),
-            bool(finished.any(axis=2).all()),
-        )
+        methods = {column: whole.estimators[column] for column in np.flatnonzero(missing).tolist()}
+        is_measured = bool(self._stored[rows, span].any(axis=2).all())
+        return Job(whole.scenarios[rows[0]].settings, rows, methods, group, is_measured)

@@ -1,7 +1,7 @@
 """`sweep.run`: bring stores up to date with their studies."""
 
-from collections.abc import Generator, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     import xarray as xr
     from distributed import Client
 
+# Gives a cluster for a run of so many tasks. It is called only if there is something to do.
+Connect = Callable[[int], AbstractContextManager["Client"]]
+
 
 def run(
     study: PathLike,
@@ -25,25 +28,44 @@ def run(
     set: Mapping[str, Any] | None = None,
     client: "Client | None" = None,
     workers: int | None = None,
+    verify: bool = False,
     progress: bool = True,
 ) -> "xr.Dataset":
     """Run what `store` lacks of a study, and open it.
 
-    `study` is a path or a shipped name, and `store` defaults to results/STUDY.zarr. `set` overrides
-    settings, like {"hosts.count": 100}. Without a Dask `client`, `workers` local processes are
-    started: by default one for each core.
+    `study` is a path or a shipped name. `store` is a folder (results/STUDY.zarr) or a URL.
+    `set` overrides settings, like {"hosts.count": 100}. Without a Dask `client`, `workers` local
+    processes are started: by default one for each core. `verify` first looks for damaged chunks,
+    and recomputes them.
     """
     from sweep.store.dataset import open
 
-    (plan,) = plan_all([find(study)], store, set)
-    for _, failure in execute([plan], client, workers, progress):
+    if workers is not None and (client or not isinstance(workers, int) or workers < 1):
+        raise InputError(f"workers = {workers} must be 1 or more, and cannot go with a client")
+    if client is not None and not hasattr(client, "submit"):
+        raise InputError(f"client = {client!r} must be a Dask Client, like Client(address)")
+    connect: Connect = (lambda _: nullcontext(client)) if client else on_this_machine(workers)
+    (plan,) = plan_all([find(study)], store, set, verify)
+    for _, failure in execute([plan], connect, verify, progress):
         if failure:
             raise failure
     return open(plan.location.path)
 
 
+def on_this_machine(workers: int | None) -> Connect:
+    def connect(tasks: int) -> AbstractContextManager["Client"]:
+        from sweep.engine.cluster import CORES, local_cluster
+
+        return local_cluster(workers or min(CORES, tasks))
+
+    return connect
+
+
 def plan_all(
-    studies: Sequence[Path], store: PathLike | None, overrides: Mapping[str, Any] | None
+    studies: Sequence[Path],
+    store: PathLike | None,
+    overrides: Mapping[str, Any] | None,
+    verify: bool = False,
 ) -> list[Plan]:
     """Check every study against its store. With several, `store` is the folder of their stores."""
     plans: dict[Location, Plan] = {}
@@ -58,7 +80,7 @@ def plan_all(
                 location = folder.child(f"{path.stem}.zarr")
             if location in plans:
                 raise InputError(f"{path} and another study would share {location}; rename one")
-            plans[location] = Plan(study, location)
+            plans[location] = Plan(study, location, trust_status=not verify)
         except InputError as error:
             mistakes.append(str(error))
     if mistakes:
@@ -67,35 +89,22 @@ def plan_all(
 
 
 def execute(
-    plans: Sequence[Plan], client: "Client | None", workers: int | None, progress: bool
+    plans: Sequence[Plan], connect: Connect, verify: bool, progress: bool
 ) -> Generator[tuple[Plan, SweepError | None], None, None]:
     """Carry out plans on one cluster, giving each as it ends, with any failure of its tasks."""
-    if workers is not None and (client or not isinstance(workers, int) or workers < 1):
-        raise InputError(f"workers = {workers} must be 1 or more, and cannot go with a client")
-    if client is not None and not hasattr(client, "submit"):
-        raise InputError(f"client = {client!r} must be a Dask Client, like Client(address)")
-    tasks = [plan.count()[0] for plan in plans]
+    most, client = max(plan.tasks for plan in plans), None
     with ExitStack() as stack:
-        for plan, needed in zip(plans, tasks, strict=True):
-            errors = []
-            if needed or not plan.manifest.laid_out:
+        for plan in plans:
+            failure = None
+            if plan.tasks or not plan.manifest.laid_out:
                 with writing(plan.location, plan.study) as writer:
+                    spoiled = writer.reopen_damaged() if verify else None
                     # Another run may have written since the plan was made.
-                    plan = Plan(plan.study, plan.location, writer.manifest)
-                    if networks := plan.count()[1]:
-                        from sweep.engine.cluster import CORES, local_cluster
+                    plan = Plan(plan.study, plan.location, writer.manifest, spoiled)
+                    if plan.tasks:
                         from sweep.engine.driver import drive
 
-                        size = workers or min(CORES, max(*tasks, 1))
-                        client = client or stack.enter_context(local_cluster(size))
-                        with showing_progress(plan.location.name, networks, progress) as advance:
-                            errors = drive(plan, writer, client, advance)
-            yield plan, _failure(plan.location, errors) if errors else None
-
-
-def _failure(location: Location, errors: list[str]) -> SweepError:
-    return SweepError(
-        f"{len(errors)} task(s) failed, the first with {errors[0]}\n"
-        f"The other results are stored. `sweep status {location}` lists the failures, "
-        "and running again retries them."
-    )
+                        client = client or stack.enter_context(connect(max(most, plan.tasks)))
+                        with showing_progress(plan.location.name, plan.networks, progress) as bar:
+                            failure = drive(plan, writer, client, bar)
+            yield plan, SweepError(failure) if failure else None

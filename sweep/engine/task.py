@@ -1,8 +1,12 @@
 """What a worker does: one block of networks, for all the scenarios that share its simulation."""
 
-from dataclasses import dataclass
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, replace
 
+from sweep.arrays import Array
 from sweep.catalog.variables import ROOT
+from sweep.store.array import Chunks
+from sweep.store.failures import Failure
 from sweep.store.layout import DetailGroup
 from sweep.store.writer import Piece
 from sweep.study.settings import Settings
@@ -24,7 +28,7 @@ class Job:
 class Task:
     seed: int
     times: tuple[float, ...]
-    networks: range
+    networks: range  # From the start of a block, so that its chunks are written whole.
     jobs: tuple[Job, ...]
 
     @property
@@ -32,20 +36,24 @@ class Task:
         """In networks of one scenario, which is what progress counts."""
         return len(self.networks) * sum(len(job.rows) for job in self.jobs)
 
+    @property
+    def kind(self) -> tuple[str, ...]:
+        return tuple(job.detail.key for job in self.jobs)
 
-def perform(task: Task) -> list[Piece]:
-    """Write the large arrays, and return the small ones. Doing this twice does no harm."""
+
+def perform(task: Task) -> Generator[tuple[Chunks, list[Piece]], None, None]:
+    """A part at a time: the chunks of the large arrays, and the small ones as they are."""
+    for job, column, results in _results(task):
+        small = {name: results[name] for name in ROOT if name in results}
+        pieces = [Piece(row, task.networks, small, column) for row in job.rows]
+        yield job.detail.encode(task.networks, results, column), pieces
+
+
+def _results(task: Task) -> Iterator[tuple[Job, int, dict[str, Array]]]:
     # Only workers pay for loading the solver.
-    from sweep.pipeline.assess import Results, assess, observe
+    from sweep.pipeline.assess import assess, observe
     from sweep.pipeline.simulate import simulate
     from sweep.pipeline.threads import one_blas_thread
-
-    pieces: list[Piece] = []
-
-    def keep(job: Job, results: Results, column: int = 0) -> None:
-        job.detail.write(task.networks, results, column)
-        small = {name: results[name] for name in ROOT if name in results}
-        pieces.extend(Piece(row, task.networks, small, column) for row in job.rows)
 
     with one_blas_thread():
         first, analyses = task.jobs[0].settings, task.jobs[0].detail.analyses
@@ -54,8 +62,27 @@ def perform(task: Task) -> list[Piece]:
         for job in task.jobs:
             observed = observe(simulation, job.settings, analyses)
             if not job.is_measured:
-                keep(job, observed)
+                yield job, 0, observed
             for column, method in job.methods.items():
-                results = assess(simulation, observed["abundance"], job.settings, method, analyses)
-                keep(job, results, column)
-    return pieces
+                table = observed["abundance"]
+                yield job, column, assess(simulation, table, job.settings, method, analyses)
+
+
+def diagnose(task: Task, error: BaseException, *, search: bool = True) -> list[Failure]:
+    """A record for each job. With `search`, it names the first network that fails on its own."""
+    start, stop = task.networks.start, task.networks.stop
+
+    def failure(job: Job) -> Failure:
+        for network in task.networks if search else ():
+            try:
+                for _ in _results(replace(task, networks=range(network, network + 1), jobs=(job,))):
+                    pass
+            except Exception as own:
+                return Failure(job.detail.key, start, stop, _text(own), network)
+        return Failure(job.detail.key, start, stop, _text(error))
+
+    return [*map(failure, task.jobs)]
+
+
+def _text(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"

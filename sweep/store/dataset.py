@@ -3,6 +3,7 @@
 import math
 import uuid
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import dask.array as da
@@ -11,11 +12,13 @@ import xarray as xr
 
 from sweep.arrays import Array
 from sweep.catalog.variables import BY_SPECIES
+from sweep.store.array import StoredArray
 from sweep.store.coordinates import coordinates
-from sweep.store.layout import DetailGroup, StoredArray, root_array, root_names
+from sweep.store.layout import DetailGroup, ledger, root_array, root_names
 from sweep.store.location import Location
 from sweep.store.manifest import read_manifest
 from sweep.study.files import PathLike
+from sweep.study.study import Study
 
 _PADDED = ("host", *BY_SPECIES)
 
@@ -34,7 +37,7 @@ def open(store: PathLike) -> xr.Dataset:
     ]
     used = {dim for name in groups[0].names for dim in groups[0][name].dims}
     largest = {dim: max(group.sizes[dim] for group in groups) for dim in _PADDED if dim in used}
-    arrays = {name: _Padded(groups, name, largest) for name in groups[0].names}
+    arrays = {name: _Padded(study, groups, name, largest) for name in groups[0].names}
     variables = {name: root_array(location, study, name) for name in root_names(study)} | arrays
     labels = coordinates(study) | {dim: (dim, np.arange(size)) for dim, size in largest.items()}
     lazy = {name: _lazy(name, array) for name, array in variables.items()}
@@ -53,8 +56,10 @@ def _lazy(name: str, array: "StoredArray | _Padded") -> xr.Variable:
 class _Padded:
     """One detail variable of all scenarios, as if each had the largest size and every network."""
 
-    def __init__(self, groups: Sequence[DetailGroup], name: str, sizes: Mapping[str, int]) -> None:
-        self._groups, self._name = groups, name
+    def __init__(
+        self, study: Study, groups: Sequence[DetailGroup], name: str, sizes: Mapping[str, int]
+    ) -> None:
+        self._study, self._groups, self._name = study, groups, name
         first = groups[0][name]
         self.dims, self.dtype, self.attributes = (
             ("scenario", *first.dims),
@@ -76,6 +81,7 @@ class _Padded:
         values = np.full([len(span) for span in spans], np.nan, self.dtype)
         for row, padded in zip(spans[0], values, strict=True):
             array = self._groups[row][self._name]
+            array = replace(array, is_owed=ledger(array.location, self._study, row))
             within = [
                 slice(span.start, min(span.stop, size), span.step)
                 for span, size in zip(spans[1:], array.shape, strict=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 
-from sweep.store.location import Location
+from sweep.store.location import Location, as_json
 
 _FOLDER = "runs/errors"
 
@@ -13,12 +13,21 @@ class Failure:
     start: int
     stop: int
     message: str
+    network: int | None = None  # The first that fails on its own too, if any does.
 
-    def save(self, location: Location, block: int) -> None:
-        location.write_json(f"{_FOLDER}/{self.key}-{self.start // block}", asdict(self))
+    def record(self, block: int) -> dict[str, bytes]:
+        return {f"{_FOLDER}/{self.key}-{self.start // block}": as_json(asdict(self))}
+
+    def describe(self, location: Location, scenario: str) -> str:
+        culprit = "" if self.network is None else f"network {self.network} failed with "
+        network = self.start if self.network is None else self.network
+        return (
+            f"{scenario}, networks {self.start} to {self.stop - 1}: {culprit}{self.message}\n"
+            f"    sweep.replay({location.path!r}, scenario={scenario!r}, network={network})"
+        )
 
 
 def read_failures(location: Location) -> list[Failure]:
-    listing = location.connect().list_with_delimiter(_FOLDER)["objects"]
-    failures = [Failure(**location.read_json(entry["path"])) for entry in listing]
+    keys = [f"{_FOLDER}/{name}" for name in location.names(_FOLDER)]
+    failures = [Failure(**record) for record in location.each(location.read_json, keys)]
     return sorted(failures, key=lambda failure: failure.start)

@@ -5,30 +5,22 @@ a request for each, and lets a store open while it is half grown.
 """
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import zarr
-from zarr.storage import ObjectStore, StorePath
 
-from sweep.arrays import Array
+from sweep.arrays import Array, Flags
 from sweep.catalog.variables import VARIABLES, Home, Status, sizes, variables
-from sweep.errors import SweepError
-from sweep.store.location import Location
+from sweep.store.array import MISSING, Chunks, StoredArray
+from sweep.store.coordinates import coordinates
+from sweep.store.location import Location, as_json
 from sweep.study.settings import Settings
 from sweep.study.study import Study
 
 SCENARIO_CHUNK, NETWORK_CHUNK = 16, 4096
-_MISSING = {
-    "float32": "NaN",
-    "float64": "NaN",
-    "int8": -128,
-    "int32": -1,
-    "int64": -1,
-    "string": "",
-}
+COORDINATE = {"source": "sweep study"}  # Tells ours from any array that a user adds.
 
 
 def block_length(settings: Settings, times: Sequence[float]) -> int:
@@ -49,71 +41,8 @@ def group(attributes: Mapping[str, Any] | None = None) -> dict[str, Any]:
     return {"zarr_format": 3, "node_type": "group", "attributes": attributes or {}}
 
 
-@dataclass(frozen=True)
-class StoredArray:
-    """One array. It is read and written as floats with NaN for missing, except for `status`."""
-
-    location: Location
-    path: str
-    dims: tuple[str, ...]
-    shape: tuple[int, ...]
-    chunks: tuple[int, ...]
-    stored_as: str
-    attributes: Mapping[str, Any]
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        masked = "_FillValue" in self.attributes
-        return np.promote_types(self.stored_as, "float32") if masked else np.dtype(self.stored_as)
-
-    def metadata(self) -> dict[str, Any]:
-        is_text = self.stored_as == "string"
-        encoding = ("vlen-utf8", {}) if is_text else ("bytes", {"endian": "little"})
-        compression = {"cname": "lz4", "clevel": 5, "shuffle": "shuffle", "blocksize": 0}
-        compression["typesize"] = 1 if is_text else np.dtype(self.stored_as).itemsize
-        codecs: tuple[tuple[str, Any], ...] = (encoding, ("blosc", compression), ("crc32c", {}))
-        return {
-            "zarr_format": 3,
-            "node_type": "array",
-            "shape": self.shape,
-            "data_type": self.stored_as,
-            "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": self.chunks}},
-            "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
-            "fill_value": 0 if "flag_values" in self.attributes else _MISSING[self.stored_as],
-            "codecs": [{"name": name, "configuration": options} for name, options in codecs],
-            "dimension_names": self.dims,
-            "attributes": dict(self.attributes),
-        }
-
-    def declare(self) -> None:
-        self.location.write_json(f"{self.path}/zarr.json", self.metadata())
-
-    def raw(self) -> Any:
-        """The Zarr array. Every chunk is written, even an empty one, so a lost one shows."""
-        path = StorePath(ObjectStore(self.location.connect()), self.path)
-        metadata: Any = self.metadata()
-        return zarr.Array(zarr.AsyncArray(metadata, path, {"write_empty_chunks": True}))
-
-    def __setitem__(self, where: Any, values: Array) -> None:
-        if "_FillValue" in self.attributes:
-            values = np.where(np.isnan(values), self.attributes["_FillValue"], values)
-        self.raw()[where] = values.astype(self.stored_as, copy=False)
-
-    def __getitem__(self, where: Any) -> Array:
-        try:
-            values = np.asarray(self.raw()[where])
-        except ValueError as error:
-            raise SweepError(
-                f"{self.location}/{self.path} has a damaged chunk ({error}); "
-                "restore it, or run the study into a new store"
-            ) from error
-        if "_FillValue" in self.attributes:
-            return np.where(values == self.attributes["_FillValue"], self.dtype.type("nan"), values)
-        return values
+def is_stored(status: Array) -> Flags:
+    return np.asarray((status != Status.NOT_RUN.value) & (status != Status.ERROR.value))
 
 
 def _variable(
@@ -130,7 +59,7 @@ def _variable(
         attributes["flag_values"] = [flag.value for flag in Status]
         attributes["flag_meanings"] = " ".join(flag.name.lower() for flag in Status)
     elif variable.dtype.startswith("int"):
-        attributes["_FillValue"] = _MISSING[variable.dtype]
+        attributes["_FillValue"] = MISSING[variable.dtype]
     dims += variable.dims
     # An estimator has chunks of its own, so adding one rewrites nothing.
     chunks = {**lengths, **chunks, "estimator": 1}
@@ -152,7 +81,27 @@ def root_array(location: Location, study: Study, name: str) -> StoredArray:
     # With many times a chunk spans fewer scenarios, and so keeps its size.
     times = min(len(study.times), 64) if "time" in VARIABLES[name].dims else 1
     chunks = {"scenario": max(1, SCENARIO_CHUNK // times), "network": NETWORK_CHUNK, "time": times}
-    return _variable(location, name, ("scenario", "network"), lengths, chunks)
+    array = _variable(location, name, ("scenario", "network"), lengths, chunks)
+    return array if name == "status" else replace(array, is_owed=ledger(location, study))
+
+
+def ledger(location: Location, study: Study, row: int = 0) -> Callable[[Mapping[str, slice]], bool]:
+    """Says whether anything is stored in a region. One with no scenarios is that of this row."""
+
+    def is_owed(region: Mapping[str, slice]) -> bool:
+        cells = region.get("scenario", row), region["network"], region.get("estimator", slice(None))
+        return bool(is_stored(root_array(location, study, "status")[cells]).any())
+
+    return is_owed
+
+
+def coordinate_arrays(location: Location, study: Study) -> list[tuple[StoredArray, Array]]:
+    """Each with its values."""
+    arrays = []
+    for name, (dim, values) in coordinates(study).items():
+        kind, shape = "string" if values.dtype == object else values.dtype.name, values.shape
+        arrays.append((StoredArray(location, name, (dim,), shape, shape, kind, COORDINATE), values))
+    return arrays
 
 
 @dataclass(frozen=True)
@@ -181,24 +130,22 @@ class DetailGroup:
             path, lengths = f"detail/{self.key}/{name}", {**lengths, "network": self.detailed}
         return _variable(self.location, path, ("network",), lengths, {"network": self.block})
 
-    def declare(self) -> None:
-        arrays = [array for name in self.names if (array := self[name]).shape[0]]
-        folders = {array.path.rpartition("/")[0] for array in arrays}
-        for folder in sorted(folders and folders | {f"detail/{self.key}"}):
-            self.location.write_json(f"{folder}/zarr.json", group())
-        for array in arrays:
-            array.declare()
+    def declaration(self) -> Chunks:
+        """The metadata of the groups and their arrays."""
+        objects: Chunks = {}
+        for array in (array for name in self.names if (array := self[name]).shape[0]):
+            for folder in (f"detail/{self.key}", array.path.rpartition("/")[0]):
+                objects[f"{folder}/zarr.json"] = as_json(group())
+            objects |= array.declaration()
+        return objects
 
-    def write(self, networks: range, results: Mapping[str, Array], column: int = 0) -> None:
-        """Store those of the results that belong here. `column` is their estimator's."""
+    def encode(self, networks: range, results: Mapping[str, Array], column: int = 0) -> Chunks:
+        """Those of the results that belong here. `column` is their estimator's."""
+        chunks: Chunks = {}
         for name in (name for name in self.names if name in results):
             array = self[name]
             if kept := range(networks.start, min(networks.stop, array.shape[0])):
-                values, where = (
-                    results[name][: len(kept)],
-                    {"network": slice(kept.start, kept.stop)},
-                )
-                if "estimator" in array.dims:
-                    values = np.expand_dims(values, array.dims.index("estimator"))
-                    where["estimator"] = slice(column, column + 1)
-                array[tuple(where.get(dim, slice(None)) for dim in array.dims)] = values
+                where = {"network": slice(kept.start, kept.stop), "estimator": column}
+                region = tuple(where.get(dim, slice(None)) for dim in array.dims)
+                chunks |= array.encode(region, array.as_stored(results[name][: len(kept)]))
+        return chunks

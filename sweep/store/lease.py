@@ -9,72 +9,72 @@ import os
 import socket
 import threading
 import time
+import uuid
 from contextlib import suppress
 from typing import Any
 
 from obstore.exceptions import AlreadyExistsError
 
-from sweep.errors import InputError, SweepError
+from sweep.errors import InputError, StoreError
+from sweep.store.fence import LEASES, Fence, lease_numbers
 from sweep.store.location import Location
 
-RENEW_SECONDS, EXPIRY_SECONDS = 0.5, 15.0
+RENEW_SECONDS, EXPIRY_SECONDS = 1.2, 15.0  # Google allows one write a second to an object.
 # Clocks may disagree, so a lease that looks expired is still watched for this long.
-WATCH_SECONDS = 3.0
-_FOLDER = "runs/leases"
+WATCH_SECONDS = 4.0
 log = logging.getLogger(__name__)
 
 
 class Lease:
     def __init__(self, location: Location) -> None:
         self._location = location
-        self._number = 0
+        self._number, self._name = 0, uuid.uuid4().hex
         self._ended = threading.Event()
         self._renewer = threading.Thread(target=self._renew, daemon=True)
 
-    def __enter__(self) -> "Lease":
-        earlier = self._numbers()
+    def __enter__(self) -> Fence:
+        earlier = lease_numbers(self._location)
         if earlier:
             self._outlast(max(earlier))
         self._number = max(earlier, default=0) + 1
         try:
             self._sign(exclusive=True)
         except AlreadyExistsError:
-            raise self._busy("which has just started") from None
-        self.check()
+            if self._read(self._number).get("run") != self._name:  # Or a first try, unanswered.
+                raise self._busy("which has just started") from None
+        fence = Fence(self._location, self._number)
+        fence.put_up()
         self._renewer.start()
         for number in earlier:
-            with suppress(FileNotFoundError):
-                self._location.connect().delete(f"{_FOLDER}/{number}")
-        return self
+            self._location.delete(f"{LEASES}/{number}")
+        return fence
 
     def __exit__(self, *_: object) -> None:
         self._ended.set()
         self._renewer.join()
         # It stays, so that numbers only ever rise and a run that was replaced can always tell.
-        self._location.write_json(f"{_FOLDER}/{self._number}", {"released": True})
-
-    def check(self) -> None:
-        """Call this before writing."""
-        if max(self._numbers(), default=0) != self._number:
-            raise SweepError(f"This run no longer holds {self._location}, so it stops writing")
-
-    def _numbers(self) -> list[int]:
-        listing = self._location.connect().list_with_delimiter(_FOLDER)["objects"]
-        names = (entry["path"].rpartition("/")[2] for entry in listing)
-        return [int(name) for name in names if name.isdigit()]
+        with suppress(StoreError):  # Then it expires.
+            self._location.write_json(f"{LEASES}/{self._number}", {"released": True})
 
     def _sign(self, *, exclusive: bool = False) -> None:
-        holder = {"host": socket.gethostname(), "process": os.getpid(), "renewed": time.time()}
-        self._location.write_json(f"{_FOLDER}/{self._number}", holder, exclusive=exclusive)
+        holder = {
+            "host": socket.gethostname(),
+            "process": os.getpid(),
+            "renewed": time.time(),
+            "run": self._name,
+        }
+        self._location.write_json(f"{LEASES}/{self._number}", holder, exclusive=exclusive)
 
     def _renew(self) -> None:
         while not self._ended.wait(RENEW_SECONDS):
-            with suppress(Exception):  # Try again. If the lease is lost meanwhile, `check` says so.
+            with suppress(
+                Exception
+            ):  # Try again. If the lease is lost meanwhile, the fence says so.
                 self._sign()
 
     def _read(self, number: int) -> Any:
         try:
-            return self._location.read_json(f"{_FOLDER}/{number}")
+            return self._location.read_json(f"{LEASES}/{number}")
         except FileNotFoundError:
             raise self._busy("which has just started") from None
         except ValueError:  # Cut short by a power failure, so its holder is gone.

@@ -1,20 +1,29 @@
-"""Where a store is. Workers are sent this, and never an open connection."""
+"""Where a store is: a folder or a URL. Workers are sent this, and never an open connection."""
 
 import json
 import os
-import shutil
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from obstore.exceptions import AlreadyExistsError, BaseError
 from obstore.store import LocalStore
 
-from sweep.errors import InputError
+from sweep.errors import InputError, StoreError
+from sweep.store.bucket import bucket
+from sweep.store.credentials import CLOUDS
 from sweep.study.files import PathLike, path_text
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+REQUESTS_AT_ONCE = 32
 # Attributes cannot mark a store, because xarray copies them into whatever a user saves from one.
-_MARK = "runs/store"
+MARK = "runs/store"
+_requests = ThreadPoolExecutor(REQUESTS_AT_ONCE, "sweep-request")
 
 
 @dataclass(frozen=True)
@@ -24,9 +33,21 @@ class Location:
     @classmethod
     def of(cls, store: PathLike) -> "Location":
         given = path_text(store, "store")
-        if "://" in given or not given:
-            raise InputError(f"'{given}' is no store path; this version keeps stores in folders")
-        return cls(os.path.abspath(os.path.expanduser(given)))  # noqa: PTH100, PTH111
+        if not given:
+            raise InputError("'' is no store path; give a folder or a URL")
+        scheme, is_url, rest = given.partition("://")
+        if not is_url:
+            return cls(os.path.abspath(os.path.expanduser(given)))  # noqa: PTH100, PTH111
+        # The URL is not repeated, since what is wrong with it may be a secret in it.
+        if scheme.lower() not in CLOUDS:
+            raise InputError("A store's URL must start with s3://, gs:// or az://")
+        name, *folders = rest.rstrip("/").split("/")
+        if "?" in rest or not re.fullmatch(r"[\w.-]+", name) or {"", ".", ".."} & {*folders}:
+            raise InputError(
+                f"A store's URL must be {scheme}://BUCKET/PATH, with no user, query or empty part; "
+                "credentials come from the environment"
+            )
+        return cls("/".join([f"{scheme.lower()}://{name}", *folders]))
 
     def __str__(self) -> str:
         return self.path
@@ -35,45 +56,84 @@ class Location:
     def name(self) -> str:
         return Path(self.path).stem
 
+    @property
+    def is_remote(self) -> bool:
+        return not Path(self.path).is_absolute()
+
     def child(self, name: str) -> "Location":
-        if Path(self.path, "zarr.json").exists():
+        if self.read("zarr.json") is not None:
             raise InputError(f"{self} is a store; several studies need a folder for their stores")
-        return Location(str(Path(self.path, name)))
+        return Location(f"{self.path}/{name}")
 
     def is_marked(self) -> bool:
-        return os.path.isfile(Path(self.path, _MARK))  # noqa: PTH113  Path.is_file can raise.
+        return self.read(MARK) is not None
 
     def is_vacant(self) -> bool:
         """Whether nothing is here, or only what a run killed in its first writes leaves."""
-        path = Path(self.path)
         if self.is_marked():
-            return not (path / "zarr.json").exists()
-        begun = {path / "runs", *path.glob(f"{_MARK}#*")}
+            return self.read("zarr.json") is None
+        if self.is_remote:
+            return not self.request(lambda store: next(iter(store.list(chunk_size=1)), None))
+        path = Path(self.path)
+        begun = {path / "runs", *path.glob(f"{MARK}#*")}
         return not path.exists() or (path.is_dir() and all(p in begun for p in path.rglob("*")))
+
+    def require_writable(self) -> None:
+        if self.is_remote and bucket(self.path).is_anonymous:
+            raise InputError(bucket(self.path).without_credentials("is to be written"))
 
     def create(self) -> None:
         try:
-            Path(self.path).mkdir(parents=True, exist_ok=True)
+            if not self.is_remote:
+                Path(self.path).mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"{self} cannot be made: {error.strerror}; try another path") from None
-        self.write_json(_MARK, "This is a sweep store. Keep this file with it.")
+        self.write_json(MARK, "This is a sweep store. Keep this file with it.")
 
-    def tidy(self, is_stale: Callable[[str], bool]) -> None:
-        """Remove what would trouble xarray: half-written files at the root, and stale arrays."""
-        for entry in Path(self.path).iterdir():
-            if entry.name.startswith("zarr.json#"):
-                entry.unlink()
-            elif (entry / "zarr.json").is_file() and is_stale(entry.name):
-                shutil.rmtree(entry)
+    def request(self, action: Callable[[Any], Result]) -> Result:
+        """Do this with an obstore store."""
+        if self.is_remote:
+            return bucket(self.path).request(action)
+        try:
+            return action(LocalStore(self.path))
+        except AlreadyExistsError:
+            raise
+        except BaseError as error:
+            raise StoreError(f"{self} cannot be used: {str(error).splitlines()[0]}") from None
 
-    def connect(self) -> LocalStore:
-        return LocalStore(self.path)
+    def each(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """At the same time, if that saves waiting. The function must not call this again."""
+        items = list(items)
+        return list((_requests.map if self.is_remote and items[1:] else map)(function, items))
+
+    def read(self, key: str) -> bytes | None:
+        with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            if self.is_remote:
+                return self.request(lambda store: bytes(store.get(key).bytes()))
+            return Path(self.path, key).read_bytes()
+        return None
 
     def read_json(self, key: str) -> Any:
-        return json.loads(bytes(self.connect().get(key).bytes()))
+        if (content := self.read(key)) is None:
+            raise FileNotFoundError(f"{self}/{key}")
+        return json.loads(content)
 
     def write_json(self, key: str, document: Any, *, exclusive: bool = False) -> None:
-        """Atomic. If `exclusive`, it raises obstore's AlreadyExistsError rather than replace."""
-        content = json.dumps(document, allow_nan=False).encode()
-        mode: Any = "create" if exclusive else "overwrite"
-        self.connect().put(key, content, mode=mode, use_multipart=False)
+        """Atomic, and with no lease. If `exclusive`, it may raise obstore's AlreadyExistsError."""
+        mode, content = "create" if exclusive else "overwrite", as_json(document)
+        self.request(lambda store: store.put(key, content, mode=mode, use_multipart=False))
+
+    def names(self, folder: str, *, of_folders: bool = False) -> list[str]:
+        listing = self.request(lambda store: store.list_with_delimiter(folder or None))
+        paths = (
+            listing["common_prefixes"] if of_folders else [o["path"] for o in listing["objects"]]
+        )
+        return [path.rstrip("/").rpartition("/")[2] for path in paths]
+
+    def delete(self, key: str) -> None:
+        with suppress(FileNotFoundError):
+            self.request(lambda store: store.delete(key))
+
+
+def as_json(document: Any) -> bytes:
+    return json.dumps(document, allow_nan=False).encode()

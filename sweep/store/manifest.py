@@ -1,12 +1,13 @@
 """The root's attributes: the study that a store holds, from which its whole layout follows."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from sweep.errors import InputError, SweepError
-from sweep.store.location import Location
+from sweep.store.location import MARK, Location
 from sweep.study.study import Study, coordinate_name
 from sweep.versions import FORMAT_VERSION, MODEL_VERSION
 
@@ -25,6 +26,14 @@ class Manifest:
     def labels(self) -> dict[str, int]:
         return {scenario.label: row for row, scenario in enumerate(self.study.scenarios)}
 
+    @cached_property
+    def rows(self) -> dict[str, list[int]]:
+        """By key: the scenarios that have those settings, and so share their detail."""
+        rows: dict[str, list[int]] = {}
+        for row, scenario in enumerate(self.study.scenarios):
+            rows.setdefault(scenario.settings.key, []).append(row)
+        return rows
+
     def attributes(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
@@ -41,16 +50,15 @@ class Manifest:
 
 def find_manifest(location: Location) -> Manifest | None:
     """None if the place is free. Anything there that is not a store is an error."""
-    if location.is_vacant():
+    content, is_marked = location.each(location.read, ["zarr.json", MARK])
+    if content is None and location.is_vacant():
         return None
     foreign = InputError(f"{location} holds something that is not a sweep store; use another path")
     try:
-        stored = location.read_json("zarr.json")["attributes"]
-        if stored["format"] != FORMAT or not location.is_marked():
+        stored = json.loads(content or "")["attributes"]
+        if stored["format"] != FORMAT or not is_marked:
             raise foreign
-    except PermissionError:
-        raise
-    except Exception as error:
+    except (LookupError, TypeError, ValueError) as error:
         raise foreign from error
     if stored.get("format_version") != FORMAT_VERSION:
         raise InputError(
@@ -68,7 +76,7 @@ def find_manifest(location: Location) -> Manifest | None:
 
 
 def read_manifest(location: Location) -> Manifest:
-    if not location.is_marked():
+    if not (location.is_remote or location.is_marked()):
         guesses = Location.of(f"{location}.zarr"), Location.of(f"results/{location.name}.zarr")
         if guess := next(filter(Location.is_marked, guesses), None):
             raise InputError(f"There is no store at {location}; did you mean {guess}?")

@@ -2,30 +2,40 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from pathlib import Path
 
+import numpy as np
 from obstore.exceptions import AlreadyExistsError
 
-from sweep.arrays import Array
-from sweep.catalog.variables import ROOT
-from sweep.store.coordinates import coordinates
+from sweep.arrays import Array, Flags
+from sweep.catalog.variables import Status
+from sweep.store.array import Chunks, Index, StoredArray
+from sweep.store.damage import find_damage
+from sweep.store.fence import Fence
 from sweep.store.growth import grow, signed
-from sweep.store.layout import NETWORK_CHUNK, StoredArray, group, root_array, root_names
+from sweep.store.layout import (
+    COORDINATE,
+    NETWORK_CHUNK,
+    coordinate_arrays,
+    group,
+    root_array,
+    root_names,
+)
 from sweep.store.lease import Lease
-from sweep.store.location import Location
+from sweep.store.location import Location, as_json
 from sweep.store.manifest import Manifest, find_manifest, read_manifest
 from sweep.study.study import Study
 
 log = logging.getLogger(__name__)
-_COORDINATE = {"source": "sweep study"}  # Tells ours from any array that a user adds.
+_BYTES_AT_ONCE = 2**25
 
 
 @dataclass(frozen=True)
 class Piece:
-    """Root variables of one scenario, for networks that lie within one block."""
+    """Root variables of one scenario, for networks that lie within one chunk."""
 
     row: int
     networks: range
@@ -34,53 +44,96 @@ class Piece:
 
 
 class Writer:
-    def __init__(self, location: Location, manifest: Manifest, lease: Lease) -> None:
-        self.location, self.manifest, self._lease = location, manifest, lease
+    def __init__(self, fence: Fence, manifest: Manifest) -> None:
+        self.fence, self.location, self.manifest = fence, fence.location, manifest
+        study = manifest.study
+        self._arrays = {name: root_array(self.location, study, name) for name in root_names(study)}
         self._pieces: list[Piece] = []
+        self._begun: set[Index] = set()  # Chunks of `status` that are known to exist.
 
     def add(self, piece: Piece) -> None:
         self._pieces.append(piece)
 
     def flush(self) -> None:
         """Write what has been added. `status` goes last, so it never claims what is not there."""
-        for name in sorted(ROOT, key=lambda name: name == "status"):
-            if pieces := [piece for piece in self._pieces if name in piece.results]:
-                self._lease.check()
-                _patch(root_array(self.location, self.manifest.study, name), pieces)
+        if not self._pieces:
+            return
+        status = self._arrays["status"]
+        self._begin(status, _by_chunk(status, self._pieces).keys() - self._begun)
+        for arrays in ([a for a in self._arrays.values() if a is not status], [status]):
+            self._write(chunks for array in arrays for chunks in _patched(array, self._pieces))
         self._pieces.clear()
 
+    def _begin(self, status: StoredArray, indices: set[Index]) -> None:
+        """Make the chunks of `status` before their results, so that a lost one can be told."""
+        there = status.fetch(indices)
+        regions = (tuple(status.region(i).values()) for i in indices if status.key(i) not in there)
+        self._write(status.encode(region, np.zeros((), np.int8)) for region in regions)
+        self._begun |= indices
 
-def _patch(array: StoredArray, pieces: list[Piece]) -> None:
-    """Rewrite each chunk that the pieces touch, once."""
-    by_chunk = defaultdict(list)
+    def _write(self, parts: Iterable[Chunks]) -> None:
+        batch: Chunks = {}
+        for chunks in parts:
+            batch |= chunks
+            if sum(map(len, batch.values())) > _BYTES_AT_ONCE:
+                self.fence.write(batch)
+                batch = {}
+        if batch:
+            self.fence.write(batch)
+
+    def reopen_damaged(self) -> Flags:
+        """Mark as not run all that damage has spoiled, and say which results those are."""
+        damage, status = find_damage(self.location, self.manifest)
+        ledger, spoiled = self._arrays["status"], np.zeros(status.shape, bool)
+        for chunk in damage:
+            log.warning("%s/%s is %s", self.location, chunk.key, chunk.problem)
+            spoiled[chunk.cells] |= (status[chunk.cells] != 0) | chunk.key.startswith("status/")
+        status[spoiled] = Status.NOT_RUN.value
+        regions = (tuple(ledger.region(index).values()) for index in ledger.touched())
+        self._write(ledger.encode(at, status[at]) for at in regions if spoiled[at].any())
+        self.fence.delete(chunk.key for chunk in damage if not chunk.key.startswith("status/"))
+        if damage:
+            _lay_out(self.fence, self.manifest)
+        return spoiled
+
+
+def _by_chunk(array: StoredArray, pieces: list[Piece]) -> dict[Index, list[Piece]]:
+    """By the place of their chunks along `scenario`, `network` and `estimator`."""
+    groups: dict[Index, list[Piece]] = defaultdict(list)
     for piece in pieces:
-        chunk = piece.row // array.chunks[0], piece.networks.start // NETWORK_CHUNK, piece.column
-        by_chunk[chunk].append(piece)
-    for members in by_chunk.values():
-        rows = [piece.row for piece in members]
-        top, left = min(rows), min(piece.networks.start for piece in members)
-        where: dict[str, Any] = {
-            "scenario": slice(top, max(rows) + 1),
-            "network": slice(left, max(piece.networks.stop for piece in members)),
-            "estimator": members[0].column,
+        if array.path in piece.results:
+            place = piece.row // array.chunks[0], piece.networks.start // NETWORK_CHUNK
+            groups[*place, piece.column].append(piece)
+    return groups
+
+
+def _patched(array: StoredArray, pieces: list[Piece]) -> Iterator[Chunks]:
+    """Each chunk that the pieces touch, rewritten once."""
+    for (down, across, column), members in _by_chunk(array, pieces).items():
+        top, left = down * array.chunks[0], across * NETWORK_CHUNK
+        where = {
+            "scenario": slice(top, top + array.chunks[0]),
+            "network": slice(left, left + NETWORK_CHUNK),
+            "estimator": column,
         }
         region = tuple(where.get(dim, slice(None)) for dim in array.dims)
-        values = array[region]
+        values = array.decode(region, array.fetch(array.touched(region)))
         for piece in members:
             networks = slice(piece.networks.start - left, piece.networks.stop - left)
-            values[piece.row - top, networks] = piece.results[array.path]
-        array[region] = values
+            values[piece.row - top, networks] = array.as_stored(piece.results[array.path])
+        yield array.encode(region, values)
 
 
 @contextmanager
 def writing(location: Location, study: Study) -> Iterator[Writer]:
     """Hold the store, made or grown to take the study."""
+    location.require_writable()
     if not find_manifest(location):
         location.create()
         with suppress(AlreadyExistsError):
             first = group(grow(None, study, location).attributes())
             location.write_json("zarr.json", first, exclusive=True)
-    with Lease(location) as lease:
+    with Lease(location) as fence:
         stored = read_manifest(location)
         manifest = signed(grow(stored, study, location))
         for before, after in zip(_labels(stored.study), _labels(manifest.study), strict=True):
@@ -90,34 +143,44 @@ def writing(location: Location, study: Study) -> Iterator[Writer]:
                 more = f", and {len(renamed) - 1} more have new labels" if renamed[1:] else ""
                 log.warning('In %s, "%s" is now called "%s"%s', location, *renamed[0], more)
         if not manifest.laid_out:
-            manifest = _lay_out(location, manifest)
-        yield Writer(location, manifest, lease)
+            manifest = _lay_out(fence, manifest)
+        yield Writer(fence, manifest)
 
 
 def _labels(study: Study) -> tuple[list[str], list[str]]:
     return [s.label for s in study.scenarios], [method.label for method in study.estimators]
 
 
-def _lay_out(location: Location, manifest: Manifest) -> Manifest:
+def _lay_out(fence: Fence, manifest: Manifest) -> Manifest:
     """Record the manifest first: if this is cut short, the next run knows what to finish."""
-    labels = coordinates(manifest.study)
-    auxiliary = {"coordinates": " ".join(name for name in labels if name != labels[name][0])}
-    location.write_json("zarr.json", group(manifest.attributes() | auxiliary))
-    for name in ("runs", "detail"):
-        location.write_json(f"{name}/zarr.json", group())
+    location, labels = fence.location, coordinate_arrays(fence.location, manifest.study)
+    auxiliary = " ".join(array.path for array, _ in labels if array.dims != (array.path,))
+
+    def record(laid_out: bool) -> Manifest:
+        attributes = replace(manifest, laid_out=laid_out).attributes() | {"coordinates": auxiliary}
+        fence.write({"zarr.json": as_json(group(attributes))})
+        return replace(manifest, laid_out=laid_out)
+
+    record(False)
+    objects = {f"{name}/zarr.json": as_json(group()) for name in ("runs", "detail")}
     for name in root_names(manifest.study):
-        root_array(location, manifest.study, name).declare()
-    for name, (dim, values) in labels.items():
-        kind = "string" if values.dtype == object else values.dtype.name
-        array = StoredArray(location, name, (dim,), values.shape, values.shape, kind, _COORDINATE)
-        array.declare()
-        array.raw()[:] = values
-    location.tidy(
-        lambda name: (
-            name not in labels
-            and location.read_json(f"{name}/zarr.json").get("attributes") == _COORDINATE
-        )
-    )
-    manifest = replace(manifest, laid_out=True)
-    location.write_json("zarr.json", group(manifest.attributes() | auxiliary))
-    return manifest
+        objects |= root_array(location, manifest.study, name).declaration()
+    for array, values in labels:
+        objects |= array.declaration() | array.encode(..., values)
+    fence.write(objects)
+    _tidy(fence, {key.partition("/")[0] for key in objects})
+    return record(True)
+
+
+def _tidy(fence: Fence, current: set[str]) -> None:
+    """Remove what would trouble xarray: half-written files at the root, and stale coordinates."""
+    location = fence.location
+    for name in {*location.names("", of_folders=True)} - current:
+        with suppress(FileNotFoundError, ValueError):
+            if location.read_json(f"{name}/zarr.json").get("attributes") == COORDINATE:
+                fence.delete([f"{name}/c.0"])
+                fence.delete([f"{name}/zarr.json"])
+                with suppress(OSError):
+                    Path(location.path, name).rmdir()
+    for file in () if location.is_remote else Path(location.path).glob("zarr.json#*"):
+        file.unlink()

@@ -1,0 +1,17 @@
+# Whoever reaches a scheduler can run code on its workers, and so read their credentials.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: sweep
+spec:
+  podSelector:
+    matchLabels: { dask.org/cluster-name: sweep }
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - podSelector:
+            matchLabels: { dask.org/cluster-name: sweep }
+        - podSelector:
+            matchLabels: { app: sweep-driver }
+        - namespaceSelector:
+            matchLabels: { kubernetes.io/metadata.name: dask-operator }

@@ -1,0 +1,145 @@
+"""Clusters beyond this machine: a scheduler that is running, or one described in a file."""
+
+import json
+import logging
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from distributed import Client, Security
+
+from sweep.catalog.values import Invalid, lower_keys, suggest, whole, word
+from sweep.errors import InputError, SweepError
+from sweep.study.files import read
+
+CONNECT_SECONDS = 5
+_BATCH_SYSTEMS = ("SLURM", "PBS", "SGE", "LSF", "HTCondor", "OAR", "Moab")
+# By kind: the class, and the extra that installs it.
+KINDS = {name.lower(): (f"dask_jobqueue:{name}Cluster", "jobqueue") for name in _BATCH_SYSTEMS} | {
+    "local-jobs": ("dask_jobqueue.local:LocalCluster", "jobqueue"),
+    "kubernetes": ("dask_kubernetes.operator:KubeCluster", "kubernetes"),
+}
+_KEYS = ("kind", "min_workers", "max_workers", "options")
+
+
+def elsewhere(
+    scheduler: str | None, tls: Mapping[str, Path | None], cluster: Path | None
+) -> Callable[[int], AbstractContextManager[Client]]:
+    """Files are checked now, and the cluster is reached once there is work for it."""
+    for name in ("distributed", "distributed.client"):  # We say what has gone wrong.
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    if cluster:
+        described = read_cluster(cluster)
+        return lambda _: _described_cluster(cluster, *described)
+    address = _address(scheduler or "")
+    security = _security(address, tls)
+    return lambda _: _running_scheduler(address, security)
+
+
+def _address(given: str) -> str:
+    """It may be the path of Dask's scheduler file."""
+    try:
+        address = (
+            json.loads(Path(given).read_text())["address"] if given.endswith(".json") else given
+        )
+    except (OSError, ValueError, LookupError, TypeError):
+        raise InputError(
+            f"There is no scheduler file {given}; has the scheduler started?"
+        ) from None
+    if not re.fullmatch(r"((tcp|tls)://)?[^/@]+:\d{1,5}", str(address)):
+        raise InputError(f"--scheduler {given} is no address; write tcp://HOST:PORT, or tls://")
+    return str(address)
+
+
+def _security(address: str, tls: Mapping[str, Path | None]) -> Security:
+    """`tls` has keywords of Dask's Security, which also reads Dask's own configuration."""
+    given: dict[str, Any] = {name: str(file) for name, file in tls.items() if file}
+    for file in given.values():
+        if not Path(file).is_file():
+            raise InputError(f"There is no TLS file {file}; check the path")
+    if given and not address.startswith("tls://"):
+        raise InputError(f"The --tls options need a tls:// address, and not {address}")
+    with suppress(OSError):
+        security = Security(**given)
+        if security.get_connection_args("client")["ssl_context"] or not address.startswith("tls"):
+            return security
+    raise InputError(f"{address} needs --tls-ca-file, --tls-cert and --tls-key, as PEM files")
+
+
+@contextmanager
+def _running_scheduler(address: str, security: Security) -> Iterator[Client]:
+    try:
+        client = Client(address, security=security, timeout=CONNECT_SECONDS, set_as_default=False)
+    except OSError as error:
+        raise SweepError(
+            f"No scheduler answered at {address} ({error.__cause__ or error}); check the address, "
+            "and any TLS files"
+        ) from None
+    with client:
+        yield client
+
+
+def read_cluster(file: Path) -> tuple[str, dict[str, int], dict[str, Any]]:
+    """A cluster file's kind, its keywords for `adapt`, and those for its class."""
+    if not file.is_file():
+        raise InputError(f"There is no cluster file {file}; check the path")
+    key = "the file"
+    try:
+        table = {"min_workers": 0, "options": {}} | lower_keys(read(file))
+        for key in table:
+            if key not in _KEYS:
+                raise Invalid("is not a setting of a cluster", suggest(key, _KEYS))
+        kind = word(*KINDS)(table.get(key := "kind"))
+        most = whole(1, 100_000)(table.get(key := "max_workers"))
+        fewest = whole(0, most)(table[key := "min_workers"])
+        if not isinstance(options := table[key := "options"], dict):
+            raise Invalid("must be a table", "write [options] above them")
+        if KINDS[kind][1] == "jobqueue" and not options.keys() >= {"cores", "memory"}:
+            raise Invalid("must give cores and memory", 'write cores = 8 and memory = "16GB", say')
+    except Invalid as error:
+        raise InputError(f"{file}: {key} {error}") from None
+    adapt = {"minimum": fewest, "maximum": most}
+    if KINDS[kind][1] == "jobqueue":
+        # Whoever can reach a scheduler can run code as this user. One thread a process is fastest.
+        scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+        safe = {"security": True, "processes": options["cores"], "shared_temp_directory": "."}
+        options = (
+            safe | options | {"scheduler_options": scheduler | options.get("scheduler_options", {})}
+        )
+    return kind, adapt, options
+
+
+async def _try_a_job(cluster: Any) -> None:
+    """Submit one and cancel it. Adaptive scaling would only log a refusal, and wait for ever."""
+    spec = cluster.new_spec
+    job = spec["cls"](cluster.scheduler_address, name="trial", **spec["options"])
+    await job.start()
+    await job.close()
+
+
+@contextmanager
+def _described_cluster(
+    file: Path, kind: str, adapt: dict[str, int], options: dict[str, Any]
+) -> Iterator[Client]:
+    name, extra = KINDS[kind]
+    try:
+        start = resolve_name(name)
+    except ImportError:
+        raise InputError(
+            f'{file}: kind = "{kind}" needs an extra; in a clone, pip install ".[{extra}]"'
+        ) from None
+    with ExitStack() as stack:
+        try:
+            cluster = stack.enter_context(start(**options))
+            if extra == "jobqueue":
+                cluster.sync(_try_a_job, cluster)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{file} [options]: {error}") from None
+        except Exception as error:
+            raise SweepError(f"The cluster of {file} did not start: {error}") from None
+        # The driver submits only a few tasks ahead, so even a short queue has to ask for more.
+        cluster.adapt(**adapt, **({"target_duration": "100ms"} if extra == "jobqueue" else {}))
+        yield stack.enter_context(Client(cluster, set_as_default=False))

@@ -1,0 +1,82 @@
+"""What a cluster is sent. A worker checks that it is fit for the run before it does any of it."""
+
+import pickle
+import socket
+import time
+from contextlib import closing
+from functools import lru_cache
+from typing import NamedTuple
+
+from sweep.engine.task import Task, diagnose, perform
+from sweep.errors import InputError, StoreError, SweepError
+from sweep.store.failures import Failure
+from sweep.store.fence import Fence
+from sweep.store.location import Location
+from sweep.store.writer import Piece
+from sweep.versions import identity
+
+# The driver's identity, and the store, lease and proof of the run. Its types are Python's own, so
+# that a worker of any version can read it.
+Ticket = tuple[tuple[tuple[str, str], ...], str, int, str]
+PROOFS = "runs/proofs"
+_ATTEMPTS = 2
+_SHARING_SECONDS = 5.0  # A shared file system may take a moment to show a new file.
+
+
+class Report(NamedTuple):
+    pieces: list[Piece]
+    failures: dict[int, list[Failure]]  # By the task's position.
+    seconds: float
+
+
+def work(ticket: Ticket, pickled_tasks: bytes) -> Report:
+    """Write the tasks' large arrays, and return the small ones. Doing this twice does no harm."""
+    fence, start = admit(ticket), time.perf_counter()
+    tasks: list[Task] = pickle.loads(pickled_tasks)
+    pieces, failures = [], {}
+    for n, task in enumerate(tasks):
+        for attempt in range(1, _ATTEMPTS + 1):
+            try:
+                pieces += _store(task, fence)
+                break
+            except (StoreError, InputError):
+                raise
+            except Exception as error:
+                if attempt == _ATTEMPTS:
+                    failures[n] = diagnose(task, error)
+    return Report(pieces, failures, time.perf_counter() - start)
+
+
+def _store(task: Task, fence: Fence) -> list[Piece]:
+    pieces, is_whole = [], len(task.networks) == task.jobs[0].detail.block
+    with closing(perform(task)) as parts:
+        for chunks, small in parts:
+            if chunks:
+                fence.write(chunks, final=is_whole)
+            pieces += small
+    return pieces
+
+
+@lru_cache(16)
+def admit(ticket: Ticket) -> Fence:
+    """Raise unless this process has the driver's versions, and can read and write its store."""
+    expected, path, lease, proof = ticket
+    who, own = f"A worker on {socket.gethostname()}", identity()
+    if differences := [(k, own.get(k), v) for k, v in expected if own.get(k) != v]:
+        listed = "; ".join(f"{k} {theirs}, not {ours}" for k, theirs, ours in differences)
+        raise SweepError(f"{who} has other versions ({listed}); install the driver's there")
+
+    fence, deadline = Fence(Location(path), lease), time.monotonic() + _SHARING_SECONDS
+    try:
+        fence.location.require_writable()
+        while fence.location.read(f"{PROOFS}/{proof}") is None:
+            if time.monotonic() > deadline:
+                raise StoreError(
+                    f"it does not see this run's store at {path}; use a bucket, or a path that "
+                    "all machines share, with the same endpoint everywhere"
+                )
+            time.sleep(0.2)
+        fence.write({f"{PROOFS}/{proof}-written": b"{}"}, final=True)
+    except (SweepError, OSError) as error:
+        raise StoreError(f"{who} cannot use the store: {error}") from None
+    return fence

@@ -1,0 +1,90 @@
+"""Finding chunks that are corrupt, or missing although `status` says that they were stored."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from sweep.arrays import Array, Flags
+from sweep.errors import SweepError
+from sweep.store.array import Index, StoredArray
+from sweep.store.layout import DetailGroup, coordinate_arrays, is_stored, root_array, root_names
+from sweep.store.location import Location
+from sweep.store.manifest import Manifest
+
+_AT_ONCE = 8  # Chunks in memory.
+Cells = tuple[list[int] | slice, slice, slice]  # Of (scenario, network, estimator).
+_NO_CELLS = (slice(0),) * 3
+
+
+@dataclass(frozen=True)
+class Damage:
+    key: str
+    problem: str
+    cells: Cells  # The results that it spoils.
+
+
+def find_damage(location: Location, manifest: Manifest) -> tuple[list[Damage], Array]:
+    """Every damaged chunk, and `status` as far as it can be read."""
+    study, found = manifest.study, []
+    ledger, counts = root_array(location, study, "status"), root_array(location, study, "tp")
+    status = np.zeros(ledger.shape, np.int8)
+    for index in ledger.touched():
+        cells = _cells(ledger, index)
+        # A chunk of `status` is made before any of the results that it covers.
+        results = counts.touched((*cells[:2], 0, cells[2]))
+        is_owed = any(location.read(counts.key(other)) is not None for other in results)
+        if not (problem := _problem(ledger, index)):
+            status[cells] = ledger[cells]
+        elif is_owed or problem != "missing":
+            found.append(Damage(ledger.key(index), problem, cells))
+
+    chunks = _chunks(location, manifest, is_stored(status))
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        while batch := list(islice(chunks, 1000)):
+            problems = pool.map(lambda chunk: _problem(*chunk[:2]), batch)
+            for (array, index, cells, is_owed), problem in zip(batch, problems, strict=True):
+                if problem and (is_owed or problem != "missing"):
+                    found.append(Damage(array.key(index), problem, cells))
+    return found, status
+
+
+def _chunks(
+    location: Location, manifest: Manifest, stored: Flags
+) -> Iterator[tuple[StoredArray, Index, Cells, bool]]:
+    """All but those of `status`, each with its cells and whether it must exist."""
+    study = manifest.study
+    for array, _ in coordinate_arrays(location, study) if manifest.laid_out else ():
+        yield array, (0,), _NO_CELLS, True
+    for name in root_names(study):
+        array = root_array(location, study, name)
+        for index in array.touched() if name != "status" else ():
+            yield array, index, (cells := _cells(array, index)), bool(stored[cells].any())
+    for rows in manifest.rows.values():
+        group = DetailGroup.of(
+            location, study, study.scenarios[rows[0]].settings, manifest.blocks[rows[0]]
+        )
+        for array in map(group.__getitem__, group.names):
+            for index in array.touched():
+                cells = (rows, *_cells(array, index)[1:])
+                if stored[cells].any():  # Any other is written whole before it is used.
+                    yield array, index, cells, True
+
+
+def _cells(array: StoredArray, index: Index) -> Cells:
+    region = array.region(index)
+    return region.get("scenario", slice(0)), region["network"], region.get("estimator", slice(None))
+
+
+def _problem(array: StoredArray, index: Index) -> str | None:
+    if (content := array.location.read(array.key(index))) is None:
+        return "missing"
+    try:
+        array.decode(
+            tuple(part.start for part in array.region(index).values()), {array.key(index): content}
+        )
+    except SweepError:
+        return "corrupt or cut short"
+    return None

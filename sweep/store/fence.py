@@ -1,0 +1,107 @@
+"""Writes that can land only while their run holds the store, however long they were held up.
+
+In a folder, each is a rename out of the lease's own subfolder, which the next holder takes away. In
+a bucket, each is conditional on the object being as it was when the lease was last seen to hold.
+"""
+
+import errno
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from obstore.exceptions import AlreadyExistsError, PreconditionError
+
+from sweep.errors import StoreError
+from sweep.store.location import Location
+
+LEASES, _STAGING = "runs/leases", "runs/staging"
+_CONDITIONAL_TRIES = 5
+
+
+def lease_numbers(location: Location) -> list[int]:
+    return [int(name) for name in location.names(LEASES) if name.isdigit()]
+
+
+@dataclass(frozen=True)
+class Fence:
+    location: Location
+    lease: int
+
+    @property
+    def _staging(self) -> Path:
+        return Path(self.location.path, _STAGING, str(self.lease))
+
+    def put_up(self) -> None:
+        """From now on no write under an earlier lease can land."""
+        if not self.location.is_remote:
+            self._staging.mkdir(parents=True, exist_ok=True)
+            for folder in list(self._staging.parent.iterdir()):
+                if folder.stem.isdigit() and int(folder.stem) < self.lease:
+                    shutil.rmtree(folder.rename(folder.with_suffix(".over")), ignore_errors=True)
+        self.check()
+
+    def check(self) -> None:
+        if max(lease_numbers(self.location), default=0) != self.lease:
+            raise StoreError(f"This run no longer holds {self.location}, so it stops writing")
+
+    def write(self, objects: Mapping[str, bytes], *, final: bool = False) -> None:
+        """Each atomically, in no order. If `final`, any run would write these very bytes there."""
+        location, left = self.location, list(objects)
+        if not location.is_remote:
+            for key, content in objects.items():
+                self._rename_into_place(key, content)
+            return
+        for _ in range(_CONDITIONAL_TRIES):
+            modes = ["overwrite"] * len(left) if final else location.each(self._condition, left)
+            if not final:
+                self.check()
+            puts = ((key, objects[key], mode) for key, mode in zip(left, modes, strict=True))
+            # One can fail because its own first try landed, unanswered.
+            if not (left := list(filter(None, location.each(self._put, puts)))):
+                return
+        raise StoreError(f"{location}/{left[0]} keeps changing; is another program writing it?")
+
+    def delete(self, keys: Iterable[str]) -> None:
+        self.check()
+        self.location.each(self.location.delete, keys)
+
+    def _condition(self, key: str) -> Any:
+        with suppress(FileNotFoundError):
+            seen = self.location.request(lambda store: store.head(key))
+            return {name: seen[name] for name in ("e_tag", "version") if seen[name]}
+        return "create"
+
+    def _put(self, what: tuple[str, bytes, Any]) -> str | None:
+        """The key, if its condition failed."""
+        key, content, mode = what
+        with suppress(AlreadyExistsError, PreconditionError):
+            self.location.request(
+                lambda store: store.put(key, content, mode=mode, use_multipart=False)
+            )
+            return None
+        return key
+
+    def _rename_into_place(self, key: str, content: bytes) -> None:
+        staged, target = self._staging / uuid.uuid4().hex, Path(self.location.path, key)
+        try:
+            with staged.open("wb") as file:
+                file.write(content)
+                if key == "zarr.json":  # All else can be recomputed after a power failure.
+                    file.flush()
+                    os.fsync(file.fileno())
+            target.parent.mkdir(parents=True, exist_ok=True)
+            staged.replace(target)
+        except OSError as error:
+            staged.unlink(missing_ok=True)
+            self.check()
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise StoreError(
+                    f"{self.location} cannot be written: {error.strerror}. What was stored is "
+                    "safe; make room, or move the store, and run again"
+                ) from None
+            raise

@@ -1,0 +1,87 @@
+"""What cannot run without Docker or Kubernetes is validated offline."""
+
+import inspect
+import json
+import os
+import re
+import subprocess
+from importlib.resources import files
+from pathlib import Path
+
+import jsonschema
+import kubernetes_validate
+import yaml
+from dask_kubernetes.operator import KubeCluster
+from servers import installed
+
+from sweep.engine.remote import read_cluster
+
+DEPLOY = Path(__file__).parents[2] / "deploy"
+
+
+def strict(schema):
+    """Kubernetes drops a misspelt field in silence."""
+    if isinstance(schema, dict):
+        closed = (
+            {"additionalProperties": False}
+            if schema.get("type") == "object" and "properties" in schema
+            else {}
+        )
+        return closed | {key: strict(part) for key, part in schema.items()}
+    return schema
+
+
+def test_the_manifests_fit_their_schemas():
+    crds = files("dask_kubernetes") / "operator/deployment/helm/dask-kubernetes-operator/crds"
+    kinds = []
+    for file in sorted(DEPLOY.glob("kubernetes/*.yaml")):
+        for manifest in yaml.safe_load_all(file.read_text()):
+            kinds.append(kind := manifest["kind"])
+            if kind.startswith("Dask"):
+                (version,) = yaml.safe_load((crds / f"{kind.lower()}.yaml").read_text())["spec"][
+                    "versions"
+                ]
+                schema = version["schema"]["openAPIV3Schema"]["properties"]["spec"]
+                jsonschema.Draft4Validator(strict(schema)).validate(manifest["spec"])
+            else:
+                kubernetes_validate.validate(
+                    manifest, kubernetes_validate.latest_version(), strict=True
+                )
+    assert kinds == ["DaskCluster", "NetworkPolicy", "DaskAutoscaler", "Job"]
+
+
+def test_the_cluster_file_fits_the_operator():
+    _, adapt, options = read_cluster(DEPLOY / "kubernetes/cluster.toml")
+    assert options.keys() <= inspect.signature(KubeCluster).parameters.keys()
+    inspect.signature(KubeCluster.adapt).bind(None, **adapt)
+
+
+def test_compose_publishes_only_on_loopback():
+    line = [installed("docker-compose", "docker-compose"), "--file", DEPLOY / "docker/compose.yaml"]
+    keys = os.environ | {"SWEEP_S3_KEY": "a", "SWEEP_S3_SECRET": "b"}
+    output = subprocess.check_output([*line, "--profile=*", "config", "--format=json"], env=keys)
+    services = json.loads(output)["services"]
+    assert services.keys() == {"s3", "bucket", "scheduler", "worker", "sweep"}
+    assert [port["host_ip"] for s in services.values() for port in s.get("ports", [])] == [
+        "127.0.0.1"
+    ]
+    build = services["worker"]["build"]
+    assert Path(build["context"], build["dockerfile"]).is_file()
+
+
+def test_the_images_compiling_step_leaves_nothing_for_the_shipped_studies(command, monkeypatch):
+    cpu = re.search(r"ARG CPU=(.*)", (DEPLOY / "docker/Dockerfile").read_text())[1]
+    for name, value in {"CPU_NAME": cpu, "CPU_FEATURES": "", "CACHE_DIR": "cache"}.items():
+        monkeypatch.setenv(f"NUMBA_{name}", value)
+    command("plan", DEPLOY / "docker/precompile.toml")
+    compiled = sorted(Path("cache").rglob("*.nbc"))
+    command(
+        "run",
+        "pinto-base",
+        "berry-widder-abundances",
+        "berry-widder-keystones",
+        "--set",
+        "networks=2",
+    )
+    assert len(compiled) > 20
+    assert sorted(Path("cache").rglob("*.nbc")) == compiled

@@ -1,0 +1,168 @@
+"""Servers on loopback: a real S3 server, and a proxy that makes it misbehave."""
+
+import asyncio
+import http.client
+import json
+import random
+import socket
+import subprocess
+import sys
+import threading
+import time
+import uuid
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import botocore.session
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+
+KEY, SECRET = "test-key-id", "not-a-real-secret"
+_SEAWEEDFS = "seaweedfs=4.18"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def new_prefix(bucket="private"):
+    return f"s3://{bucket}/{uuid.uuid4().hex[:8]}/store.zarr"
+
+
+def installed(package, program):
+    """A program from conda-forge, put inside the Python environment when first asked for."""
+    prefix = Path(sys.prefix, "programs", package)
+    if not (prefix / "installed").exists():
+        import rattler
+
+        async def install():
+            system = rattler.VirtualPackage.detect()
+            records = await rattler.solve(["conda-forge"], [package], virtual_packages=system)
+            await rattler.install(records, prefix, show_progress=False)
+
+        asyncio.run(install())
+        (prefix / "installed").touch()
+    return prefix / "bin" / program
+
+
+@contextmanager
+def seaweedfs(folder, port):
+    """It has the buckets `private` and `public`, the second of which anyone may read."""
+    keys = [{"accessKey": KEY, "secretKey": SECRET}]
+    identities = [
+        {"name": "tests", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]},
+        {"name": "anonymous", "actions": ["Read:public", "List:public"]},
+    ]
+    Path(folder, "s3.json").write_text(json.dumps({"identities": identities}))
+    ports = [
+        f"-{part}.port{kind}={free_port()}"
+        for part in ("master", "volume", "filer")
+        for kind in ("", ".grpc")
+    ]
+    line = [
+        *(installed(_SEAWEEDFS, "weed"), "server", f"-dir={folder}", *ports),
+        *("-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-volume.max=100"),
+        *(
+            "-master.volumeSizeLimitMB=1000",
+            "-master.peers=none",
+            "-s3",
+            f"-s3.port={port}",
+        ),
+        *(f"-s3.port.grpc={free_port()}", "-s3.port.iceberg=0", f"-s3.config={folder}/s3.json"),
+    ]
+    with (
+        Path(folder, "log").open("w") as log,
+        subprocess.Popen(line, stdout=log, stderr=log) as server,
+    ):
+        try:
+            _make_buckets(port, server)
+            yield server
+        finally:
+            server.kill()
+
+
+def _make_buckets(port, server):
+    client = botocore.session.Session().create_client(
+        "s3",
+        "us-east-1",
+        endpoint_url=f"http://127.0.0.1:{port}",
+        aws_access_key_id=KEY,
+        aws_secret_access_key=SECRET,
+        config=Config(retries={"total_max_attempts": 1}),
+    )
+    deadline = time.monotonic() + 90
+    for bucket in ("private", "public"):
+        while True:
+            assert server.poll() is None
+            assert time.monotonic() < deadline
+            with suppress(BotoCoreError, ClientError):
+                client.create_bucket(Bucket=bucket)
+            with suppress(BotoCoreError, ClientError):
+                client.put_object(Bucket=bucket, Key="ready", Body=b"x" * 2000)
+                break
+            time.sleep(0.2)
+
+
+class Proxy(ThreadingHTTPServer):
+    """`fault(method, path)` gives what befalls a request: None, or one of `_Relay`'s faults."""
+
+    request_queue_size = 128
+
+    def __init__(self, port):
+        super().__init__(("127.0.0.1", 0), _Relay)
+        self.target, self.endpoint = port, f"http://127.0.0.1:{self.server_port}"
+        self.fault, self.requests, self.caused = lambda method, path: None, [], []
+        self.open, self.most_open = set(), 0
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, *_):
+        """Clients hang up on a stall."""
+
+    def fail_at_random(self, share, *faults):
+        chance = random.Random(0)
+        self.fault = lambda *_: chance.choice(faults) if chance.random() < share else None
+
+
+class _Relay(BaseHTTPRequestHandler):
+    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+
+    def relay(self):
+        proxy = self.server
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        proxy.requests.append((self.command, self.path))
+        proxy.open.add(self)
+        proxy.most_open = max(proxy.most_open, len(proxy.open))
+        fault = proxy.fault(self.command, self.path)
+        proxy.caused += [fault] * bool(fault)
+        time.sleep({"slow": 0.05, "stall": 3}.get(fault, 0))
+        proxy.open.discard(self)
+        if fault in ("stall", "away"):
+            self.close_connection = True
+        elif fault == "503":
+            self.answer(503, [], b"<Error><Code>SlowDown</Code></Error>")
+        else:
+            upstream = http.client.HTTPConnection("127.0.0.1", proxy.target)
+            upstream.request(self.command, self.path, body, dict(self.headers))
+            response = upstream.getresponse()
+            if fault == "unanswered":  # It has taken effect, but the client cannot know.
+                self.close_connection = True
+            else:
+                self.answer(response.status, response.getheaders(), response.read())
+            upstream.close()
+
+    do_GET = do_PUT = do_HEAD = do_POST = do_DELETE = relay
+
+    def answer(self, status, headers, body):
+        self.send_response_only(status)
+        headers = {"Content-Length": len(body)} | dict(headers)
+        for name, value in headers.items():
+            if name != "Transfer-Encoding":
+                self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
