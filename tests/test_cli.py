@@ -95,7 +95,7 @@ def test_labels_stay_text(command, run):
         (["run", "pinto-base", "--set", "hosts.cuont=3"], "did you mean hosts.count?"),
         (["run", "pinto-base", "--set", "networks"], "must be KEY=VALUE"),
         (["run", "pinto-base", "--workers", "0"], "--workers"),
-        (["run", "pinto-base", "--store", "s3://bucket/a.zarr"], "keeps stores in folders"),
+        (["run", "pinto-base", "--store", "ftp://bucket/a.zarr"], "must start with s3://"),
         (["summary", "nowhere.zarr"], "There is no store"),
         (["status", "."], "There is no store"),
     ],

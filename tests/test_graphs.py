@@ -164,3 +164,24 @@ def test_they_are_kept_for_every_network_whatever_the_detail_and_however_the_sto
     assert grown.abundance.isnull().all()
     run(STUDY, "whole.zarr", detail=0)
     assert_same_bits("grown.zarr", "whole.zarr")
+
+
+def test_both_sides_are_over_the_networks_that_an_estimator_applies_to(run):
+    text = "networks = 3\ncommunity.species = 20\nanalyses = 'graph'\nestimators = ['sparcc']\n"
+    text += "[scenarios.counted]\nmeasurement.scale = 'counts'\n"
+    text += "[scenarios.other]\ncommunity.density = 0"
+    results = run(f"extends = 'berry-widder-standard'\n{text}")
+    pooled = sweep.graphs(results, pool=True).true_graph.squeeze()
+    np.testing.assert_allclose(pooled, results.true_graph.sel(scenario="counted").mean("network"))
+    assert sweep.graphs(results).distant_pairs.sel(scenario="other").isnull().all()
+
+
+def test_a_selection_that_would_change_a_sum_is_refused(results):
+    for reduce, selection in [
+        (sweep.graphs, {"degree": [1, 2]}),
+        (lambda some: sweep.compare(some, "near_false_edges", "spearman"), {"distance": 2}),
+    ]:
+        with pytest.raises(sweep.InputError, match="needs all of"):
+            reduce(results.sel(selection))
+    with pytest.raises(sweep.InputError, match="must be True or False"):
+        sweep.graphs(results, pool="community_species")

@@ -131,6 +131,10 @@ def test_a_study(run, command):
     ours = measure(one, "keystone_correlation").sel(graph="true", feature="degree")
     assert ours == pytest.approx(expected)
     assert sweep.replay("store.zarr", results.scenario.item(1), 3).differs_from_store == []
-    assert "(pooled)" in command("summary", "store.zarr", "--keystones").stdout
+    printed = command("summary", "store.zarr", "--keystones", "--threshold", "0.5").stdout
+    assert f"{claim.measured:.3f}" in printed
+    assert f"{pooled.lost.sel(route='indirect', path_sign='positive'):.3f}\n" in printed
+    with pytest.raises(sweep.InputError, match="needs all of feature"):
+        sweep.keystones(results.sel(feature="degree"))
     with pytest.raises(sweep.InputError, match="thresholds"):
         sweep.keystones(results, ["high"])

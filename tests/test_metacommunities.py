@@ -58,7 +58,7 @@ def test_specialists_keep_to_their_habitats_even_in_hosts_that_are_replaced(sett
     text = "hosts = { count = 400, specialists = 0.3, interaction_sd = 0.25 }\n"
     text += "community = { arcs_per_species = 0.1, capacity = 1 }\n"
     result = one(settings(STANDARD + text + "dynamics.on_extinction = 'redraw'"))
-    assert result.counts["replaced"][0] > 10
+    assert result.counts["replaced"][0] == result.counts["tried"][0] - 400 > 10
     present = result.last.hosts.initial > 0
     shares = np.array([present[0::2].mean(axis=0), present[1::2].mean(axis=0)])
     assert (shares == 0).sum(axis=1).tolist() == [19, 19]
@@ -115,7 +115,7 @@ def test_a_hopeless_scenario_integrates_one_batch_of_hosts_a_network(settings, m
     result = one(settings(STANDARD + "community.density = 0.3"))
     assert not result.found[0]
     assert (result.counts["attempts"][0], result.counts["diverged"][0]) == (100, 16)
-    assert integrated == [16]
+    assert integrated == [16] == result.counts["tried"].tolist()
 
 
 def test_the_shortcuts_find_the_networks_that_trying_everything_finds(settings, monkeypatch):

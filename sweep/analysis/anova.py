@@ -42,7 +42,7 @@ def _moments(values: Floats) -> Floats:
 
 
 def _lazily(function: Callable[..., float], *arrays: xr.DataArray) -> xr.DataArray:
-    each = np.vectorize(function, otypes=[float])
+    each = np.errstate(invalid="ignore")(np.vectorize(function, otypes=[float]))
     result: xr.DataArray = xr.apply_ufunc(each, *arrays, dask="parallelized", output_dtypes=[float])
     return result
 

@@ -18,9 +18,13 @@ def graphs(results: xr.Dataset, pool: bool = False) -> xr.Dataset:
     """
     counted = ["distant_pairs", "distant_edges", "two_step_pairs", "two_step_edges"]
     counted += ["true_degrees", "inferred_degrees"]
-    require_analysis(results, "graphs", "graph", [*counted, *MEASURES["r2"].needs])
+    shapes = ["true_graph", "inferred_graph"]
+    require_analysis(results, "graphs", "graph", counted + shapes)
     over = pooling(results, pool)
-    totals, true, inferred = results[counted].sum(over), results.true_graph, results.inferred_graph
+    # Both sides are over the same networks: those for which the estimator has a result.
+    results = results[counted + shapes].where(results.distant_pairs.notnull().any("distance"))
+    totals = results[counted].sum(over, min_count=1)
+    true, inferred = results.true_graph, results.inferred_graph
     summary = {
         "true_graph": ratio(true.sum(over), true.count(over)),
         "inferred_graph": ratio(inferred.sum(over), inferred.count(over)),

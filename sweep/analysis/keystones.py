@@ -31,7 +31,7 @@ def keystones(
     `accuracy` and `accuracy_se` are those of telling them from the rest, by each `graph` and
     `split`. `lost` is what a removal costs on average, by `route` and `path_sign`.
     """
-    require_analysis(results, "keystones", "keystones", [*_NEEDS, "lost"], "species")
+    require_analysis(results, "keystones", "keystones", [*_NEEDS, "lost"])
     levels = np.ravel(thresholds)
     if levels.dtype.kind not in "if" or not levels.size or not (levels > 0).all():
         raise InputError(f"thresholds = {thresholds!r} must be numbers above 0, like [2, 3]")

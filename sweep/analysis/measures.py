@@ -4,6 +4,7 @@ from pkgutil import resolve_name
 
 import xarray as xr
 
+from sweep.analysis.networks import require_whole
 from sweep.catalog.measures import MEASURES
 from sweep.catalog.values import suggest
 from sweep.catalog.variables import Status
@@ -15,6 +16,7 @@ def measure(results: xr.Dataset, name: str) -> xr.DataArray:
     if name not in known:
         raise InputError(f"{name} is not a score in these results; {suggest(str(name), known)}")
     function = MEASURES[name].function
+    require_whole(results, name, MEASURES[name].needs, MEASURES[name].dims)
     values: xr.DataArray = resolve_name(function)(results) if function else results[name]
     return values
 

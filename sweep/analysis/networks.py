@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from sweep.arrays import Array, Floats
+from sweep.catalog.variables import LABELS, VARIABLES
 from sweep.errors import InputError
 
 
@@ -20,7 +21,7 @@ def require_results(results: object, function: str, *dims: str) -> None:
 
 
 def require_analysis(
-    results: xr.Dataset, function: str, analysis: str, names: Sequence[str], *dims: str
+    results: xr.Dataset, function: str, analysis: str, names: Sequence[str]
 ) -> None:
     require_results(results, function, "network")
     if not results.keys() >= {*names}:
@@ -28,7 +29,21 @@ def require_analysis(
             f"These results have no {analysis} analysis; run the study with "
             f'analyses = ["{analysis}"], into another store'
         )
-    require_results(results, function, *dims)
+    require_whole(results, function, names, ("time", "estimator"))
+
+
+def require_whole(
+    results: xr.Dataset, function: str, names: Sequence[str], but: Sequence[str]
+) -> None:
+    """A selection along a dimension that is summed over would give a wrong answer.
+
+    Species may be chosen, but not one alone.
+    """
+    for dim in (dim for name in names for dim in VARIABLES[name].dims if dim not in but):
+        there = results[dim].to_numpy().tolist() if dim in results.dims else None
+        degrees = range(max(results.sizes.get("partner", 0), len(there or ())))
+        if not there or (dim != "species" and there != [*LABELS.get(dim, degrees)]):
+            raise InputError(f"{function} needs all of {dim}; select from its result instead")
 
 
 def described(variables: Mapping[str, xr.DataArray], results: xr.Dataset) -> xr.Dataset:
@@ -41,6 +56,8 @@ def described(variables: Mapping[str, xr.DataArray], results: xr.Dataset) -> xr.
 
 def pooling(results: xr.Dataset, pool: bool) -> list[str]:
     """The dimensions to reduce: `network`, after those of the scenarios if they are pooled."""
+    if pool not in (True, False):
+        raise InputError(f"pool = {pool!r} must be True or False; to pool some, select them first")
     scenarios = ("scenario", *results.attrs.get("axes", "").split()) if pool else ()
     return [*(dim for dim in scenarios if dim in results.dims), "network"]
 

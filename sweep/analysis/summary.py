@@ -19,8 +19,8 @@ def summarize(results: xr.Dataset) -> xr.Dataset:
     `f1_median`, `f1_q75`), and the number of networks for which it is defined (`f1_n`). `n` counts
     the networks scored, `empty` is the share with no edge, and `pooled_precision` is over all their
     edges. `redrawn` is the share that took more than one attempt, `not_found` counts those that ran
-    out of attempts, and `replaced`, `unsettled`, `diverged` and `left_out` are hosts per network.
-    `host_richness`, `host_similarity` and `undecided` are means.
+    out of attempts, and `tried`, `replaced`, `unsettled`, `diverged` and `left_out` are hosts per
+    network. `host_richness`, `host_similarity` and `undecided` are means.
     `recovery` is summed, and gives pooled shares by interaction type, such as `recovered`.
     """
     require_results(results, "summarize", "network")

@@ -1,6 +1,7 @@
 """Results as tables with one row for each combination of labels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 
 import pandas as pd
 import xarray as xr
@@ -9,9 +10,10 @@ from sweep.analysis.graphs import graphs
 from sweep.analysis.keystones import keystones
 from sweep.analysis.summary import summarize
 from sweep.catalog.measures import BY_TYPE
-from sweep.catalog.variables import HOST_COUNTS, MEANS, ROOT, SCORES, VARIABLES, Status
+from sweep.catalog.variables import HOST_COUNTS, LABELS, MEANS, ROOT, SCORES, VARIABLES, Status
 
 ROW = ["scenario", "time", "estimator", "rule"]
+LOSSES = [f"lost_{route}_{sign}" for route in LABELS["route"] for sign in LABELS["path_sign"]]
 POOLED = "(pooled)"
 _CELLS_AT_ONCE = 2**18
 
@@ -47,10 +49,17 @@ def false_edge_table(results: xr.Dataset) -> pd.DataFrame:
     return table[table.pairs > 0].astype({"degree": "Int64", "pairs": int})
 
 
-def keystone_table(results: xr.Dataset) -> pd.DataFrame:
+def keystone_table(results: xr.Dataset, thresholds: Sequence[float]) -> pd.DataFrame:
     """One row for each scenario, time, estimator, graph, split and threshold."""
-    names = ["examined", "keystones", "accuracy", "accuracy_se"]
-    return _with_pooled(keystones, results, names, ["graph", "split", "threshold"])
+    kinds = list(product(LABELS["route"], LABELS["path_sign"]))
+
+    def reduce(results: xr.Dataset, pool: bool = False) -> xr.Dataset:
+        summary = keystones(results, thresholds, pool)
+        lost = (summary.lost.sel(route=route, path_sign=sign, drop=True) for route, sign in kinds)
+        return summary.assign(dict(zip(LOSSES, lost, strict=True)))
+
+    names = ["examined", "keystones", "accuracy", "accuracy_se", *LOSSES]
+    return _with_pooled(reduce, results, names, ["graph", "split", "threshold"])
 
 
 def _with_pooled(

@@ -39,6 +39,8 @@ def claims(results: xr.Dataset) -> pd.DataFrame:
         for case in claim.cases:
             effect = values[case.cells[0]] - sum(values[cell] for cell in case.cells[1:])
             mean, low, high, _, n = map(float, estimate(np.asarray(effect)))
+            if len(case.cells) == 1 and MEASURES[case.cells[0].score].pooled:  # These are shares.
+                low, high = np.clip([low, high], 0, 1)
             verdict = _verdict(low, high, claim)
             rows.append(
                 (

@@ -142,7 +142,8 @@ class Choice:
             try:
                 given[key] = known[key].parse(option)
             except Invalid as error:
-                raise Invalid(f"sets {key}, which {error}") from None
+                remedy = f"its default is {show(known[key].default)}"
+                raise Invalid(f"sets {key}, which {error}", remedy) from None
         options = tuple((key, given.get(key, known[key].default)) for key in known)
         return cls(name, options, tuple(k for k, value in options if value != known[k].default))
 

@@ -102,6 +102,7 @@ VARIABLES = {
     "recovery": Variable("Pairs", (*_EACH, "interaction_type", "edge_sign"), "int32"),
     "undecided": Variable("Pairs still open at the cap on permutations", _EACH, "int32"),
     "attempts": Variable("Communities drawn", (), "int32"),
+    "tried": Variable("Hosts whose fate was found", (), "int32"),
     "replaced": Variable("Hosts that failed and were replaced", (), "int32"),
     "unsettled": Variable("Hosts kept that never settled", (), "int32"),
     "diverged": Variable("Hosts that grew without bound", (), "int32"),
@@ -127,7 +128,7 @@ VARIABLES = {
 
 ROOT = tuple(name for name, variable in VARIABLES.items() if variable.home is Home.ROOT)
 SCORES = (*(name for name, variable in VARIABLES.items() if variable.formula), "auprc")
-HOST_COUNTS = ("replaced", "unsettled", "diverged", "left_out")
+HOST_COUNTS = ("tried", "replaced", "unsettled", "diverged", "left_out")
 MEANS = ("host_richness", "host_similarity", "undecided")  # What else a summary averages.
 
 

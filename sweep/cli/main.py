@@ -3,6 +3,8 @@
 import logging
 import signal
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -166,16 +168,23 @@ def summary(
         bool, typer.Option("--false-edges", help="False positives by distance and degree.")
     ] = False,
     keystones: Annotated[bool, typer.Option("--keystones", help="Classifying keystones.")] = False,
+    thresholds: Annotated[
+        list[float] | None,
+        typer.Option("--threshold", metavar="X", help="For --keystones. [default: 2, 3, 4, 5]"),
+    ] = None,
 ) -> None:
     """Print the scores: a row for each scenario, time, estimator and rule."""
     from sweep.cli import results
 
-    tables = {
+    tables: dict[str, tuple[object, Callable[[str, bool], None]]] = {
         "--per-network": (per_network, results.print_networks),
         "--recovery": (recovery, results.print_recovery),
         "--graph": (graph, results.print_graphs),
         "--false-edges": (false_edges, results.print_false_edges),
-        "--keystones": (keystones, results.print_keystones),
+        "--keystones": (
+            keystones or thresholds,
+            partial(results.print_keystones, thresholds=thresholds),
+        ),
     }
     asked = {option: printer for option, (given, printer) in tables.items() if given}
     if len(asked) > 1:

@@ -10,6 +10,7 @@ import xarray as xr
 
 from sweep.analysis.classifier import FEWEST
 from sweep.analysis.tables import (
+    LOSSES,
     ROW,
     false_edge_table,
     graph_table,
@@ -20,7 +21,7 @@ from sweep.analysis.tables import (
     summary_table,
 )
 from sweep.analysis.verdicts import claims
-from sweep.catalog.measures import BY_TYPE
+from sweep.catalog.measures import BY_TYPE, THRESHOLDS
 from sweep.catalog.values import show
 from sweep.catalog.variables import HOST_COUNTS, SCORES, Status
 from sweep.cli.text import objections, print_columns
@@ -61,8 +62,8 @@ def print_summary(store: str, csv: bool) -> None:
         hosts = {f"hosts {name}": draws.pop(name).map(_decimal) for name in HOST_COUNTS}
         hosts["Jaccard"] = by_scenario.host_similarity.last().map(_decimal)
         _print_table(draws.assign(redrawn=draws.redrawn.map(_percent), **hosts).reset_index(), 1)
-        print("Hosts are per network; those left out are at the time when most were.")
-        print("Jaccard is the similarity between hosts, at the last time.")
+        print("Hosts are per network, in its last attempt, which stops once too many have failed.")
+        print("Those left out are at the time when most were, and their Jaccard at the last.")
     if (undecided := table.undecided.max()) > 0:
         print(
             f"Up to {undecided:.3g} pairs a network were undecided at the cap on permutations, and "
@@ -101,10 +102,14 @@ def print_false_edges(store: str, csv: bool) -> None:
         print("Distance 8 is 8 or more, and inf is no path. Degree is that of either end.")
 
 
-def print_keystones(store: str, csv: bool) -> None:
-    _print_analysis(keystone_table(_open(store)), "graph", csv)
+def print_keystones(store: str, csv: bool, thresholds: list[float] | None) -> None:
+    table = keystone_table(_open(store), thresholds or THRESHOLDS)
+    _print_analysis(table if csv else table.drop(columns=LOSSES), "graph", csv)
     if not csv:
-        print(f"An accuracy takes at least {FEWEST} keystones, and as many other species.")
+        print(f"An accuracy takes at least {FEWEST} keystones, and as many other species.\n")
+        lost = table.groupby("scenario", sort=False)[LOSSES].first()
+        _print_table(lost.map(_decimal).reset_index(), left=1)
+        print("Species lost for each removal, by the route and sign of the shortest path to them.")
 
 
 def _print_analysis(table: pd.DataFrame, first: str, csv: bool) -> None:

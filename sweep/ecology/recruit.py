@@ -37,6 +37,7 @@ class Recruitment:
     equilibrium: Floats
     settled: Flags
     attempts: int
+    tried: int
     replaced: int
     unsettled: int
     diverged: int
@@ -81,7 +82,7 @@ def _looks_hopeless(supply: Supply, settings: Settings) -> bool:
 
 def _fill_cohort(
     supply: Supply, settings: Settings, rtol: float
-) -> tuple[Hosts | None, Floats, Array, tuple[int, int, int]]:
+) -> tuple[Hosts | None, Floats, Array, tuple[int, int, int, int]]:
     """Each failed host gives its place to the next viable one in line for its habitat."""
     count, is_matrix = settings.hosts.count, settings.community.matrix is not None
     allowed = MATRIX_REPLACEMENTS * count if is_matrix else count // 3
@@ -91,9 +92,10 @@ def _fill_cohort(
     state, fate = settle(cohort, rtol, partial(_is_hopeless, cohort, settings.dynamics, allowed))
     vacant = _failed(cohort, settings.dynamics, state, fate).nonzero()[0]
     if not vacant.size and not np.count_nonzero(fate):
-        return cohort, state, fate, (0, 0, 0)
+        return cohort, state, fate, (count, 0, 0, 0)
     replaced, diverged = len(vacant), np.count_nonzero(fate == Fate.DIVERGED.value)
-    abandoned = Fate.UNFINISHED.value in fate
+    tried = np.count_nonzero(fate != Fate.UNFINISHED.value)
+    abandoned = tried < count
 
     while vacant.size and replaced <= allowed and not abandoned:
         viable = count - len(vacant)
@@ -106,9 +108,9 @@ def _fill_cohort(
         spare_state, spare_fate = settle(spares, rtol)
         chosen = (~_failed(spares, settings.dynamics, spare_state, spare_fate)).nonzero()[0]
         chosen = chosen[: len(places)]
-        tried = chosen[-1] + 1 if len(chosen) == len(places) else len(spares)
-        replaced += int(tried) - len(chosen)
-        diverged += np.count_nonzero(spare_fate[:tried] == Fate.DIVERGED.value)
+        used = chosen[-1] + 1 if len(chosen) == len(places) else len(spares)
+        tried, replaced = tried + used, replaced + int(used) - len(chosen)
+        diverged += np.count_nonzero(spare_fate[:used] == Fate.DIVERGED.value)
         places = places[: len(chosen)]
         vacant = np.setdiff1d(vacant, places, assume_unique=True)
         incoming = (*spares.parameters, spare_state, spare_fate)
@@ -121,7 +123,7 @@ def _fill_cohort(
         cohort if complete else None,
         state,
         fate,
-        (min(replaced, allowed + 1), int(unsettled), int(diverged)),
+        (int(tried), min(replaced, allowed + 1), int(unsettled), int(diverged)),
     )
 
 
