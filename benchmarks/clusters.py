@@ -3,14 +3,18 @@
 Usage: benchmarks/run clusters [PART ...]
 """
 
+import itertools
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import contextmanager, suppress
+from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import psutil
@@ -21,6 +25,7 @@ import sweep
 from sweep.engine import backlog
 from sweep.engine.cluster import local_cluster
 from sweep.engine.plan import Plan
+from sweep.engine.task import perform
 from sweep.store.location import Location
 from sweep.study.load import load
 
@@ -118,43 +123,56 @@ def bucket() -> None:
             print(f"opening it and reading {name}: {seconds:.2f} s")
 
 
+def answer_at_once(seconds: float, pieces) -> None:
+    """In a worker: give every task the results of one real task, and claim that one's time."""
+    from sweep.engine import worker as module
+
+    ticks = itertools.count()
+
+    def store(task, _):
+        next(ticks)
+        return [replace(p, networks=task.networks, results=deepcopy(p.results)) for p in pieces]
+
+    module._store, module.time = (
+        store,
+        SimpleNamespace(**vars(time) | {"perf_counter": lambda: next(ticks) * seconds}),
+    )
+
+
 def overhead() -> None:
-    """Processor time, for tasks sent alone and in the bundles of a large cluster."""
-    with (
-        separate_processes() as (process, address),
-        Client(address, set_as_default=False) as client,
-    ):
-        client.wait_for_workers(2)
-        pids = client.run(os.getpid).values()
-        groups = [[psutil.Process()], [process], [*map(psutil.Process, pids)]]
-
-        def used(text: str) -> list[float]:
-            before = [sum(sum(p.cpu_times()[:2]) for p in group) for group in groups]
-            run(client, text)
-            return [
-                sum(sum(p.cpu_times()[:2]) for p in g) - b
-                for g, b in zip(groups, before, strict=True)
-            ]
-
-        for name, text, block, tasks in [
-            ("Pinto", "", 256, 320),
-            (
-                "Berry and Widder",
-                'extends = "berry-widder-standard"\ninference.test = "analytic"\n',
-                16,
-                320,
-            ),
-        ]:
-            used(f"{text}networks = 1\ndetail = 0")
-            for label, seconds in {"alone": backlog.SECONDS_PER_THREAD, "bundled": 10}.items():
-                with patch.object(backlog, "SECONDS_PER_THREAD", seconds):
-                    driver, central, working = used(
-                        f"networks = {block * tasks}\ndetail = 0\n{text}"
-                    )
+    """The driver and scheduler flat out, with tasks sent alone, and bundled as for 1000 workers."""
+    for name, text in {
+        "Pinto": "",
+        "Pinto with 3000 hosts": "hosts.count = 3000",
+        "Berry and Widder": 'extends = "berry-widder-standard"',
+    }.items():
+        task = next(
+            iter(Plan(load(study(f"detail = 0\nnetworks = 1024\n{text}")), Location.of("none")))
+        )
+        (seconds,) = best_seconds({"": lambda task=task: [*perform(task)]}, 3).values()
+        pieces = [piece for _, some in perform(task) for piece in some]
+        with (
+            separate_processes() as (process, address),
+            Client(address, set_as_default=False) as client,
+        ):
+            client.wait_for_workers(2)
+            client.run(answer_at_once, seconds, pieces)
+            for label, threads, tasks in [("alone", 1, 1000), ("bundled", 1000, 10_000)]:
+                processes = psutil.Process(), process
+                before = [sum(p.cpu_times()[:2]) for p in processes]
+                with patch.object(
+                    backlog, "SECONDS_PER_THREAD", backlog.SECONDS_PER_THREAD * threads / 2
+                ):
+                    run(client, f"detail = 0\nnetworks = {len(task.networks) * tasks}\n{text}")
+                driver, central = (
+                    (sum(p.cpu_times()[:2]) - b) / tasks
+                    for p, b in zip(processes, before, strict=True)
+                )
                 print(
-                    f"{name}, {label}, ms a task: driver {driver / tasks * 1e3:.2f}, scheduler "
-                    f"{central / tasks * 1e3:.2f}, worker {working / tasks * 1e3:.0f}; "
-                    f"workers at 90%: {working / max(driver, central) / 0.9:.0f}"
+                    f"{name}, {label}, ms a task: worker {seconds * 1e3:.0f}, driver "
+                    f"{driver * 1e3:.2f}, scheduler {central * 1e3:.2f}; "
+                    f"workers at 90%: {seconds / max(driver, central) / 0.9:.0f}",
+                    flush=True,
                 )
 
 

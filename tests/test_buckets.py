@@ -135,6 +135,16 @@ def test_a_wrong_setting_is_named_within_seconds(
     assert "the-wrong" not in errors
 
 
+def test_settings_from_a_file_saved_on_windows_work(run, url, monkeypatch):
+    run(SMALL, url)
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_ENDPOINT_URL"):
+        monkeypatch.setenv(name, os.environ[name] + " \r")
+    assert sweep.open(url).status.sum() == 40
+    monkeypatch.setenv("AWS_SESSION_TOKEN", "two\nlines")
+    with pytest.raises(sweep.InputError, match="credentials are malformed"):
+        sweep.open(url)
+
+
 def test_a_missing_bucket_is_named_and_not_made(s3, run):
     for _ in range(2):
         with pytest.raises(sweep.InputError, match="there is no bucket privat;"):

@@ -4,6 +4,7 @@ import itertools
 import os
 import random
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -374,7 +375,7 @@ def test_a_task_that_kills_its_workers_is_given_up(write, command):
 @pytest.mark.parametrize(
     "text",
     [
-        "networks = 1_000_000\nhosts.count = 3000\ncommunity.density = 0",
+        "networks = 100_000\nhosts.count = 3000\ncommunity.density = 0",
         f"networks = 9\n[vary]\nhosts.count = {[*range(20, 420)]}",
     ],
 )
@@ -384,3 +385,61 @@ def test_where_every_task_fails_the_run_stops_early(write, command, text):
         errors = command("run", "study.toml", "--scheduler", address, status=1).stderr
     assert int(re.search(r"(\d+) task.s. failed", errors)[1]) < 40
     assert "more were not tried" in errors
+
+
+def test_a_run_cannot_write_to_a_store_that_was_made_anew(store):
+    location = Location.of(store)
+    location.create()
+    with lease.Lease(location) as old:
+        for key in ("runs/store", "runs/leases/1"):
+            location.delete(key)
+        shutil.rmtree(store, ignore_errors=True)
+        location.create()
+        with lease.Lease(location) as new:
+            assert new.lease == old.lease
+            for final in (False, True):
+                with pytest.raises(sweep.SweepError, match="no longer holds"):
+                    old.write({"chunk": b"stale"}, final=final)
+    assert location.read("chunk") is None
+
+
+def test_results_whose_manifest_is_lost_or_altered_are_never_adopted(run, store):
+    run(SMALL, store, networks=3)
+    location = Location.of(store)
+    altered = location.read("zarr.json").replace(b'"seed": 0', b'"seed": 1')
+    location.request(lambda objects: objects.put("zarr.json", altered))
+    with pytest.raises(sweep.SweepError, match="does not match its checksum"):
+        sweep.open(store)
+    location.delete("zarr.json")
+    with pytest.raises(sweep.SweepError, match="has lost the zarr"):
+        run(SMALL, store, seed=7)
+
+
+def test_a_repair_that_is_cut_short_is_finished_and_restores_metadata(run, client, command):
+    run(SMALL)
+    before = chunks("store.zarr")
+    spoil("store.zarr", "attempts/c.0.0", "truncated")
+    spoil("store.zarr", "mcc/zarr.json", "truncated")
+    (lost := next(Path("store.zarr/detail").glob("*/edge/zarr.json"))).unlink()
+    assert len(command("status", "store.zarr", "--verify", status=1).stdout.splitlines()) == 3
+    line = ["run", "study.toml", "--store", "store.zarr", "--set", "networks=3", "--verify"]
+    command(*line, "--scheduler", "tcp://127.0.0.1:1", status=1)
+    run(SMALL, networks=3)
+    command(*line)
+    assert chunks("store.zarr") == before
+    assert lost.exists()
+    assert "No chunk is damaged" in command("status", "store.zarr", "--verify").stdout
+
+
+def test_a_frozen_scheduler_counts_as_lost(write):
+    script = "import sweep.engine.driver, sweep.cli.main\nsweep.engine.driver.SILENCE_SECONDS = 2\n"
+    write(script + "sweep.cli.main.main()", "hasty.py"), write(SMALL)
+    with (
+        scheduler() as (process, address),
+        started("hasty", "run", "study.toml", "--scheduler", address) as driver,
+    ):
+        wait_for(lambda: "Waiting for workers" in driver.log())
+        process.suspend()
+        assert driver.wait(60) == 1
+        assert "connection to the scheduler was lost" in driver.log()
+        assert "Traceback" not in driver.log()

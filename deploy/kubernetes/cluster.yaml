@@ -11,6 +11,8 @@ spec:
         - name: scheduler
           image: glv-sweep # Your registry's copy, the same in all three places.
           args: [dask, scheduler]
+          env: # The driver submits only a few tasks ahead, so a short queue must ask for workers.
+            - { name: DASK_DISTRIBUTED__ADAPTIVE__TARGET_DURATION, value: 100ms }
           ports:
             - { name: tcp-comm, containerPort: 8786, protocol: TCP }
             - { name: http-dashboard, containerPort: 8787, protocol: TCP }

@@ -9,11 +9,12 @@ set -eu
 
 # Every node reads these files, and no other user can.
 files=$(mktemp -d "$PWD/.sweep-job.XXXXXX")
-trap 'kill $(jobs -p) 2>/dev/null; rm -rf "$files"' EXIT
+trap 'kill $(jobs -p) 2>/dev/null || true; rm -rf "$files"' EXIT
 openssl req -x509 -newkey rsa:2048 -nodes -days 30 -subj /CN=sweep \
     -keyout "$files/key.pem" -out "$files/cert.pem" 2>/dev/null
-tls=(--tls-ca-file "$files/cert.pem" --tls-cert "$files/cert.pem" --tls-key "$files/key.pem")
-dask=("${tls[@]}" --protocol tls --scheduler-file "$files/scheduler.json" --no-dashboard
+export DASK_DISTRIBUTED__COMM__{REQUIRE_ENCRYPTION=True,TLS__CA_FILE="$files/cert.pem"}
+export DASK_DISTRIBUTED__COMM__TLS__{SCHEDULER,WORKER,CLIENT}__{CERT="$files/cert.pem",KEY="$files/key.pem"}
+dask=(--protocol tls --scheduler-file "$files/scheduler.json" --no-dashboard
     --dashboard-address 127.0.0.1:0 ${SWEEP_INTERFACE:+--interface "$SWEEP_INTERFACE"})
 
 dask scheduler "${dask[@]}" --port 0 2>"$files/scheduler.log" &
@@ -22,9 +23,12 @@ until [ -s "$files/scheduler.json" ]; do
     sleep 1
 done
 DASK_LOGGING__DISTRIBUTED=warning srun dask worker "${dask[@]}" --nthreads 1 --memory-limit 0 &
+workers=$!
 
-sweep run "$@" --scheduler "$files/scheduler.json" "${tls[@]}" &
+sweep run "$@" --scheduler "$files/scheduler.json" &
 driver=$!
 # Two minutes before the time limit: keep what has finished, and queue again for the rest.
 trap 'kill $driver; wait $driver || scontrol requeue "$SLURM_JOB_ID"' USR1
-wait $driver
+wait -n $driver $workers
+# If it is the workers that have ended, the driver would wait for others in vain.
+if kill $driver 2>/dev/null; then exit 1; fi

@@ -19,7 +19,7 @@ def admitted(client: Client, fence: Fence) -> Iterator[Ticket]:
     proof, own = uuid.uuid4().hex, identity()
     _compare_dask(client, own)
     fence.write({f"{PROOFS}/{proof}": b"{}"}, final=True)
-    ticket = tuple(own.items()), fence.location.path, fence.lease, proof
+    ticket = tuple(own.items()), fence.location.path, fence.birth, fence.lease, proof
 
     # Being local, these travel whole, and so run where this package is missing.
     def has_package() -> bool:

@@ -29,6 +29,7 @@ FEWEST_BUNDLES = 16  # So that an adaptive cluster sees a demand.
 # Dask gives up on a task after a few of its workers have died, which preemption can do by chance.
 RESUBMISSIONS = 2
 WAITING_SECONDS = 30.0  # Between reminders that there are no workers.
+SILENCE_SECONDS = 60.0  # After which the scheduler counts as lost.
 log = logging.getLogger(__name__)
 
 
@@ -96,16 +97,17 @@ class _Driver:
     def _count_threads(self) -> None:
         if self._client.status != "running":
             raise _lost_scheduler()
-        self._threads = sum(self._client.nthreads().values())
+        # Unlike `nthreads`, this gives up on a scheduler that has frozen.
+        scheduler: Any = self._client.scheduler
+        threads = self._client.sync(scheduler.ncores, callback_timeout=SILENCE_SECONDS)
+        self._threads = sum(threads.values())
         if self._threads:
             self._remind_at = time.monotonic()
         elif time.monotonic() > self._remind_at:
             self._remind_at = time.monotonic() + WAITING_SECONDS
             asked = len(getattr(self._client.cluster, "requested", ()))
             queued = f"; {asked} have been asked for, and have yet to start" if asked else ""
-            log.warning(
-                "Waiting for workers to join %s%s", self._client.scheduler_info()["address"], queued
-            )
+            log.warning("Waiting for workers to join %s%s", scheduler.address, queued)
 
     def _submit(self, ticket: Ticket) -> None:
         bundles: list[list[Task]] = []

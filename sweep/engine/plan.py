@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sweep.arrays import Flags
+from sweep.catalog.variables import Status
 from sweep.engine.task import Job, Task
 from sweep.store.growth import grow
 from sweep.store.layout import DetailGroup, is_stored, root_array
@@ -21,12 +21,13 @@ class Plan:
         study: Study,
         location: Location,
         manifest: Manifest | None = None,
-        spoiled: Flags | None = None,
+        *,
+        repair: bool = False,
         trust_status: bool = True,
     ) -> None:
         """Nothing is written. A study that would alter the store's results is refused.
 
-        `spoiled` marks results that damage has cost. They are needed whatever the study asks for.
+        With `repair`, all that has failed or been damaged is needed, whatever the study asks for.
         A `status` that is not trusted is not read, and everything is planned.
         """
         stored = manifest or find_manifest(location)
@@ -42,7 +43,7 @@ class Plan:
         asked = np.array([method.label in labels for method in whole.estimators])
         rows = [self.manifest.labels[scenario.label] for scenario in study.scenarios]
         self._stored = is_stored(self.status)
-        self._missing = np.zeros(self.status.shape, bool) if spoiled is None else spoiled.copy()
+        self._missing = (self.status == Status.ERROR.value) & repair
         # What failed is tried again.
         self._missing[rows, : study.networks] |= ~self._stored[rows, : study.networks] & asked
 
@@ -83,9 +84,9 @@ class Plan:
                 for rows in by_key.values()
             }
             needed = self._missing[[row for rows in groups for row in rows]].any(axis=(0, 2))
-            # A chunk is written whole, so its task also covers what it already holds.
+            # A chunk is written whole, so its task also covers what it may already hold.
             sharing = [row for key in by_key for row in self.manifest.rows[key]]
-            covered = np.asarray(needed | self._stored[sharing].any(axis=(0, 2)))
+            covered = np.asarray(needed | self.status[sharing].any(axis=(0, 2)))
             for start in (np.unique(np.flatnonzero(needed) // block) * block).tolist():
                 stop = start + int(np.flatnonzero(covered[start : start + block])[-1]) + 1
                 jobs = (

@@ -49,7 +49,8 @@ def _address(given: str) -> str:
         raise InputError(
             f"There is no scheduler file {given}; has the scheduler started?"
         ) from None
-    if not re.fullmatch(r"((tcp|tls)://)?[^/@]+:\d{1,5}", str(address)):
+    parts = re.fullmatch(r"(?:(?:tcp|tls)://)?[^/@]+:(\d{1,5})", str(address))
+    if not parts or int(parts[1]) > 65535:
         raise InputError(f"--scheduler {given} is no address; write tcp://HOST:PORT, or tls://")
     return str(address)
 
@@ -74,12 +75,15 @@ def _running_scheduler(address: str, security: Security) -> Iterator[Client]:
     try:
         client = Client(address, security=security, timeout=CONNECT_SECONDS, set_as_default=False)
     except OSError as error:
+        cause = str(error.__cause__ or error).rpartition(">: ")[2]
         raise SweepError(
-            f"No scheduler answered at {address} ({error.__cause__ or error}); check the address, "
-            "and any TLS files"
+            f"No scheduler answered at {address} ({cause}); check the address, and any TLS files"
         ) from None
-    with client:
+    try:
         yield client
+    finally:
+        with suppress(OSError):  # It may have frozen.
+            client.close(timeout=CONNECT_SECONDS)
 
 
 def read_cluster(file: Path) -> tuple[str, dict[str, int], dict[str, Any]]:
@@ -97,6 +101,8 @@ def read_cluster(file: Path) -> tuple[str, dict[str, int], dict[str, Any]]:
         fewest = whole(0, most)(table[key := "min_workers"])
         if not isinstance(options := table[key := "options"], dict):
             raise Invalid("must be a table", "write [options] above them")
+        if not isinstance(options.get("scheduler_options", {}), dict):
+            raise Invalid("must give scheduler_options as a table", "write { port = 8786 }, say")
         if KINDS[kind][1] == "jobqueue" and not options.keys() >= {"cores", "memory"}:
             raise Invalid("must give cores and memory", 'write cores = 8 and memory = "16GB", say')
     except Invalid as error:

@@ -98,9 +98,10 @@ def execute(
             failure = None
             if plan.tasks or not plan.manifest.laid_out:
                 with writing(plan.location, plan.study) as writer:
-                    spoiled = writer.reopen_damaged() if verify else None
+                    if verify:
+                        writer.reopen_damaged()
                     # Another run may have written since the plan was made.
-                    plan = Plan(plan.study, plan.location, writer.manifest, spoiled)
+                    plan = Plan(plan.study, plan.location, writer.manifest, repair=verify)
                     if plan.tasks:
                         from sweep.engine.driver import drive
 

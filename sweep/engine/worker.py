@@ -15,9 +15,9 @@ from sweep.store.location import Location
 from sweep.store.writer import Piece
 from sweep.versions import identity
 
-# The driver's identity, and the store, lease and proof of the run. Its types are Python's own, so
-# that a worker of any version can read it.
-Ticket = tuple[tuple[tuple[str, str], ...], str, int, str]
+# The driver's identity, and the store, its birth, and the lease and proof of the run.
+# Its types are Python's own, so that a worker of any version can read it.
+Ticket = tuple[tuple[tuple[str, str], ...], str, int, int, str]
 PROOFS = "runs/proofs"
 _ATTEMPTS = 2
 _SHARING_SECONDS = 5.0  # A shared file system may take a moment to show a new file.
@@ -60,13 +60,13 @@ def _store(task: Task, fence: Fence) -> list[Piece]:
 @lru_cache(16)
 def admit(ticket: Ticket) -> Fence:
     """Raise unless this process has the driver's versions, and can read and write its store."""
-    expected, path, lease, proof = ticket
+    expected, path, birth, lease, proof = ticket
     who, own = f"A worker on {socket.gethostname()}", identity()
     if differences := [(k, own.get(k), v) for k, v in expected if own.get(k) != v]:
         listed = "; ".join(f"{k} {theirs}, not {ours}" for k, theirs, ours in differences)
         raise SweepError(f"{who} has other versions ({listed}); install the driver's there")
 
-    fence, deadline = Fence(Location(path), lease), time.monotonic() + _SHARING_SECONDS
+    fence, deadline = Fence(Location(path), birth, lease), time.monotonic() + _SHARING_SECONDS
     try:
         fence.location.require_writable()
         while fence.location.read(f"{PROOFS}/{proof}") is None:

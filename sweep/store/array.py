@@ -1,4 +1,4 @@
-"""One Zarr array of a store. Zarr encodes and decodes chunks in memory, and we move them."""
+"""One Zarr array of a store. Chunks are encoded and decoded in memory, and moved by the caller."""
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import zarr
+from numcodecs import CRC32C, Blosc, VLenUTF8
 from zarr.core.buffer.cpu import Buffer
 from zarr.storage import MemoryStore, StorePath
 
@@ -17,6 +18,7 @@ from sweep.store.location import Location, as_json
 Index = tuple[int, ...]  # A chunk's place in the grid.
 Chunks = dict[str, bytes]  # By key.
 MISSING = {"float32": "NaN", "float64": "NaN", "int8": -128, "int32": -1, "int64": -1, "string": ""}
+_BLOSC = Blosc("lz4", 5, Blosc.SHUFFLE)  # Importing Zarr keeps it to one thread, and so repeatable.
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,12 @@ class StoredArray:
     def metadata(self) -> dict[str, Any]:
         is_text = self.stored_as == "string"
         encoding = ("vlen-utf8", {}) if is_text else ("bytes", {"endian": "little"})
-        compression = {"cname": "lz4", "clevel": 5, "shuffle": "shuffle", "blocksize": 0}
+        compression = {
+            "cname": _BLOSC.cname,
+            "clevel": _BLOSC.clevel,
+            "shuffle": "shuffle",
+            "blocksize": 0,
+        }
         compression["typesize"] = 1 if is_text else np.dtype(self.stored_as).itemsize
         codecs: tuple[tuple[str, Any], ...] = (encoding, ("blosc", compression), ("crc32c", {}))
         return {
@@ -55,7 +62,7 @@ class StoredArray:
             "data_type": self.stored_as,
             "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": self.chunks}},
             "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
-            "fill_value": 0 if "flag_values" in self.attributes else MISSING[self.stored_as],
+            "fill_value": self._fill,
             "codecs": [{"name": name, "configuration": options} for name, options in codecs],
             "dimension_names": self.dims,
             "attributes": dict(self.attributes),
@@ -71,14 +78,21 @@ class StoredArray:
         parts = zip(self.dims, index, self.chunks, self.shape, strict=True)
         return {dim: slice(n * size, min((n + 1) * size, end)) for dim, n, size, end in parts}
 
-    def touched(self, where: Any = ()) -> Iterable[Index]:
-        """The chunks that these integers and ascending slices select from."""
+    def _spans(self, where: Any) -> list[range]:
+        """What these integers and slices select along each dimension."""
         parts = itertools.chain(
             where if isinstance(where, tuple) else [where], [slice(None)] * self.ndim
         )
+        chosen = (range(end)[part] for end, part in zip(self.shape, parts, strict=False))
+        return [span if isinstance(span, range) else range(span, span + 1) for span in chosen]
+
+    def touched(self, where: Any = ()) -> Iterable[Index]:
+        """The chunks that these integers and slices select from."""
         along = (
-            np.unique(np.array(range(end)[part], int) // size).tolist()
-            for part, size, end in zip(parts, self.chunks, self.shape, strict=False)
+            range(span[0] // size, span[-1] // size + 1)
+            if span and 0 < span.step <= size
+            else sorted({place // size for place in span})
+            for span, size in zip(self._spans(where), self.chunks, strict=True)
         )
         return itertools.product(*along)
 
@@ -95,16 +109,45 @@ class StoredArray:
         return {key: content for key, content in found.items() if content is not None}
 
     def decode(self, where: Any, chunks: Chunks) -> Array:
+        buffers: Any = {key: Buffer.from_bytes(content) for key, content in chunks.items()}
+        metadata: Any = self.metadata()
+        array = zarr.Array(zarr.AsyncArray(metadata, StorePath(MemoryStore(buffers), self.path)))
         try:
-            return np.asarray(self._over(_buffers(chunks))[where])
+            return np.asarray(array[where])
         except (ValueError, RuntimeError) as error:
             raise self._damaged(str(error)) from error
 
+    def blank(self, where: Any) -> Array:
+        """What `decode` gives where there are no chunks."""
+        return np.full([*map(len, self._spans(where))], self._fill, self.stored_as)
+
     def encode(self, where: Any, values: Array) -> Chunks:
-        """The chunks that hold these values, and nothing else."""
-        written: dict[str, Any] = {}
-        self._over(written)[where] = values
-        return {key: buffer.to_bytes() for key, buffer in written.items()}
+        """The chunks that hold these values, which start where chunks do, and nothing else.
+
+        Even an empty one is written, so that a lost one shows. Through Zarr this takes five times
+        as long, which would limit the driver.
+        """
+        spans, chunks = self._spans(where), {}
+        values = values.reshape([*map(len, spans)])
+        for index in self.touched(where):
+            starts = (
+                n * size - span.start
+                for n, size, span in zip(index, self.chunks, spans, strict=True)
+            )
+            part = values[
+                tuple(slice(at, at + size) for at, size in zip(starts, self.chunks, strict=True))
+            ]
+            if self.stored_as == "string":
+                whole = np.frombuffer(VLenUTF8().encode(part), np.uint8)
+            else:
+                whole = np.full(self.chunks, self._fill, np.dtype(self.stored_as).newbyteorder("<"))
+                whole[tuple(map(slice, part.shape))] = part
+            chunks[self.key(index)] = bytes(CRC32C(location="end").encode(_BLOSC.encode(whole)))
+        return chunks
+
+    @property
+    def _fill(self) -> Any:
+        return 0 if "flag_values" in self.attributes else MISSING[self.stored_as]
 
     def as_stored(self, values: Array) -> Array:
         if "_FillValue" in self.attributes:
@@ -117,18 +160,8 @@ class StoredArray:
             return np.where(values == self.attributes["_FillValue"], self.dtype.type("nan"), values)
         return values
 
-    def _over(self, chunks: dict[str, Any]) -> Any:
-        """Every chunk is written, even an empty one, so that a lost one shows."""
-        metadata: Any = self.metadata()
-        path = StorePath(MemoryStore(chunks), self.path)
-        return zarr.Array(zarr.AsyncArray(metadata, path, {"write_empty_chunks": True}))
-
     def _damaged(self, how: str) -> SweepError:
         return SweepError(
             f"{self.location}/{self.path} has a damaged chunk ({how}); "
             "`sweep run STUDY --verify` recomputes it"
         )
-
-
-def _buffers(chunks: Chunks) -> dict[str, Any]:
-    return {key: Buffer.from_bytes(content) for key, content in chunks.items()}

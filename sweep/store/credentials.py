@@ -33,8 +33,12 @@ def options(cloud: Cloud) -> dict[str, Any]:
     if mode not in MODES:
         raise InputError(f"SWEEP_CREDENTIALS = {mode} is not a choice; use {', '.join(MODES)}")
     service, credentials = cloud.configure(mode == "instance")
-    if not re.match(r"https?://\w", service.get("endpoint") or service.get("base_url", "http://a")):
-        raise InputError("The store's endpoint must start with http:// or https://; correct it")
+    if not re.match(
+        r"https?://[\w[][!-~]*\Z", service.get("endpoint") or service.get("base_url", "http://a")
+    ):
+        raise InputError(
+            "The store's endpoint must start with http:// or https://, and have no spaces"
+        )
     if credentials is None or mode == "anonymous":
         return service | {"skip_signature": True, "credential_provider": _nothing}
     return service | credentials | {"skip_signature": False}
@@ -45,7 +49,7 @@ def _nothing() -> NoReturn:
 
 
 def _first(*names: str) -> str | None:
-    return next(filter(None, map(os.environ.get, names)), None)
+    return next(filter(None, (os.environ.get(name, "").strip() for name in names)), None)
 
 
 def _given(**values: Any) -> dict[str, Any]:
@@ -56,18 +60,11 @@ def _s3(instance: bool) -> tuple[dict[str, Any], dict[str, Any] | None]:
     import botocore.session
     from botocore.exceptions import BotoCoreError, ClientError
 
-    try:
-        session = botocore.session.Session()
-        profile = session.get_scoped_config()
-        for provider in () if instance else ("iam-role", "container-role"):
-            session.get_component("credential_provider").remove(provider)
-        if found := session.get_credentials():
-            found.get_frozen_credentials()  # A role or a single sign-on can fail only now.
-    except (BotoCoreError, ClientError) as error:
-        raise InputError(f"AWS credentials could not be loaded: {error}") from None
-
     def provide() -> dict[str, Any]:
-        key, secret, token, *_ = found.get_frozen_credentials()  # Renewed when they need it.
+        # They are renewed when they need it. A file saved on Windows leaves a return on each.
+        key, secret, token = (part and part.strip() for part in found.get_frozen_credentials()[:3])
+        if not re.fullmatch(r"[!-~]+", key + (token or "")):
+            raise ValueError
         expiry = datetime.now(UTC) + timedelta(minutes=10)
         return {
             "access_key_id": key,
@@ -75,6 +72,18 @@ def _s3(instance: bool) -> tuple[dict[str, Any], dict[str, Any] | None]:
             "token": token,
             "expires_at": expiry,
         }
+
+    try:
+        session = botocore.session.Session()
+        profile = session.get_scoped_config()
+        for provider in () if instance else ("iam-role", "container-role"):
+            session.get_component("credential_provider").remove(provider)
+        if found := session.get_credentials():
+            provide()  # A role or a single sign-on can fail only now.
+    except (LookupError, ValueError):  # Their words could quote a secret.
+        raise InputError("AWS credentials are malformed; check the keys, or the profile") from None
+    except (BotoCoreError, ClientError) as error:
+        raise InputError(f"AWS credentials could not be loaded: {error}") from None
 
     service = _given(
         endpoint=_first("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL") or profile.get("endpoint_url"),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -44,11 +45,34 @@ def find_damage(location: Location, manifest: Manifest) -> tuple[list[Damage], A
     chunks = _chunks(location, manifest, is_stored(status))
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         while batch := list(islice(chunks, 1000)):
-            problems = pool.map(lambda chunk: _problem(*chunk[:2]), batch)
-            for (array, index, cells, is_owed), problem in zip(batch, problems, strict=True):
+            faults = pool.map(lambda chunk: _problem(*chunk[:2]), batch)
+            for (array, index, cells, is_owed), problem in zip(batch, faults, strict=True):
                 if problem and (is_owed or problem != "missing"):
                     found.append(Damage(array.key(index), problem, cells))
+    declared = [f"{name}/zarr.json" for name in root_names(study)] * manifest.laid_out
+    for group, rows in groups(location, manifest):
+        declared += group.declaration() if is_stored(status[rows]).any() else ()
+    problems = location.each(partial(_metadata_problem, location), declared)
+    found += [Damage(key, p, _NO_CELLS) for key, p in zip(declared, problems, strict=True) if p]
     return found, status
+
+
+def groups(location: Location, manifest: Manifest) -> Iterator[tuple[DetailGroup, list[int]]]:
+    """Each with the rows that share it."""
+    for rows in manifest.rows.values():
+        settings, block = manifest.study.scenarios[rows[0]].settings, manifest.blocks[rows[0]]
+        yield DetailGroup.of(location, manifest.study, settings, block), rows
+
+
+def _metadata_problem(location: Location, key: str) -> str | None:
+    """Only other programs read this."""
+    try:
+        location.read_json(key)
+    except FileNotFoundError:
+        return "missing"
+    except ValueError:
+        return "corrupt or cut short"
+    return None
 
 
 def _chunks(
@@ -62,10 +86,7 @@ def _chunks(
         array = root_array(location, study, name)
         for index in array.touched() if name != "status" else ():
             yield array, index, (cells := _cells(array, index)), bool(stored[cells].any())
-    for rows in manifest.rows.values():
-        group = DetailGroup.of(
-            location, study, study.scenarios[rows[0]].settings, manifest.blocks[rows[0]]
-        )
+    for group, rows in groups(location, manifest):
         for array in map(group.__getitem__, group.names):
             for index in array.touched():
                 cells = (rows, *_cells(array, index)[1:])

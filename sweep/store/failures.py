@@ -1,5 +1,7 @@
 """Why tasks failed. A record counts only while `status` still shows its error."""
 
+import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 
 from sweep.store.location import Location, as_json
@@ -29,5 +31,8 @@ class Failure:
 
 def read_failures(location: Location) -> list[Failure]:
     keys = [f"{_FOLDER}/{name}" for name in location.names(_FOLDER)]
-    failures = [Failure(**record) for record in location.each(location.read_json, keys)]
+    failures = []
+    for content in location.each(location.read, keys):
+        with suppress(TypeError, ValueError):  # A record that is lost costs only its message.
+            failures.append(Failure(**json.loads(content or "")))
     return sorted(failures, key=lambda failure: failure.start)

@@ -30,11 +30,12 @@ def lease_numbers(location: Location) -> list[int]:
 @dataclass(frozen=True)
 class Fence:
     location: Location
+    birth: int  # A store that is deleted and made again numbers its leases anew.
     lease: int
 
     @property
     def _staging(self) -> Path:
-        return Path(self.location.path, _STAGING, str(self.lease))
+        return Path(self.location.path, _STAGING, str(self.birth), str(self.lease))
 
     def put_up(self) -> None:
         """From now on no write under an earlier lease can land."""
@@ -45,12 +46,13 @@ class Fence:
                     shutil.rmtree(folder.rename(folder.with_suffix(".over")), ignore_errors=True)
         self.check()
 
-    def check(self) -> None:
-        if max(lease_numbers(self.location), default=0) != self.lease:
+    def check(self, *, lease: bool = True) -> None:
+        is_replaced = lease and max(lease_numbers(self.location), default=0) != self.lease
+        if is_replaced or self.location.birth() != self.birth:
             raise StoreError(f"This run no longer holds {self.location}, so it stops writing")
 
     def write(self, objects: Mapping[str, bytes], *, final: bool = False) -> None:
-        """Each atomically, in no order. If `final`, any run would write these very bytes there."""
+        """Each atomically, in no order. If `final`, any run here would write these very bytes."""
         location, left = self.location, list(objects)
         if not location.is_remote:
             for key, content in objects.items():
@@ -58,8 +60,7 @@ class Fence:
             return
         for _ in range(_CONDITIONAL_TRIES):
             modes = ["overwrite"] * len(left) if final else location.each(self._condition, left)
-            if not final:
-                self.check()
+            self.check(lease=not final)
             puts = ((key, objects[key], mode) for key, mode in zip(left, modes, strict=True))
             # One can fail because its own first try landed, unanswered.
             if not (left := list(filter(None, location.each(self._put, puts)))):

@@ -42,18 +42,19 @@ class Lease:
         except AlreadyExistsError:
             if self._read(self._number).get("run") != self._name:  # Or a first try, unanswered.
                 raise self._busy("which has just started") from None
-        fence = Fence(self._location, self._number)
-        fence.put_up()
+        self._fence = Fence(self._location, self._location.birth(), self._number)
+        self._fence.put_up()
         self._renewer.start()
         for number in earlier:
             self._location.delete(f"{LEASES}/{number}")
-        return fence
+        return self._fence
 
     def __exit__(self, *_: object) -> None:
         self._ended.set()
         self._renewer.join()
         # It stays, so that numbers only ever rise and a run that was replaced can always tell.
-        with suppress(StoreError):  # Then it expires.
+        with suppress(StoreError):  # Then it expires, or has already been lost.
+            self._fence.check()
             self._location.write_json(f"{LEASES}/{self._number}", {"released": True})
 
     def _sign(self, *, exclusive: bool = False) -> None:
@@ -70,6 +71,7 @@ class Lease:
             with suppress(
                 Exception
             ):  # Try again. If the lease is lost meanwhile, the fence says so.
+                self._fence.check()
                 self._sign()
 
     def _read(self, number: int) -> Any:

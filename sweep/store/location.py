@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import uuid
+import zlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -71,7 +73,7 @@ class Location:
     def is_vacant(self) -> bool:
         """Whether nothing is here, or only what a run killed in its first writes leaves."""
         if self.is_marked():
-            return self.read("zarr.json") is None
+            return self.read("zarr.json") is None and self.names("", of_folders=True) == ["runs"]
         if self.is_remote:
             return not self.request(lambda store: next(iter(store.list(chunk_size=1)), None))
         path = Path(self.path)
@@ -88,7 +90,13 @@ class Location:
                 Path(self.path).mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"{self} cannot be made: {error.strerror}; try another path") from None
-        self.write_json(MARK, "This is a sweep store. Keep this file with it.")
+        mark = {"about": "This is a sweep store. Keep this file with it.", "id": uuid.uuid4().hex}
+        with suppress(AlreadyExistsError):
+            self.write_json(MARK, mark, exclusive=True)
+
+    def birth(self) -> int:
+        """Tells this store from any that was here before it, and 0 if there is none."""
+        return 0 if (mark := self.read(MARK)) is None else 1 + zlib.crc32(mark)
 
     def request(self, action: Callable[[Any], Result]) -> Result:
         """Do this with an obstore store."""

@@ -1,6 +1,7 @@
 """The root's attributes: the study that a store holds, from which its whole layout follows."""
 
 import json
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -42,17 +43,30 @@ class Manifest:
             "software": list(self.software),
             "title": self.study.title,
             "axes": " ".join(map(coordinate_name, self.study.axes)),
-            "study": self.study.to_json(),
+            "study": (study := self.study.to_json()),
+            "checksum": _checksum(study, self.blocks),
             "blocks": list(self.blocks),
             "laid_out": self.laid_out,
         }
 
 
+def _checksum(study: Mapping[str, Any], blocks: Sequence[int]) -> int:
+    return zlib.crc32(json.dumps([study, list(blocks)], sort_keys=True).encode())
+
+
 def find_manifest(location: Location) -> Manifest | None:
     """None if the place is free. Anything there that is not a store is an error."""
-    content, is_marked = location.each(location.read, ["zarr.json", MARK])
-    if content is None and location.is_vacant():
-        return None
+    content, mark = location.each(location.read, ["zarr.json", MARK])
+    if content is None or mark is None:
+        if location.is_vacant():
+            return None
+        content, mark = map(location.read, ["zarr.json", MARK])  # A run may have just made them.
+    is_marked = mark is not None
+    if content is None and is_marked:
+        raise SweepError(
+            f"{location} has results, but has lost the zarr.json that says what they are; "
+            "restore it, or use another --store"
+        )
     foreign = InputError(f"{location} holds something that is not a sweep store; use another path")
     try:
         stored = json.loads(content or "")["attributes"]
@@ -67,6 +81,8 @@ def find_manifest(location: Location) -> Manifest | None:
         )
     try:
         study, rest = stored["study"], ("blocks", "software", "model_version", "laid_out")
+        if stored["checksum"] != _checksum(study, stored["blocks"]):
+            raise ValueError("its study does not match its checksum")
         return Manifest(Study.from_json(study), *(stored[name] for name in rest))
     except (LookupError, TypeError, ValueError) as error:
         raise SweepError(

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 from obstore.exceptions import AlreadyExistsError
 
-from sweep.arrays import Array, Flags
+from sweep.arrays import Array
 from sweep.catalog.variables import Status
 from sweep.store.array import Chunks, Index, StoredArray
-from sweep.store.damage import find_damage
+from sweep.store.damage import find_damage, groups
 from sweep.store.fence import Fence
 from sweep.store.growth import grow, signed
 from sweep.store.layout import (
@@ -68,7 +68,7 @@ class Writer:
         """Make the chunks of `status` before their results, so that a lost one can be told."""
         there = status.fetch(indices)
         regions = (tuple(status.region(i).values()) for i in indices if status.key(i) not in there)
-        self._write(status.encode(region, np.zeros((), np.int8)) for region in regions)
+        self._write(status.encode(region, status.blank(region)) for region in regions)
         self._begun |= indices
 
     def _write(self, parts: Iterable[Chunks]) -> None:
@@ -81,30 +81,30 @@ class Writer:
         if batch:
             self.fence.write(batch)
 
-    def reopen_damaged(self) -> Flags:
-        """Mark as not run all that damage has spoiled, and say which results those are."""
+    def reopen_damaged(self) -> None:
+        """Mark as failed all that damage has spoiled, and only then remove the damage."""
         damage, status = find_damage(self.location, self.manifest)
         ledger, spoiled = self._arrays["status"], np.zeros(status.shape, bool)
         for chunk in damage:
             log.warning("%s/%s is %s", self.location, chunk.key, chunk.problem)
             spoiled[chunk.cells] |= (status[chunk.cells] != 0) | chunk.key.startswith("status/")
-        status[spoiled] = Status.NOT_RUN.value
+        status[spoiled] = Status.ERROR.value
         regions = (tuple(ledger.region(index).values()) for index in ledger.touched())
         self._write(ledger.encode(at, status[at]) for at in regions if spoiled[at].any())
         self.fence.delete(chunk.key for chunk in damage if not chunk.key.startswith("status/"))
         if damage:
             _lay_out(self.fence, self.manifest)
-        return spoiled
+            self._write(own.declaration() for own, _ in groups(self.location, self.manifest))
 
 
 def _by_chunk(array: StoredArray, pieces: list[Piece]) -> dict[Index, list[Piece]]:
     """By the place of their chunks along `scenario`, `network` and `estimator`."""
-    groups: dict[Index, list[Piece]] = defaultdict(list)
+    found: dict[Index, list[Piece]] = defaultdict(list)
     for piece in pieces:
         if array.path in piece.results:
             place = piece.row // array.chunks[0], piece.networks.start // NETWORK_CHUNK
-            groups[*place, piece.column].append(piece)
-    return groups
+            found[*place, piece.column].append(piece)
+    return found
 
 
 def _patched(array: StoredArray, pieces: list[Piece]) -> Iterator[Chunks]:
@@ -114,13 +114,15 @@ def _patched(array: StoredArray, pieces: list[Piece]) -> Iterator[Chunks]:
         where = {
             "scenario": slice(top, top + array.chunks[0]),
             "network": slice(left, left + NETWORK_CHUNK),
-            "estimator": column,
+            "estimator": slice(column, column + 1),
         }
         region = tuple(where.get(dim, slice(None)) for dim in array.dims)
-        values = array.decode(region, array.fetch(array.touched(region)))
+        stored = array.fetch(array.touched(region))
+        values = array.decode(region, stored) if stored else array.blank(region)
         for piece in members:
             networks = slice(piece.networks.start - left, piece.networks.stop - left)
-            values[piece.row - top, networks] = array.as_stored(piece.results[array.path])
+            target = values[piece.row - top, networks]
+            target[:] = array.as_stored(piece.results[array.path]).reshape(target.shape)
         yield array.encode(region, values)
 
 
@@ -166,7 +168,7 @@ def _lay_out(fence: Fence, manifest: Manifest) -> Manifest:
     for name in root_names(manifest.study):
         objects |= root_array(location, manifest.study, name).declaration()
     for array, values in labels:
-        objects |= array.declaration() | array.encode(..., values)
+        objects |= array.declaration() | array.encode((), values)
     fence.write(objects)
     _tidy(fence, {key.partition("/")[0] for key in objects})
     return record(True)

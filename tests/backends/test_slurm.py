@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import tempfile
+import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -82,6 +83,7 @@ def test_one_job_that_is_requeued(slurm, write, monkeypatch, undisturbed, stop):
     say(*stop, job)
     wait_for(lambda: say("squeue", "--noheader", "--format=%T") == "PENDING")
     assert done("results/study.zarr") < NETWORKS
+    time.sleep(7)  # SLURM refuses the job until its old credential has expired.
     say("scontrol", "update", f"JobId={job}", "StartTime=now")
     wait_for(lambda: not say("squeue", "--noheader"), 240)
     assert "ExitCode=0:0" in say("scontrol", "show", "job", job)
