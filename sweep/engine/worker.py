@@ -3,12 +3,14 @@
 import pickle
 import socket
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from functools import lru_cache
 from typing import NamedTuple
 
 from sweep.engine.task import Task, diagnose, perform
 from sweep.errors import InputError, StoreError, SweepError
+from sweep.store.array import Chunks
 from sweep.store.failures import Failure
 from sweep.store.fence import Fence
 from sweep.store.location import Location
@@ -48,12 +50,16 @@ def work(ticket: Ticket, pickled_tasks: bytes) -> Report:
 
 
 def _store(task: Task, fence: Fence) -> list[Piece]:
-    pieces, is_whole = [], len(task.networks) == task.jobs[0].detail.block
+    pieces: list[Piece] = []
+    is_whole = len(task.networks) == task.jobs[0].detail.block
+
+    def chunks() -> Iterator[Chunks]:
+        for large, small in parts:
+            pieces.extend(small)
+            yield large
+
     with closing(perform(task)) as parts:
-        for chunks, small in parts:
-            if chunks:
-                fence.write(chunks, final=is_whole)
-            pieces += small
+        fence.write_all(chunks(), final=is_whole)
     return pieces
 
 

@@ -21,6 +21,7 @@ from sweep.store.location import Location
 
 LEASES, _STAGING = "runs/leases", "runs/staging"
 _CONDITIONAL_TRIES = 5
+_BYTES_AT_ONCE = 2**25
 
 
 def lease_numbers(location: Location) -> list[int]:
@@ -66,6 +67,17 @@ class Fence:
             if not (left := list(filter(None, location.each(self._put, puts)))):
                 return
         raise StoreError(f"{location}/{left[0]} keeps changing; is another program writing it?")
+
+    def write_all(self, parts: Iterable[Mapping[str, bytes]], *, final: bool = False) -> None:
+        """In few rounds of requests, without holding all of them in memory."""
+        batch: dict[str, bytes] = {}
+        for objects in parts:
+            batch |= objects
+            if sum(map(len, batch.values())) > _BYTES_AT_ONCE:
+                self.write(batch, final=final)
+                batch = {}
+        if batch:
+            self.write(batch, final=final)
 
     def delete(self, keys: Iterable[str]) -> None:
         self.check()

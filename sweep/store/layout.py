@@ -85,12 +85,19 @@ def root_array(location: Location, study: Study, name: str) -> StoredArray:
     return array if name == "status" else replace(array, is_owed=ledger(location, study))
 
 
-def ledger(location: Location, study: Study, row: int = 0) -> Callable[[Mapping[str, slice]], bool]:
+def ledger(
+    location: Location, study: Study, row: int = 0, *, remember: bool = False
+) -> Callable[[Mapping[str, slice]], bool]:
     """Says whether anything is stored in a region. One with no scenarios is that of this row."""
+    answers: dict[str, bool] = {}
 
     def is_owed(region: Mapping[str, slice]) -> bool:
         cells = region.get("scenario", row), region["network"], region.get("estimator", slice(None))
-        return bool(is_stored(root_array(location, study, "status")[cells]).any())
+        if not (remember and repr(cells) in answers):
+            answers[repr(cells)] = (
+                is_stored(root_array(location, study, "status")[cells]).any().item()
+            )
+        return answers[repr(cells)]
 
     return is_owed
 

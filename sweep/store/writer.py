@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,6 +21,7 @@ from sweep.store.layout import (
     NETWORK_CHUNK,
     coordinate_arrays,
     group,
+    ledger,
     root_array,
     root_names,
 )
@@ -30,7 +31,6 @@ from sweep.store.manifest import Manifest, find_manifest, read_manifest
 from sweep.study.study import Study
 
 log = logging.getLogger(__name__)
-_BYTES_AT_ONCE = 2**25
 
 
 @dataclass(frozen=True)
@@ -60,41 +60,38 @@ class Writer:
             return
         status = self._arrays["status"]
         self._begin(status, _by_chunk(status, self._pieces).keys() - self._begun)
-        for arrays in ([a for a in self._arrays.values() if a is not status], [status]):
-            self._write(chunks for array in arrays for chunks in _patched(array, self._pieces))
+        # All arrays ask the same of `status`, which does not change meanwhile.
+        is_owed = ledger(self.location, self.manifest.study, remember=True)
+        results = [replace(a, is_owed=is_owed) for a in self._arrays.values() if a is not status]
+        for arrays in (results, [status]):
+            self.fence.write_all(
+                chunks for array in arrays for chunks in _patched(array, self._pieces)
+            )
         self._pieces.clear()
 
     def _begin(self, status: StoredArray, indices: set[Index]) -> None:
         """Make the chunks of `status` before their results, so that a lost one can be told."""
         there = status.fetch(indices)
         regions = (tuple(status.region(i).values()) for i in indices if status.key(i) not in there)
-        self._write(status.encode(region, status.blank(region)) for region in regions)
+        self.fence.write_all(status.encode(region, status.blank(region)) for region in regions)
         self._begun |= indices
-
-    def _write(self, parts: Iterable[Chunks]) -> None:
-        batch: Chunks = {}
-        for chunks in parts:
-            batch |= chunks
-            if sum(map(len, batch.values())) > _BYTES_AT_ONCE:
-                self.fence.write(batch)
-                batch = {}
-        if batch:
-            self.fence.write(batch)
 
     def reopen_damaged(self) -> None:
         """Mark as failed all that damage has spoiled, and only then remove the damage."""
         damage, status = find_damage(self.location, self.manifest)
-        ledger, spoiled = self._arrays["status"], np.zeros(status.shape, bool)
+        array, spoiled = self._arrays["status"], np.zeros(status.shape, bool)
         for chunk in damage:
             log.warning("%s/%s is %s", self.location, chunk.key, chunk.problem)
             spoiled[chunk.cells] |= (status[chunk.cells] != 0) | chunk.key.startswith("status/")
         status[spoiled] = Status.ERROR.value
-        regions = (tuple(ledger.region(index).values()) for index in ledger.touched())
-        self._write(ledger.encode(at, status[at]) for at in regions if spoiled[at].any())
+        regions = (tuple(array.region(index).values()) for index in array.touched())
+        self.fence.write_all(array.encode(at, status[at]) for at in regions if spoiled[at].any())
         self.fence.delete(chunk.key for chunk in damage if not chunk.key.startswith("status/"))
         if damage:
             _lay_out(self.fence, self.manifest)
-            self._write(own.declaration() for own, _ in groups(self.location, self.manifest))
+            self.fence.write_all(
+                own.declaration() for own, _ in groups(self.location, self.manifest)
+            )
 
 
 def _by_chunk(array: StoredArray, pieces: list[Piece]) -> dict[Index, list[Piece]]:
