@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sweep.engine.replay import replay
     from sweep.engine.run import run
     from sweep.store.dataset import open
+    from sweep.views.figure import plot
 
 __all__ = [
     "InputError",
@@ -27,6 +28,7 @@ __all__ = [
     "integrate",
     "keystones",
     "open",
+    "plot",
     "replay",
     "run",
     "summarize",
@@ -41,6 +43,7 @@ _HOMES = {
     "integrate": "ecology.solver.integrate",
     "keystones": "analysis.keystones",
     "open": "store.dataset",
+    "plot": "views.figure",
     "replay": "engine.replay",
     "run": "engine.run",
     "summarize": "analysis.summary",

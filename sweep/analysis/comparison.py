@@ -76,10 +76,11 @@ def _selection(values: xr.DataArray, baseline: Any) -> dict[Any, Any]:
 def estimate(values: Floats) -> tuple[Floats, Floats, Floats, Floats, Array]:
     """The mean over the last axis, its 95% interval, the p-value against 0, and the count."""
     mean, error, n = mean_and_error(values)
-    return mean, *_t_test(mean, error, n - 1), n
+    return mean, *interval(mean, error, n - 1), n
 
 
-def _t_test(mean: Floats, error: Floats, freedom: Array) -> tuple[Floats, Floats, Floats]:
+def interval(mean: Floats, error: Floats, freedom: Array) -> tuple[Floats, Floats, Floats]:
+    """The ends of the 95% interval, and the p-value against 0."""
     half = np.where(error == 0, 0, special.stdtrit(freedom, 0.975) * error)
     with np.errstate(invalid="ignore", divide="ignore"):
         p = np.where((error == 0) & (mean == 0), 1, 2 * special.stdtr(freedom, -abs(mean) / error))
@@ -94,7 +95,7 @@ def _compare(values: Floats, reference: Floats) -> Floats:
     with np.errstate(invalid="ignore", divide="ignore"):
         variance = error**2 + base_error**2
         freedom = variance**2 / (error**4 / (n - 1) + base_error**4 / (base_n - 1))
-    low, high, _ = _t_test(mean - base, np.sqrt(variance), freedom)
+    low, high, _ = interval(mean - base, np.sqrt(variance), freedom)
     ranked = np.full(np.shape(mean), np.nan)
     for cell in np.ndindex(ranked.shape):
         groups = [group[cell][~np.isnan(group[cell])] for group in (values, reference)]

@@ -5,7 +5,7 @@ import xarray as xr
 
 from sweep.analysis.networks import described, pooling, ratio, regression, require_analysis
 from sweep.arrays import Floats
-from sweep.catalog.measures import MEASURES
+from sweep.catalog.measures import CLASSIFIER, MEASURES
 
 
 def graphs(results: xr.Dataset, pool: bool = False) -> xr.Dataset:
@@ -33,7 +33,7 @@ def graphs(results: xr.Dataset, pool: bool = False) -> xr.Dataset:
         "inferred_degrees": ratio(totals.inferred_degrees, totals.inferred_degrees.sum("degree")),
         "false_positive_rate": false_positive_rate(totals),
         "distant_pairs": totals.distant_pairs,
-        "two_step_rate": ratio(totals.two_step_edges, totals.two_step_pairs),
+        "two_step_rate": two_step_share(totals),
         "two_step_pairs": totals.two_step_pairs,
     }
     return described(summary, results)
@@ -51,15 +51,31 @@ def near_false_edges(results: xr.Dataset) -> xr.DataArray:
 
 def two_step_slope(results: xr.Dataset) -> xr.DataArray:
     """The rise with each link of a species' false positive rate at two steps, over its pairs."""
-    pairs = results.two_step_pairs
-    rate = ratio(results.two_step_edges, pairs)
-    return regression(results.degree, rate, ["degree"], pairs)[0]
+    rate = two_step_share(results)
+    return regression(results.degree, rate, ["degree"], results.two_step_pairs)[0]
 
 
 def two_step_count_slope(results: xr.Dataset) -> xr.DataArray:
     """The same for its number of such edges, over the species."""
     each = ratio(results.two_step_edges, results.true_degrees)
     return regression(results.degree, each, ["degree"], results.true_degrees)[0]
+
+
+def two_step_share(results: xr.Dataset) -> xr.DataArray:
+    return ratio(results.two_step_edges, results.two_step_pairs)
+
+
+def degree_tail(results: xr.Dataset) -> xr.DataArray:
+    """The share of species with at least each degree."""
+    species = both_graphs(results, "degrees")
+    total = species.sum("degree")
+    return ratio(total - species.cumsum("degree") + species.fillna(0), total)
+
+
+def both_graphs(results: xr.Dataset, name: str) -> xr.DataArray:
+    """`true_NAME` and `inferred_NAME`, along `graph`."""
+    graphs = xr.broadcast(*(results[f"{graph}_{name}"] for graph in CLASSIFIER["graph"]))
+    return xr.concat(graphs, "graph").assign_coords(graph=list(CLASSIFIER["graph"]))
 
 
 def degree_mismatch(results: xr.Dataset) -> xr.DataArray:

@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from sweep.analysis.classifier import classify
+from sweep.analysis.graphs import both_graphs
 from sweep.analysis.networks import (
     described,
     mean_and_error,
@@ -15,7 +16,7 @@ from sweep.analysis.networks import (
     require_analysis,
 )
 from sweep.arrays import Floats
-from sweep.catalog.measures import CLASSIFIER, MEASURES, THRESHOLDS
+from sweep.catalog.measures import CLASSIFIER, KEYSTONENESS, MEASURES, THRESHOLDS
 from sweep.errors import InputError
 
 _FEATURES = ["degree", "transitivity", "betweenness", "closeness"]
@@ -47,7 +48,7 @@ def keystones(
 
     scores = xr.apply_ufunc(
         score,
-        _nodes(results).sel(feature=_FEATURES),
+        both_graphs(results, "nodes").sel(feature=_FEATURES),
         results.keystoneness,
         xr.DataArray(list(CLASSIFIER["split"]), {"split": list(CLASSIFIER["split"])}),
         threshold,
@@ -65,11 +66,6 @@ def keystones(
     return described(summary, results)
 
 
-def _nodes(results: xr.Dataset) -> xr.DataArray:
-    graphs = xr.broadcast(*(results[f"{graph}_nodes"] for graph in CLASSIFIER["graph"]))
-    return xr.concat(graphs, "graph").assign_coords(graph=list(CLASSIFIER["graph"]))
-
-
 def accuracy(results: xr.Dataset, graph: str, split: str, threshold: float) -> Floats:
     order = (..., "network", "species")
     features = results[f"{graph}_nodes"].sel(feature=_FEATURES).transpose(*order, "feature")
@@ -79,7 +75,24 @@ def accuracy(results: xr.Dataset, graph: str, split: str, threshold: float) -> F
 
 def correlation(results: xr.Dataset) -> xr.DataArray:
     """Over a network's species, of keystoneness with each feature."""
-    return regression(results.keystoneness, _nodes(results), ["species"])[1]
+    return regression(results.keystoneness, both_graphs(results, "nodes"), ["species"])[1]
+
+
+def losses(results: xr.Dataset) -> xr.DataArray:
+    return _by_keystoneness(results.lost, results.keystoneness)
+
+
+def node_feature(results: xr.Dataset) -> xr.DataArray:
+    return _by_keystoneness(both_graphs(results, "nodes"), results.keystoneness)
+
+
+def _by_keystoneness(values: xr.DataArray, keystoneness: xr.DataArray) -> xr.DataArray:
+    """Means over a network's species at each level. The last takes all that are above it."""
+    levels = xr.DataArray(list(KEYSTONENESS), {"keystoneness": list(KEYSTONENESS)})
+    nearest = ((keystoneness / KEYSTONENESS[1]).round() * KEYSTONENESS[1]).clip(0, KEYSTONENESS[-1])
+    members = (nearest == levels).astype(float)
+    parts = (values.fillna(0), values.notnull().astype(float))
+    return ratio(*(xr.dot(part, members, dim="species", optimize=True) for part in parts))
 
 
 def loss_slope(results: xr.Dataset) -> xr.DataArray:

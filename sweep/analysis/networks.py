@@ -117,3 +117,11 @@ def mean_and_error(values: Floats) -> tuple[Floats, Floats, Array]:
     with np.errstate(invalid="ignore", divide="ignore"):
         mean = np.nansum(values, axis=-1) / n
         return mean, np.sqrt(np.nansum((values - mean[..., None]) ** 2, axis=-1) / (n * (n - 1))), n
+
+
+def quantiles(values: Floats, n: Array, shares: Sequence[float]) -> Floats:
+    """For each share, the quantile over the last axis, of which `n` values are not NaN."""
+    ordered = np.sort(values, axis=-1)  # NaN goes last.
+    place = np.maximum(n[..., None] - 1, 0) * np.array(shares)
+    low, high = (np.take_along_axis(ordered, f(place).astype(int), -1) for f in (np.floor, np.ceil))
+    return np.asarray(np.moveaxis(low + (high - low) * (place % 1), -1, 0))

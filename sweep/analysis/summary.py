@@ -4,7 +4,14 @@ import numpy as np
 import xarray as xr
 
 from sweep.analysis.measures import measure
-from sweep.analysis.networks import described, mean_and_error, over_networks, ratio, require_results
+from sweep.analysis.networks import (
+    described,
+    mean_and_error,
+    over_networks,
+    quantiles,
+    ratio,
+    require_results,
+)
 from sweep.arrays import Floats
 from sweep.catalog.measures import BY_TYPE
 from sweep.catalog.variables import EDGE_SIGNS, HOST_COUNTS, MEANS, SCORES, Status
@@ -52,8 +59,4 @@ def summarize(results: xr.Dataset) -> xr.Dataset:
 
 def _statistics(values: Floats) -> Floats:
     mean, error, n = mean_and_error(values)
-    ordered = np.sort(values, axis=-1)  # NaN goes last.
-    place = np.maximum(n[..., None] - 1, 0) * np.array([0.25, 0.5, 0.75])
-    low, high = (np.take_along_axis(ordered, f(place).astype(int), -1) for f in (np.floor, np.ceil))
-    quartiles = np.moveaxis(low + (high - low) * (place % 1), -1, 0)
-    return np.stack([mean, error, *quartiles, n], axis=-1)
+    return np.stack([mean, error, *quantiles(values, n, [0.25, 0.5, 0.75]), n], axis=-1)

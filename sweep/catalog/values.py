@@ -107,6 +107,12 @@ def label(value: Any) -> str:
     raise Invalid("must be one line of text, of at most 200 characters", 'write one like "strict"')
 
 
+def one_line(text: Any) -> str:
+    if not isinstance(text, str):
+        raise Invalid("must be text", "put it in quotes")
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+
+
 def lower_keys(table: Mapping[str, Any]) -> dict[str, Any]:
     lowered = {str(key).lower(): value for key, value in table.items()}
     if len(lowered) < len(table):

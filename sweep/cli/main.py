@@ -23,6 +23,9 @@ app = typer.Typer(
 
 _STUDY_HELP = "A study file, or the name of a shipped study."
 Store = Annotated[str, typer.Argument(metavar="STORE", help="The store's folder or URL.")]
+Stores = Annotated[
+    list[str], typer.Argument(metavar="STORE...", help="The stores' folders or URLs.")
+]
 StoreOption = Annotated[
     str | None, typer.Option("--store", metavar="PATH_OR_URL", help="[default: results/STUDY.zarr]")
 ]
@@ -193,16 +196,47 @@ def summary(
 
 
 @app.command()
-def claims(
-    stores: Annotated[
-        list[str], typer.Argument(metavar="STORE...", help="The stores' folders or URLs.")
-    ],
-    csv: Csv = False,
-) -> None:
+def claims(stores: Stores, csv: Csv = False) -> None:
     """Give a verdict on each claim that a store's study makes."""
     from sweep.cli.results import print_claims
 
     print_claims(stores, csv)
+
+
+@app.command()
+def explore(
+    stores: Stores,
+    port: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, max=65535, help="[default: 5006, or any that is free]"),
+    ] = None,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Where to listen. There is no login.")
+    ] = "127.0.0.1",
+    origins: Annotated[
+        list[str] | None,
+        typer.Option("--origin", metavar="HOST:PORT", help="Where a tunnel or proxy shows it."),
+    ] = None,
+    browser: Annotated[bool, typer.Option(help="Open it in a browser.")] = True,
+) -> None:
+    """Explore stores in the browser, until Ctrl-C."""
+    from sweep.views.server import explore
+
+    explore(stores, host, port, origins or [], browser, partial(print, flush=True))
+
+
+@app.command()
+def report(
+    stores: Stores,
+    out: Annotated[Path, typer.Option(metavar="FILE.html", help="The page to write.")],
+    figures: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write each figure as SVG and PNG.")
+    ] = None,
+) -> None:
+    """Write one page that works offline: figures, claims, summary and design."""
+    from sweep.views.report import write_report
+
+    print(*write_report(stores, out, figures), out, sep="\n")
 
 
 def main() -> None:
@@ -218,6 +252,6 @@ def main() -> None:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except SystemExit as end:
-        if end.code == 130:
+        if end.code == 130 and "run" in sys.argv:
             print("Interrupted. The same command will carry on from here.", file=sys.stderr)
         raise

@@ -1,8 +1,6 @@
 """What `status`, `summary` and `claims` print."""
 
-import math
 import sys
-from glob import glob
 
 import dask
 import pandas as pd
@@ -21,17 +19,18 @@ from sweep.analysis.tables import (
     summary_table,
 )
 from sweep.analysis.verdicts import claims
+from sweep.analysis.wording import as_csv, decimal, notes, percent, with_error
 from sweep.catalog.measures import BY_TYPE, THRESHOLDS
 from sweep.catalog.values import show
 from sweep.catalog.variables import HOST_COUNTS, SCORES, Status
-from sweep.cli.text import objections, print_columns
+from sweep.cli.text import print_columns
 from sweep.errors import SweepError
 from sweep.store import dataset
 from sweep.store.damage import find_damage
 from sweep.store.failures import read_failures
-from sweep.store.location import REQUESTS_AT_ONCE, Location
+from sweep.store.location import REQUESTS_AT_ONCE, Location, expand
 from sweep.store.manifest import read_manifest
-from sweep.study.study import Study, coordinate_name, show_time
+from sweep.study.study import coordinate_name, show_time
 
 _HEADLINE = ("f1", "sensitivity", "specificity", "precision")
 
@@ -50,18 +49,18 @@ def print_summary(store: str, csv: bool) -> None:
     else:
         _print_heading(store, results)
         scores = {
-            score: list(map(_with_error, table[score], table[f"{score}_se"])) for score in _HEADLINE
+            score: list(map(with_error, table[score], table[f"{score}_se"])) for score in _HEADLINE
         }
-        rest = {"empty": table["empty"].map(_percent), "auprc": table.auprc.map(_decimal)}
+        rest = {"empty": table["empty"].map(percent), "auprc": table.auprc.map(decimal)}
         labels = [ROW[0], *_unlabelled(results), *ROW[1:]]
         _print_table(table[[*labels, "n"]].assign(**scores, **rest), left=len(labels))
         print("Means ± Monte Carlo standard errors. Precision leaves out the empty networks.\n")
 
         by_scenario = table.groupby("scenario", sort=False)
         draws = by_scenario[["redrawn", "not_found", *HOST_COUNTS]].max()
-        hosts = {f"hosts {name}": draws.pop(name).map(_decimal) for name in HOST_COUNTS}
-        hosts["Jaccard"] = by_scenario.host_similarity.last().map(_decimal)
-        _print_table(draws.assign(redrawn=draws.redrawn.map(_percent), **hosts).reset_index(), 1)
+        hosts = {f"hosts {name}": draws.pop(name).map(decimal) for name in HOST_COUNTS}
+        hosts["Jaccard"] = by_scenario.host_similarity.last().map(decimal)
+        _print_table(draws.assign(redrawn=draws.redrawn.map(percent), **hosts).reset_index(), 1)
         print("Hosts are per network, in its last attempt, which stops once too many have failed.")
         print("Those left out are at the time when most were, and their Jaccard at the last.")
     if (undecided := table.undecided.max()) > 0:
@@ -70,7 +69,7 @@ def print_summary(store: str, csv: bool) -> None:
             "got no edge. Raise inference.max_permutations to decide them.",
             file=sys.stderr if csv else sys.stdout,
         )
-    for note in _notes(results, status_table(results)):
+    for note in notes(results, status_table(results)):
         print(note, file=sys.stderr if csv else sys.stdout)
 
 
@@ -80,7 +79,7 @@ def print_networks(store: str, csv: bool) -> None:
             _print_csv(table, header=n == 0)
         else:
             shown = table[["scenario", "network", *ROW[1:], "tp", "fp", "fn", "tn"]]
-            _print_table(shown.assign(**{s: table[s].map(_decimal) for s in SCORES}), left=5)
+            _print_table(shown.assign(**{s: table[s].map(decimal) for s in SCORES}), left=5)
 
 
 def print_recovery(store: str, csv: bool) -> None:
@@ -89,7 +88,7 @@ def print_recovery(store: str, csv: bool) -> None:
         _print_csv(table, header=True)
     else:
         shown = table[[*ROW[:3], "interaction_type", "pairs"]]
-        _print_table(shown.assign(**{name: table[name].map(_percent) for name in BY_TYPE}), left=4)
+        _print_table(shown.assign(**{name: table[name].map(percent) for name in BY_TYPE}), left=4)
 
 
 def print_graphs(store: str, csv: bool) -> None:
@@ -108,7 +107,7 @@ def print_keystones(store: str, csv: bool, thresholds: list[float] | None) -> No
     if not csv:
         print(f"An accuracy takes at least {FEWEST} keystones, and as many other species.\n")
         lost = table.groupby("scenario", sort=False)[LOSSES].first()
-        _print_table(lost.map(_decimal).reset_index(), left=1)
+        _print_table(lost.map(decimal).reset_index(), left=1)
         print("Species lost for each removal, by the route and sign of the shortest path to them.")
 
 
@@ -119,13 +118,12 @@ def _print_analysis(table: pd.DataFrame, first: str, csv: bool) -> None:
     else:
         shown = pd.concat([table[ROW[:3]], table.loc[:, first:]], axis=1)
         for name in shown.loc[:, first:].select_dtypes(float):
-            shown[name] = shown[name].map(show if name in ("distance", "threshold") else _decimal)
+            shown[name] = shown[name].map(show if name in ("distance", "threshold") else decimal)
         _print_table(shown, left=4)
 
 
 def print_claims(stores: list[str], csv: bool) -> None:
-    stores = [path for pattern in stores for path in sorted(glob(pattern)) or [pattern]]  # noqa: PTH207
-    tables = {store: claims(_open(store)) for store in stores}
+    tables = {store: claims(_open(store)) for store in expand(stores)}
     if csv:
         _print_csv(pd.concat([table.assign(store=s) for s, table in tables.items()]), header=True)
         return
@@ -137,8 +135,8 @@ def print_claims(stores: list[str], csv: bool) -> None:
                 (
                     c.verdict,
                     c.case,
-                    _decimal(c.measured),
-                    f"({_decimal(c.low)} to {_decimal(c.high)})",
+                    decimal(c.measured),
+                    f"({decimal(c.low)} to {decimal(c.high)})",
                     f"n = {c.n}",
                 )
                 for c in cases.itertuples()
@@ -158,7 +156,7 @@ def print_status(store: str, verify: bool) -> None:
     table = status_table(results)
     _print_heading(store, results)
     _print_table(table, left=2)
-    for note in _notes(results, table):
+    for note in notes(results, table):
         print(note)
     for failure in read_failures(location) if table.error.any() else ():
         for row in (results.key.to_numpy() == failure.key).nonzero()[0]:
@@ -178,21 +176,6 @@ def _unlabelled(results: xr.Dataset) -> list[str]:
     return [coordinate_name(a) for a in study["axes"] if any(f"{a}=" not in x for x in labels)]
 
 
-def _notes(results: xr.Dataset, status: pd.DataFrame) -> list[str]:
-    notes = list(objections(Study.from_json(results.attrs["study"])))
-    if status.no_network_found.any():
-        notes.append(
-            "Where no network was found, too many hosts failed in every attempt. If they diverged, "
-            'weaken the interactions; if they lost a species, set dynamics.on_extinction = "keep".'
-        )
-    if (missing := status.not_run.sum()) + (failed := status.error.sum()):
-        notes.append(
-            f"Incomplete: {missing:,} results are not yet run and {failed:,} failed. "
-            "`sweep run` does those that its study asks for."
-        )
-    return notes
-
-
 def _print_heading(store: str, results: xr.Dataset) -> None:
     print(*filter(None, (results.attrs["title"], store)), "", sep="\n")
 
@@ -205,21 +188,4 @@ def _print_table(table: pd.DataFrame, left: int) -> None:
 
 
 def _print_csv(table: pd.DataFrame, header: bool) -> None:
-    def as_text(cell: str) -> str:
-        """A spreadsheet would take a label that starts like this for a formula."""
-        return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
-
-    text = {name: table[name].map(as_text) for name in table.select_dtypes(exclude="number")}
-    table.assign(**text).to_csv(sys.stdout, header=header, index=False, lineterminator="\n")
-
-
-def _decimal(value: float) -> str:
-    return "-" if math.isnan(value) else f"{value:.3f}"
-
-
-def _percent(share: float) -> str:
-    return "-" if math.isnan(share) else f"{share:.1%}"
-
-
-def _with_error(mean: float, error: float) -> str:
-    return _decimal(mean) if math.isnan(error) else f"{mean:.3f} ± {error:.3f}"
+    sys.stdout.write(as_csv(table, header))

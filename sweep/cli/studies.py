@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from sweep.catalog.estimators import ESTIMATORS
 from sweep.catalog.topologies import TOPOLOGIES
 from sweep.catalog.values import brief, show
-from sweep.cli.text import objections, print_columns
+from sweep.cli.text import print_columns
+from sweep.study.cautions import cautions
 from sweep.study.files import read, shipped
 from sweep.study.settings import SETTINGS, plain
 
@@ -51,7 +52,7 @@ def print_plan(plan: "Plan") -> None:
     print_columns([["scenario", *varied, "arcs", "networks a task"], *rows], 1, indent="  ")
     if more := len(study.scenarios) - len(rows):
         print(f"  ... and {more:,} more")
-    for line in objections(study):
+    for line in cautions(study):
         print(f"  {line}")
 
     tasks, networks = plan.tasks, plan.networks

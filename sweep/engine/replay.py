@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import dask.array as da
@@ -32,12 +33,15 @@ def replay(
     scenario: str | None = None,
     network: int = 0,
     times: Iterable[float | str] | None = None,
+    *,
+    infer: bool = True,
 ) -> xr.Dataset:
     """All that the run saw of one network: its hosts' parameters, their states, and the results.
 
     `scenario` may be left out if there is just one. `times` gives other sampling times, in
-    ascending order, for whole trajectories. If the result differs from what is stored, a warning
-    says so, and the attribute `differs_from_store` names the variables.
+    ascending order, for whole trajectories; `infer=False` then saves the time of the estimators
+    and analyses, and leaves out their variables. If the result differs from what is stored, a
+    warning says so, and the attribute `differs_from_store` names the variables.
     """
     location = Location.of(store)
     manifest = read_manifest(location)
@@ -64,7 +68,8 @@ def replay(
 
     row = manifest.labels[scenario]
     all_times = tuple(sorted({*wanted, *study.times}))
-    result = _recompute(study, study.scenarios[row].settings, network, all_times)
+    asked = study if infer else replace(study, estimators=(), analyses=())
+    result = _recompute(asked, study.scenarios[row].settings, network, all_times)
     differing = _differences(result.sel(time=list(study.times)), location, manifest, row, network)
     if differing:
         warnings.warn(
@@ -109,8 +114,10 @@ def _recompute(
     for name, variable in variables(study.analyses).items():
         if name in observed:
             values = observed[name][0]
-        else:
+        elif assessed:
             values = np.stack([one[name][0] for one in assessed], variable.dims.index("estimator"))
+        else:
+            continue
         result[name] = variable.dims, values, {"long_name": variable.about}
     return result
 
@@ -133,7 +140,8 @@ def _differences(
     detail = DetailGroup.of(location, study, study.scenarios[row].settings, manifest.blocks[row])
     differing = []
     for name, variable in variables(study.analyses).items():
-        if finished.size and (network < study.detailed or variable.home is not Home.DETAIL):
+        is_kept = network < study.detailed or variable.home is not Home.DETAIL
+        if finished.size and is_kept and name in result:
             if variable.home is not Home.ROOT:
                 values = detail[name][network]
             else:

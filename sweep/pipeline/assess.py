@@ -12,7 +12,7 @@ from sweep.ecology.diversity import richness_and_similarity
 from sweep.ecology.measurement import measure
 from sweep.inference.networks import Networks, infer, prevalent
 from sweep.pipeline.simulate import Simulation, blank
-from sweep.scoring.confusion import confusion
+from sweep.scoring.confusion import confusion, scored_pairs, scored_strength
 from sweep.scoring.graphs import describe, false_edges
 from sweep.scoring.recovery import recovery
 from sweep.scoring.scores import average_precision
@@ -37,7 +37,7 @@ def observe(simulation: Simulation, settings: Settings, analyses: Collection[str
     if "graph" in analyses:
         results |= blank(("true_nodes", "true_graph", "true_degrees"), networks, times, species)
         for n in np.flatnonzero(simulation.found).tolist():
-            linked = _linked(_scored_strength(simulation.interaction[n], settings))
+            linked = _linked(scored_strength(simulation.interaction[n], settings.scoring))
             for name, values in describe(linked).items():
                 results[f"true_{name}"][n] = values
     return results
@@ -77,8 +77,8 @@ def assess(
             return simulation.streams(network[n])(f"inference at {simulation.times[time[n]]!r}")
 
         inferred = infer(tables, method.estimator, settings.inference, generator)
-        strength = _scored_strength(simulation.interaction[network], settings)
-        scored = ~np.isnan(inferred.association) | (settings.scoring.pairs == "all")
+        strength = scored_strength(simulation.interaction[network], settings.scoring)
+        scored = scored_pairs(inferred.association, settings.scoring)
         found = inferred._asdict() | _score(inferred, strength, scored, method)
         if "graph" in analyses:
             found |= _graphs(inferred.edge != 0, _linked(strength), scored)
@@ -100,10 +100,6 @@ def _complete_tables(abundance: Array) -> Iterator[tuple[tuple[Array, Array], Ar
             if size < tables.shape[1]:
                 tables = tables[present[network, time]].reshape(len(tables), size, -1)
             yield (network, time), tables
-
-
-def _scored_strength(truth: Floats, settings: Settings) -> Floats:
-    return np.where(np.abs(truth) < settings.scoring.min_strength, 0, truth)
 
 
 def _linked(strength: Floats) -> Flags:

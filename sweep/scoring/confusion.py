@@ -4,6 +4,15 @@ import numpy as np
 
 from sweep.arrays import Array, Flags, Floats
 from sweep.catalog.variables import RULES
+from sweep.study.settings import Scoring
+
+
+def scored_strength(truth: Floats, scoring: Scoring) -> Floats:
+    return np.where(np.abs(truth) < scoring.min_strength, 0, truth)
+
+
+def scored_pairs(association: Floats, scoring: Scoring) -> Flags:
+    return np.asarray(~np.isnan(association) | (scoring.pairs == "all"))
 
 
 def confusion(

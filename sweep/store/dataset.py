@@ -16,7 +16,7 @@ from sweep.store.array import StoredArray
 from sweep.store.coordinates import coordinates
 from sweep.store.layout import DetailGroup, ledger, root_array, root_names
 from sweep.store.location import Location
-from sweep.store.manifest import read_manifest
+from sweep.store.manifest import Manifest, read_manifest
 from sweep.study.files import PathLike
 from sweep.study.study import Study
 
@@ -30,21 +30,41 @@ def open(store: PathLike) -> xr.Dataset:
     """
     location = Location.of(store)
     manifest = read_manifest(location)
+    stored = arrays(location, manifest)
+    lazy = {name: _lazy(name, array) for name, array in stored.items()}
+    sizes = {dim: n for array in lazy.values() for dim, n in array.sizes.items() if dim in _PADDED}
+    labels = coordinates(manifest.study) | {dim: (dim, np.arange(n)) for dim, n in sizes.items()}
+    return xr.Dataset(lazy, labels, manifest.attributes())
+
+
+def arrays(location: Location, manifest: Manifest) -> dict[str, "StoredArray | Padded"]:
+    """Each variable over all scenarios. They take integers and slices."""
     study = manifest.study
     groups = [
         DetailGroup.of(location, study, scenario.settings, block)
         for scenario, block in zip(study.scenarios, manifest.blocks, strict=True)
     ]
-    used = {dim for name in groups[0].names for dim in groups[0][name].dims}
-    largest = {dim: max(group.sizes[dim] for group in groups) for dim in _PADDED if dim in used}
-    arrays = {name: _Padded(study, groups, name, largest) for name in groups[0].names}
-    variables = {name: root_array(location, study, name) for name in root_names(study)} | arrays
-    labels = coordinates(study) | {dim: (dim, np.arange(size)) for dim, size in largest.items()}
-    lazy = {name: _lazy(name, array) for name, array in variables.items()}
-    return xr.Dataset(lazy, labels, manifest.attributes())
+    largest = {dim: max(group.sizes[dim] for group in groups) for dim in _PADDED}
+    padded = {name: Padded(study, groups, name, largest) for name in groups[0].names}
+    return {name: root_array(location, study, name) for name in root_names(study)} | padded
 
 
-def _lazy(name: str, array: "StoredArray | _Padded") -> xr.Variable:
+def select(array: "StoredArray | Padded", places: Mapping[str, Sequence[int]]) -> xr.Variable:
+    """Read these places along some dimensions at once, without Dask's cost for each chunk."""
+    wanted = [places.get(dim) for dim in array.dims]
+    spans = [slice(None) if some is None else slice(min(some), max(some) + 1) for some in wanted]
+    # Scenarios ascend, and may lie far apart. Those that share chunks are read together.
+    rows = np.array(places["scenario"])
+    runs = np.split(rows, np.flatnonzero(np.diff(rows) > array.chunks[0]) + 1)
+    parts = (array[slice(run[0], run[-1] + 1), *spans[1:]][run - run[0]] for run in runs)
+    values = np.concatenate(list(parts))
+    for axis, (some, span) in enumerate(zip(wanted, spans, strict=True)):
+        if axis and some is not None and list(some) != list(range(span.start, span.stop)):
+            values = values.take(np.array(some) - span.start, axis)
+    return xr.Variable(array.dims, values)
+
+
+def _lazy(name: str, array: "StoredArray | Padded") -> xr.Variable:
     meta = np.empty((0,) * array.ndim, array.dtype)
     # A fresh name: what the store holds may have changed since it was last opened.
     token = f"{name}-{uuid.uuid4().hex}"
@@ -53,7 +73,7 @@ def _lazy(name: str, array: "StoredArray | _Padded") -> xr.Variable:
     return xr.Variable(array.dims, data, attributes)
 
 
-class _Padded:
+class Padded:
     """One detail variable of all scenarios, as if each had the largest size and every network."""
 
     def __init__(

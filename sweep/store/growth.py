@@ -44,6 +44,9 @@ def grow(stored: Manifest | None, study: Study, location: Location) -> Manifest:
         networks=max(old.networks, study.networks),
         estimators=tuple(_merge(old.estimators, study.estimators, lambda m: m.estimator)),
     )
+    if not _covers(study, grown):
+        earlier = (recipe for recipe in old.recipes if recipe not in study.recipes)
+        grown = replace(grown, recipes=(*earlier, *study.recipes))
     # Scenarios with the same settings share their detail, and so must share its chunks.
     blocks = {s.settings.key: block for s, block in zip(old.scenarios, stored.blocks, strict=True)}
     return Manifest(
@@ -52,6 +55,12 @@ def grow(stored: Manifest | None, study: Study, location: Location) -> Manifest:
         stored.software,
         laid_out=stored.laid_out and grown == old,
     )
+
+
+def _covers(study: Study, grown: Study) -> bool:
+    """Whether this study alone would give all that the store then holds."""
+    sizes = [(len(s.scenarios), len(s.estimators), s.networks) for s in (study, grown)]
+    return sizes[0] == sizes[1]
 
 
 def signed(manifest: Manifest) -> Manifest:

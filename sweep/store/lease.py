@@ -100,3 +100,9 @@ class Lease:
             f"{self._location} is being written by another run ({who}); "
             "wait for it to end, or use another --store"
         )
+
+
+def pulse(location: Location) -> object:
+    """Changes every second or so while a run is writing, and once more when it ends."""
+    number = max(lease_numbers(location), default=0)
+    return location.birth(), number, location.read(f"{LEASES}/{number}")

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from glob import glob
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -141,6 +142,12 @@ class Location:
     def delete(self, key: str) -> None:
         with suppress(FileNotFoundError):
             self.request(lambda store: store.delete(key))
+
+
+def expand(patterns: Iterable[str]) -> list[str]:
+    """The stores that these stand for, where the shell has not matched them."""
+    found = (sorted(glob(pattern)) or [pattern] for pattern in patterns)  # noqa: PTH207
+    return list(dict.fromkeys(path for paths in found for path in paths))
 
 
 def as_json(document: Any) -> bytes:

@@ -15,6 +15,7 @@ from sweep.catalog.values import (
     label,
     lower_keys,
     number,
+    one_line,
     suggest,
     unquoted,
     word,
@@ -23,7 +24,7 @@ from sweep.catalog.variables import ANALYSES, INTERACTION_TYPES, labels
 from sweep.study.claim import Case, Cell, Claim
 from sweep.study.entries import Mistakes, flatten
 from sweep.study.settings import SETTINGS, plain
-from sweep.study.study import Study, coordinate_name, one_line, parse, parse_times, show_time
+from sweep.study.study import Study, coordinate_name, parse, parse_times, show_time
 
 MAX_CASES = 1000
 _PARTS = ("says", "of", "minus", "above", "below", "within")

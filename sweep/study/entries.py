@@ -10,7 +10,7 @@ from sweep.errors import InputError
 from sweep.study.settings import ARC_SETTINGS, SETTINGS, TABLES, plain
 from sweep.study.study import FIELDS, HEADER, Study, parse
 
-SECTIONS = ("extends", "scenarios", "vary", "axes", "claims")
+SECTIONS = ("extends", "scenarios", "vary", "axes", "claims", "figures")
 _MOST_SHOWN = 50
 
 
@@ -64,9 +64,7 @@ def is_known(source: str, key: str, given: Any, allowed: Iterable[str], mistakes
     if key in allowed:
         return True
     name = key.rpartition(".")[2]
-    if key.partition(".")[0] == "figures":
-        problem = "is not available in this version; remove it"
-    elif name in HEADER and name not in allowed:
+    if name in HEADER and name not in allowed:
         problem = f"cannot differ between scenarios; set {name} once, above the first [table]"
     elif key in SECTIONS:
         problem = "is not a setting; write it at the top level of the study file"

@@ -5,6 +5,7 @@ import math
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,10 @@ from sweep.catalog.values import brief
 from sweep.errors import InputError
 from sweep.study.claims import read_claims
 from sweep.study.entries import SECTIONS, Layer, Mistakes, flatten, read_layer, rivals
+from sweep.study.figures import misfits, read_figures
 from sweep.study.files import PathLike, find, read
 from sweep.study.grid import NAMED, Direction, read_directions
+from sweep.study.recipe import Recipe
 from sweep.study.resolve import resolve
 from sweep.study.settings import SETTINGS
 from sweep.study.study import BASE, FIELDS, HEADER, Scenario, Study
@@ -64,8 +67,20 @@ def load(study: PathLike, overrides: Mapping[str, Any] | None = None) -> Study:
         for label, reason in loaded.objections():
             mistakes.add(f"{path}: no estimator applies to any scenario. For {label}, {reason}")
     claims = read_claims(str(path), sections.get("claims", {}), loaded, layers[-1], mistakes)
+    figures = read_figures(str(path), sections.get("figures", {}), mistakes)
+    loaded = replace(loaded, claims=claims, figures=figures)
+    for message in [] if layers[-1] and _loads(path, loaded) else misfits(str(path), loaded):
+        mistakes.add(message)
     mistakes.refuse()
-    return replace(loaded, claims=claims)
+    given = {key: entry.given for key, entry in layers[-1].items()}
+    return replace(loaded, recipes=(Recipe.of(path, given),))
+
+
+def _loads(path: Path, overridden: Study) -> bool:
+    """Whether the figures fit the file as written. --set may take away what one of them shows."""
+    with suppress(InputError):
+        return not misfits(str(path), overridden) or bool(load(path))
+    return False
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:

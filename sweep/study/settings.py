@@ -39,9 +39,10 @@ class Perturbation:
         return asdict(self)
 
 
-def setting(default: Any, parse: Parser, about: str) -> Any:
+def setting(default: Any, parse: Parser, about: str, title: str = "") -> Any:
+    """`title` is for an axis of a plot, where the name alone would not do."""
     value = None if default is None else parse(default)
-    return field(default=value, metadata={"parse": parse, "about": about})
+    return field(default=value, metadata={"parse": parse, "about": about, "title": title})
 
 
 def share(part: float, whole: float) -> int:
@@ -105,17 +106,22 @@ def _perturbation(given: Any) -> Perturbation:
 class Community:
     """Drawn once for each network"""
 
-    species: int = setting(10, whole(2, MAX_SPECIES), "number of species")
+    species: int = setting(10, whole(2, MAX_SPECIES), "number of species", "Number of species")
     topology: Choice | None = setting(
         "random", lambda value: Choice.parse(value, TOPOLOGIES), "how arcs are placed"
     )
-    density: float | None = setting(0.25, number(0, 1), "share of ordered pairs with an arc")
+    density: float | None = setting(
+        0.25, number(0, 1), "share of ordered pairs with an arc", "Density of arcs"
+    )
     arcs_per_species: float | None = setting(None, number(0, MAX_SPECIES), "in place of density")
-    matrix: Matrix | None = setting(None, _matrix, "fixed strengths, in place of density")
+    matrix: Matrix | None = setting(
+        None, _matrix, "fixed strengths, in place of density", "Interaction matrix"
+    )
     strength: Values | None = setting(
         {"bimodal": [0.25, 0.1], "limits": [-0.5, 0.5]},
         values(per_species=False),
         "an arc's effect; positive is a benefit",
+        "Interaction strength",
     )
     reciprocal: str = setting(
         "independent",
@@ -127,9 +133,15 @@ class Community:
         word("absolute", "per-capacity"),
         'or "per-capacity": strengths are divided by K',
     )
-    growth: Values = setting({"uniform": [0.05, 0.1]}, values("positive"), "growth rate r")
-    capacity: Values = setting({"uniform": [0, 1]}, values("positive"), "carrying capacity K")
-    initial: Values = setting({"uniform": [0, 1]}, values("not negative"), "abundance at time 0")
+    growth: Values = setting(
+        {"uniform": [0.05, 0.1]}, values("positive"), "growth rate r", "Growth rate"
+    )
+    capacity: Values = setting(
+        {"uniform": [0, 1]}, values("positive"), "carrying capacity K", "Carrying capacity"
+    )
+    initial: Values = setting(
+        {"uniform": [0, 1]}, values("not negative"), "abundance at time 0", "Initial abundance"
+    )
 
     @property
     def arcs(self) -> int:
@@ -143,18 +155,27 @@ class Community:
 class Cohort:
     """Drawn for each host: the network's value × exp(sd × z)"""
 
-    count: int = setting(300, whole(1, 1_000_000), "hosts sampled")
-    interaction_sd: float | Matrix = setting(0.25, _arc_spread, "variation in each arc's strength")
+    count: int = setting(300, whole(1, 1_000_000), "hosts sampled", "Hosts sampled")
+    interaction_sd: float | Matrix = setting(
+        0.25, _arc_spread, "variation in each arc's strength", "Variation in strengths"
+    )
     interaction_variation: str = setting(
         "lognormal", word("lognormal", "normal"), 'or "normal": the strength plus sd × z'
     )
-    growth_sd: float = setting(0, _SPREAD, "variation in growth rates")
-    capacity_sd: float = setting(0, _SPREAD, "variation in capacities")
-    initial_sd: float = setting(0, _SPREAD, "variation in initial abundances")
+    growth_sd: float = setting(0, _SPREAD, "variation in growth rates", "Variation in growth rates")
+    capacity_sd: float = setting(0, _SPREAD, "variation in capacities", "Variation in capacities")
+    initial_sd: float = setting(
+        0, _SPREAD, "variation in initial abundances", "Variation in initial abundances"
+    )
     occupancy: Values = setting(
         1, values("not negative", most=1), "chance that a species is in a host"
     )
-    specialists: float = setting(0, number(0, 1), "share of species tied to one of two habitats")
+    specialists: float = setting(
+        0,
+        number(0, 1),
+        "share of species tied to one of two habitats",
+        "Share of habitat specialists",
+    )
 
     @property
     def habitats(self) -> int:
@@ -165,7 +186,9 @@ class Cohort:
 class Dynamics:
     """What happens within a host"""
 
-    extinct_below: float = setting(0.001, number(0), "smaller sampled abundances become 0")
+    extinct_below: float = setting(
+        0.001, number(0), "smaller sampled abundances become 0", "Extinction threshold"
+    )
     on_extinction: str = setting("redraw", word("redraw", "keep"), '"redraw" the host or "keep" it')
     process_noise: float = setting(0, _SPREAD, "log-normal kicks after each unit of time")
     sampling_window: float = setting(0, number(0, LATEST), "hosts are sampled within ± half this")
@@ -176,12 +199,19 @@ class Dynamics:
 class Measurement:
     """What the estimators get to see"""
 
-    noise: float = setting(0.01, number(0), "adds U(-noise, noise) to the species that are there")
+    noise: float = setting(
+        0.01, number(0), "adds U(-noise, noise) to the species that are there", "Measurement noise"
+    )
     relative_noise: float = setting(0, _SPREAD, "first multiplies by exp(this × z)")
     scale: str = setting(
-        "absolute", word("absolute", "relative", "counts"), 'or "relative", or "counts"'
+        "absolute",
+        word("absolute", "relative", "counts"),
+        'or "relative", or "counts"',
+        "Kind of abundance",
     )
-    reads: Values = setting(10000, _reads, "for counts; or a distribution over hosts")
+    reads: Values = setting(
+        10000, _reads, "for counts; or a distribution over hosts", "Reads per host"
+    )
 
 
 @dataclass(frozen=True)
@@ -192,18 +222,26 @@ class Inference:
         "auto", word("auto", "analytic", "permutation"), 'or "analytic", or "permutation"'
     )
     correction: str = setting("bh", word(*CORRECTIONS), ", ".join(CORRECTIONS))
-    level: float = setting(0.05, number(0, 1, exclusive=True), "largest q-value of an edge")
-    min_prevalence: float = setting(0, number(0, 1), "rarer species are not tested")
+    level: float = setting(
+        0.05, number(0, 1, exclusive=True), "largest q-value of an edge", "Significance level"
+    )
+    min_prevalence: float = setting(
+        0, number(0, 1), "rarer species are not tested", "Least prevalence tested"
+    )
     permutations: int | None = setting(None, _PERMUTATIONS, "a fixed number, in place of adaptive")
-    max_permutations: int = setting(2_000_000, _PERMUTATIONS, "where the adaptive test gives up")
+    max_permutations: int = setting(
+        2_000_000, _PERMUTATIONS, "where the adaptive test gives up", "Cap on permutations"
+    )
 
 
 @dataclass(frozen=True)
 class Scoring:
     """What an inferred network is compared with"""
 
-    min_strength: float = setting(0, number(0), "weaker arcs count as absent")
-    pairs: str = setting("all", word("all", "tested"), '"all", or only those "tested"')
+    min_strength: float = setting(0, number(0), "weaker arcs count as absent", "Weakest arc scored")
+    pairs: str = setting(
+        "all", word("all", "tested"), '"all", or only those "tested"', "Pairs scored"
+    )
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,22 @@ from dataclasses import Field, dataclass, field, fields
 from typing import Any
 
 from sweep.catalog.estimators import ESTIMATORS
-from sweep.catalog.values import Choice, Invalid, is_number, label, lower_keys, show, whole, word
+from sweep.catalog.values import (
+    Choice,
+    Invalid,
+    is_number,
+    label,
+    lower_keys,
+    one_line,
+    show,
+    whole,
+    word,
+)
 from sweep.catalog.variables import ANALYSES
 from sweep.study.claim import Claim
+from sweep.study.recipe import Recipe
 from sweep.study.settings import DEFAULTS, LATEST, SETTINGS, Settings, plain, setting
+from sweep.study.view import View
 
 BASE = "base"
 EQUILIBRIUM = "equilibrium"
@@ -94,12 +106,6 @@ def _detail(given: Any) -> int | None:
     return None if str(given).lower() == "all" else int(whole(0, 10_000_000)(given))
 
 
-def one_line(text: Any) -> str:
-    if not isinstance(text, str):
-        raise Invalid("must be text", "put it in quotes")
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
-
-
 @dataclass(frozen=True)
 class Scenario:
     label: str
@@ -113,6 +119,8 @@ class Study:
     scenarios: tuple[Scenario, ...]
     axes: tuple[str, ...] = ()  # Keys of [vary] and names of [axes].
     claims: tuple[Claim, ...] = ()
+    figures: Mapping[str, View] = field(default_factory=dict)
+    recipes: tuple[Recipe, ...] = ()  # In turn, they give all of it.
     title: str = setting("", one_line, "what the study asks")
     seed: int = setting(0, whole(0, 2**63 - 1), "every random draw follows from it")
     networks: int = setting(1000, whole(1, 10_000_000), "replicates of each scenario")
@@ -154,6 +162,8 @@ class Study:
         return self.header() | {
             "axes": list(self.axes),
             "claims": [claim.to_json() for claim in self.claims],
+            "figures": [[name, view.plain()] for name, view in self.figures.items()],
+            "recipes": [vars(recipe) for recipe in self.recipes],
             "settings": {key: plain(first[key]) for key in SETTINGS},
             "scenarios": [
                 {
@@ -178,7 +188,9 @@ class Study:
         )
         claims = tuple(map(Claim.from_json, stored["claims"]))
         header = parsed({key: stored[key] for key in HEADER})
-        return cls(scenarios, tuple(stored["axes"]), claims, **header)
+        figures = {name: View.parse(view) for name, view in stored["figures"]}
+        recipes = tuple(Recipe(**recipe) for recipe in stored["recipes"])
+        return cls(scenarios, tuple(stored["axes"]), claims, figures, recipes, **header)
 
 
 HEADER: dict[str, Field[Any]] = {entry.name: entry for entry in fields(Study) if entry.metadata}

@@ -1,0 +1,46 @@
+"""Results as text, for the terminal, a page or a spreadsheet."""
+
+import math
+
+import pandas as pd
+import xarray as xr
+
+from sweep.study.cautions import cautions
+from sweep.study.study import Study
+
+
+def as_csv(table: pd.DataFrame, header: bool = True) -> str:
+    def as_text(cell: object) -> object:
+        """A spreadsheet would take a label that starts like this for a formula."""
+        is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{cell}" if is_formula else cell
+
+    text = {name: table[name].map(as_text) for name in table.select_dtypes(exclude="number")}
+    return str(table.assign(**text).to_csv(header=header, index=False, lineterminator="\n"))
+
+
+def notes(results: xr.Dataset, status: pd.DataFrame) -> list[str]:
+    found = list(cautions(Study.from_json(results.attrs["study"])))
+    if status.no_network_found.any():
+        found.append(
+            "Where no network was found, too many hosts failed in every attempt. If they diverged, "
+            'weaken the interactions; if they lost a species, set dynamics.on_extinction = "keep".'
+        )
+    if (missing := status.not_run.sum()) + (failed := status.error.sum()):
+        found.append(
+            f"Incomplete: {missing:,} results are not yet run and {failed:,} failed. "
+            "`sweep run` does those that its study asks for."
+        )
+    return found
+
+
+def decimal(value: float) -> str:
+    return "-" if math.isnan(value) else f"{value:.3f}"
+
+
+def percent(share: float) -> str:
+    return "-" if math.isnan(share) else f"{share:.1%}"
+
+
+def with_error(mean: float, error: float) -> str:
+    return decimal(mean) if math.isnan(error) else f"{mean:.3f} ± {error:.3f}"

@@ -1,0 +1,42 @@
+"""What it takes to run a study again, with no path of the machine that it ran on."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from sweep.catalog.values import show
+from sweep.study.files import find, read, shipped
+
+
+@dataclass(frozen=True)
+class Recipe:
+    study: str  # A shipped name, or the first of `files`.
+    overrides: list[str]  # KEY=VALUE
+    files: dict[str, str]  # The study, and those that it extends, unless they are shipped.
+
+    @classmethod
+    def of(cls, path: Path, overrides: Mapping[str, Any]) -> "Recipe":
+        files: dict[str, str] = {}
+        study = _gather(path, path.stem, files)
+        assignments = [f"{key}={show(value)}" for key, value in overrides.items()]
+        return cls(study, assignments, dict(reversed(files.items())))
+
+    def command(self, store: str) -> str:
+        overrides = (part for assignment in self.overrides for part in ("--set", assignment))
+        study = f"./{self.study}" if self.study.startswith("-") else self.study
+        return shlex.join(["sweep", "run", study, *overrides, "--store", store])
+
+
+def _gather(path: Path, stem: str, files: dict[str, str]) -> str:
+    """Add a study to `files`, after those that it extends, and give the name to call it by."""
+    if path.resolve() == shipped().get(path.stem):
+        return path.stem
+    content = read(path)
+    for key in (key for key in content if key.strip().lower() == "extends"):
+        content[key] = _gather(find(content[key], path.parent), f"{stem}-base", files)
+    files[f"{stem}.toml"] = tomli_w.dumps(content)
+    return f"{stem}.toml"

@@ -1,0 +1,112 @@
+"""What a figure shows. A study's [figures], the explorer's URL and `sweep.plot` all make one."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import parse_qs, urlencode
+
+from sweep.catalog.plots import PLOTS, ROLES
+from sweep.catalog.values import Invalid, brief, lower_keys, one_line, suggest, unquoted, word
+
+NOTHING = "(none)"  # On a role that would otherwise get its usual dimension.
+_PARTS = ("title", "plot", "score", *ROLES, "at", "baseline")
+
+
+@dataclass(frozen=True)
+class View:
+    plot: str = "means"
+    roles: Mapping[str, str] = field(default_factory=dict)  # By role, a dimension.
+    # By dimension, `score` among them: one label, or if it is on a role, those to show.
+    at: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    baseline: Mapping[str, str] = field(default_factory=dict)  # One dimension's label.
+    title: str = ""
+
+    @property
+    def scores(self) -> tuple[str, ...]:
+        fixed = PLOTS[self.plot].scores
+        return self.at.get("score", ()) if fixed is None else fixed
+
+    @property
+    def placed(self) -> dict[str, str]:
+        """The roles that have a dimension."""
+        return {role: name for role, name in self.roles.items() if name != NOTHING}
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> "View":
+        """From a table like a study's. Whether the study has such labels is not checked yet."""
+        table = {key.replace("color", "colour"): part for key, part in lower_keys(given).items()}
+        if unknown := [key for key in table if key not in _PARTS]:
+            remedy = f"{suggest(unknown[0], _PARTS)} (labels go in at = {{ NAME = LABEL }})"
+            raise Invalid(f"{unknown[0]} is not part of a figure", remedy)
+        parsed: dict[str, Any] = {}
+        for key, part in table.items():
+            try:
+                parsed[key] = _PARSERS.get(key, _dimension)(part)
+            except Invalid as error:
+                raise Invalid(f"{key} = {brief(part)} {error}") from None
+        at = parsed.get("at", {}) | ({"score": parsed["score"]} if "score" in parsed else {})
+        roles = {role: parsed[role] for role in ROLES if role in parsed}
+        plot = parsed.get("plot", "difference" if "baseline" in parsed else "means")
+        return cls(plot, roles, at, parsed.get("baseline", {}), parsed.get("title", ""))
+
+    def plain(self) -> dict[str, Any]:
+        """The strict JSON that parses to this again."""
+        at = {name: list(some) for name, some in self.at.items()}
+        parts = {"title": self.title, "plot": self.plot, **self.roles, "at": at}
+        return parts | ({"baseline": dict(self.baseline)} if self.baseline else {})
+
+    def query(self, **more: str) -> str:
+        labels = [(f"at.{name}", label) for name, some in self.at.items() for label in some]
+        labels += [(f"baseline.{name}", label) for name, label in self.baseline.items()]
+        return urlencode([*more.items(), ("plot", self.plot), *self.roles.items(), *labels])
+
+    @classmethod
+    def from_query(cls, query: str) -> "View":
+        """Parameters that are no part of a view are passed over."""
+        table: dict[str, Any] = {}
+        for key, some in parse_qs(query).items():
+            part, _, name = key.partition(".")
+            if name and part in ("at", "baseline"):
+                table.setdefault(part, {})[name] = some
+            elif key in ("plot", "score", *ROLES):
+                table[key] = some if key == "score" else some[-1]
+        return cls.parse(table)
+
+
+def _dimension(given: Any) -> str:
+    if not isinstance(given, str):
+        raise Invalid("must name one dimension", 'write one like "hosts.count" or "estimator"')
+    return given.strip().replace(".", "_") or NOTHING
+
+
+def _labels(given: Any) -> tuple[str, ...]:
+    some = tuple(map(unquoted, given if isinstance(given, list) else [given]))
+    if not some:
+        raise Invalid("must not be empty")
+    return some
+
+
+def _selection(given: Any) -> dict[str, tuple[str, ...]]:
+    if not isinstance(given, Mapping):
+        raise Invalid("must be a table", 'write one like { estimator = "spearman" }')
+    return {_dimension(name): _labels(part) for name, part in _flat(given)}
+
+
+def _flat(table: Mapping[str, Any]) -> Iterable[tuple[str, Any]]:
+    """In TOML, hosts.count = 30 is a table within a table."""
+    for name, part in table.items():
+        if isinstance(part, Mapping) and "_" not in name and "." not in name:
+            yield from ((f"{name}.{key}", value) for key, value in part.items())
+        else:
+            yield name, part
+
+
+def _baseline(given: Any) -> dict[str, str]:
+    chosen = _selection(given if isinstance(given, Mapping) else {"scenario": given})
+    if sum(map(len, chosen.values())) != 1:
+        raise Invalid("must give one label of one dimension", 'write { scenario = "base" }')
+    return {name: label for name, (label,) in chosen.items()}
+
+
+_PARSERS: dict[str, Any] = {"title": one_line, "plot": word(*PLOTS), "score": _labels}
+_PARSERS |= {"at": _selection, "baseline": _baseline}

@@ -1,0 +1,1 @@
+"""Plots of a store, written once for notebooks, the explorer, the report and figure files."""

@@ -1,0 +1,69 @@
+"""What a plot is made of, before any library draws it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from sweep.study.view import View
+from sweep.views.colours import INK, Key
+
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "points": {"colour": INK, "size": 7.0, "marker": "circle", "alpha": 1.0},  # x, y
+    "segments": {"colour": INK, "width": 1.3},  # x0, y0, x1, y1
+    "lines": {"colour": INK, "width": 1.5},  # x, y, and `line`, which tells them apart.
+    "boxes": {"colour": INK, "alpha": 1.0},  # x0, y0, x1, y1
+    "labels": {"colour": INK},  # x, y, text
+    "cells": {},  # A matrix, whose rows go along y.
+}
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    limits: tuple[float, float]
+    ticks: tuple[tuple[float, str], ...] | None = None  # None leaves them to the library.
+    log: bool = False
+    slanted: bool = False
+
+
+@dataclass(frozen=True)
+class Mark:
+    shape: str
+    data: pd.DataFrame
+    style: Mapping[str, Any]
+    tips: pd.DataFrame | None = None  # For each point: text, under the words to show it with.
+    leads: Sequence[View] = ()  # For each point: where a click on it goes.
+
+
+def mark(
+    shape: str,
+    data: pd.DataFrame | Mapping[str, Any],
+    tips: pd.DataFrame | None = None,
+    leads: Sequence[View] = (),
+    **style: Any,
+) -> Mark:
+    table = pd.DataFrame(data).reset_index(drop=True)
+    missing = {name: value for name, value in _DEFAULTS[shape].items() if name not in table}
+    return Mark(shape, table.assign(**missing), style, tips, leads)
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    x: Axis | None  # A graph has no axes, and lies within ±1.1.
+    y: Axis | None
+    marks: Sequence[Mark]
+
+
+@dataclass(frozen=True)
+class Chart:
+    table: pd.DataFrame  # The numbers shown.
+    code: str  # A line of Python that selects what they come from.
+    notes: Sequence[str] = ()  # Sentences of the caption.
+    panels: Sequence[Panel] = ()  # Without any, the notes say why.
+    legend: Sequence[Key] = ()
+    legend_title: str = ""
+    shape: str = "wide"  # Of each panel: "wide", "square", or "rows" for a row of text a tick.
+    columns: int = 0  # Panels side by side, if the plot has a reason to say.

@@ -1,0 +1,118 @@
+"""The explorer's selectors, which follow from the view."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import panel as pn
+
+from sweep.catalog.plots import PLOTS
+from sweep.study.design import Count, Design
+from sweep.study.figures import baselines, fit, placeable, plots, scores
+from sweep.study.view import NOTHING, View
+from sweep.views import steps
+from sweep.views.axes import words
+
+_ROLES = {"x": "X axis", "y": "Y axis", "colour": "Colour", "facet": "Facets"}
+
+
+@dataclass(frozen=True)
+class Control:
+    title: str
+    value: Any  # A label, a list of labels, or a whole number.
+    options: Mapping[str, str] | int  # Labels by their words, or the largest number.
+    step: Callable[[Any], View]  # Where a new value leads.
+
+
+def controls(design: Design, view: View, earlier: steps.Held) -> Iterator[Control]:
+    def selector(name: str) -> Control:
+        known, is_placed = design[name].values, name in view.placed.values()
+
+        def step(value: Any) -> View:
+            some = tuple(value) if is_placed else (str(value),)
+            return steps.with_labels(design, view, name, some, earlier)
+
+        if isinstance(known, Count) and not is_placed:
+            return Control(design[name].title, int(view.at[name][0]), len(known) - 1, step)
+        labels = scores(design, view.plot) if name == "score" else known
+        if isinstance(known, Count):
+            labels = [*map(str, range(min(len(known), 200))), *view.at.get(name, ())]
+        options = {words(name, label): label for label in labels}
+        if is_placed:
+            return Control(
+                f"{design[name].title} shown", list(view.at.get(name, ())), options, step
+            )
+        return Control(design[name].title, view.at[name][0], options, step)
+
+    def role_selector(role: str) -> Control:
+        names = [n for n in placeable(design, view) if len(design[n].values) > 1]
+        names = [*names, *view.placed.values()]
+        titles = [design[name].title for name in dict.fromkeys(names)]
+        options = {NOTHING: NOTHING} if role in ("colour", "facet") else {}
+        for name, title in zip(dict.fromkeys(names), titles, strict=True):
+            options[title if titles.count(title) == 1 else f"{title} ({name})"] = name
+        names_points = role == "x" and PLOTS[view.plot].function.endswith("pairs")
+        return Control(
+            "Points" if names_points else _ROLES[role],
+            view.roles.get(role, NOTHING),
+            options,
+            lambda name: steps.with_role(design, view, role, name, earlier),
+        )
+
+    kinds = {PLOTS[name].title: name for name in plots(design)}
+    yield Control("Plot", view.plot, kinds, lambda to: steps.with_plot(design, view, to, earlier))
+    if "score" in view.at:
+        yield selector("score")
+    yield from map(role_selector, PLOTS[view.plot].roles)
+    yield from _baseline(design, view)
+    placed = dict.fromkeys(view.placed.values())
+    for name in (*(n for n in view.at if n not in placed), *placed):
+        if name != "score" and len(design[name].values) > 1:
+            yield selector(name)
+
+
+def _baseline(design: Design, view: View) -> Iterator[Control]:
+    def moved(name: str, label: str) -> View:
+        return fit(design, replace(view, baseline={name: label}, title=""))
+
+    for name, label in view.baseline.items():
+        along = {design[other].title: other for other in baselines(design, view)}
+        yield Control("Baseline along", name, along, lambda to: moved(to, design.usual(to)))
+        labels = {label: label for label in design[name].values}
+        yield Control("Baseline", label, labels, lambda to, name=name: moved(name, to))  # type: ignore[misc]
+
+
+class Sidebar:
+    """Widgets for controls. Each stays in the page for as long as its options do."""
+
+    def __init__(self, go: Callable[[Callable[[], View]], object]) -> None:
+        self.column, self._go = pn.Column(width=270), go
+        self._widgets: dict[str, tuple[Any, Control]] = {}
+
+    def show(self, wanted: list[Control]) -> None:
+        before, self._widgets = self._widgets, {}
+        for control in wanted:
+            key = repr((control.title, control.options))
+            widget = before[key][0] if key in before else self._widget(key, control)
+            self._widgets[key] = widget, control
+            widget.value = control.value
+        if list(before) != list(self._widgets):
+            self.column.objects = [widget for widget, _ in self._widgets.values()]
+
+    def _widget(self, key: str, control: Control) -> Any:
+        common = {"label": control.title, "value": control.value, "width": 250}
+        widget: Any
+        if isinstance(control.options, int):
+            widget = pn.widgets.IntInput(start=0, end=control.options, **common)
+        elif isinstance(control.value, list):
+            widget = pn.widgets.MultiChoice(options=control.options, placeholder="all", **common)
+        else:
+            widget = pn.widgets.Select(options=control.options, **common)
+
+        def changed(event: Any) -> None:
+            _, now = self._widgets.get(key, (None, None))
+            if now and event.new not in (None, now.value):
+                self._go(lambda: now.step(event.new))
+
+        widget.param.watch(changed, "value")
+        return widget

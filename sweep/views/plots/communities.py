@@ -1,0 +1,155 @@
+"""One network as numbers: its matrices and strengths, and its species over hosts and time."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sweep.arrays import Floats
+from sweep.study.view import View
+from sweep.views.axes import measured
+from sweep.views.chart import Axis, Chart, Mark, Panel, mark
+from sweep.views.colours import DIVERGING, FAINT, INK, NEGATIVE, PALETTE, POSITIVE, Key, nth
+from sweep.views.plots.single import Drawn, Nothing, One, each
+from sweep.views.source import Source
+
+_MOST_HOSTS, _MOST_SPECIES, _MOST_NETWORKS, _MOST_CELLS, _STEPS = 5000, 1000, 200, 2**24, 200
+
+
+def matrices(source: Source, view: View) -> Chart:
+    names = ["interaction", "association", "edge"]
+
+    def draw(one: One) -> Drawn:
+        if (size := one.settings.community.species) > _MOST_SPECIES:
+            raise Nothing(f"Matrices of over {_MOST_SPECIES} species are too large to draw.")
+        values = one.read(*names)
+        table = values[names].reset_coords(drop=True).to_dataframe().reset_index()
+        edges = table[table.edge != 0]
+        tips = edges.map("{:.4g}".format).rename(columns=str.title)
+        pairs = zip(edges.species[:_MOST_HOSTS], edges.partner, strict=False)
+        leads = [one.lead("scatter", species=species, partner=other) for species, other in pairs]
+        dots = {"x": edges.partner, "y": edges.species, "size": min(7, max(1.5, 120 / size))}
+        panels = [
+            _matrix("True", "Effect of partner on species", values.interaction.to_numpy()),
+            _matrix("Inferred", "Association", values.association.to_numpy()),
+        ]
+        marks = [*panels[1].marks, mark("points", dots, tips, leads)]
+        return Drawn([panels[0], replace(panels[1], marks=marks)], table, ["A dot marks an edge."])
+
+    return each(source, view, draw, names, columns=2)
+
+
+def _matrix(title: str, meaning: str, values: Floats) -> Panel:
+    values, size = np.where(np.eye(len(values)), np.nan, values), len(values)
+    reach = float(np.nanmax(np.abs(values), initial=0)) or 1
+    step = 1 if size <= 15 else 5 * math.ceil(size / 40)
+    ticks = tuple((float(n), str(n)) for n in range(0, size, step))
+    x, y = Axis("Partner", (-0.5, size - 0.5), ticks), Axis("Species", (size - 0.5, -0.5), ticks)
+    scale: dict[str, Any] = {"limits": (-reach, reach), "palette": DIVERGING, "title": meaning}
+    return Panel(title, x, y, [mark("cells", pd.DataFrame(values), **scale)])
+
+
+def scatter(source: Source, view: View) -> Chart:
+    def draw(one: One) -> Drawn:
+        size = one.settings.community.species
+        pair = [one.number(name, size) for name in ("species", "partner")]
+        values = one.read("abundance", "interaction")
+        x, y = values.abundance.to_numpy()[:, pair].T.astype(float)
+        table = pd.DataFrame({"host": range(len(x)), "of_species": x, "of_partner": y}).dropna()
+        seen = table[:_MOST_HOSTS]
+        tips = seen.map("{:.6g}".format).set_axis(["Host", "Across", "Up"], axis=1)
+        leads = [one.lead("trajectories", host=host) for host in seen.host]
+        points = {"x": seen.of_species, "y": seen.of_partner, "size": 5.0, "alpha": 0.6}
+        kind = {"relative": "Share", "counts": "Reads"}.get(one.settings.measurement.scale)
+        titles = (f"{kind or 'Abundance'} of species {n}" for n in pair)
+        axes = [measured(t, v, may_be_log=True) for t, v in zip(titles, (x, y), strict=True)]
+        notes = ["Each point is a host, as it was measured."]
+        notes += [f"Only the first {_MOST_HOSTS:,} hosts are drawn."] * (len(table) > len(seen))
+        if "facet" not in view.placed:
+            effects = values.interaction.to_numpy()[pair, pair[::-1]]
+            notes += [f"The effect of {pair[1]} on {pair[0]} is {effects[0]:.3g}, and of"]
+            notes[-1] += f" {pair[0]} on {pair[1]} is {effects[1]:.3g}."
+        marks = [mark("points", points | {"colour": PALETTE[0]}, tips, leads)]
+        return Drawn([Panel("", axes[0], axes[1], marks)], table, notes)
+
+    return each(source, view, draw, ["abundance"])
+
+
+def trajectories(source: Source, view: View) -> Chart:
+    keys: dict[str, Key] = {}
+
+    def draw(one: One) -> Drawn:
+        one.require_found()
+        size, network = one.settings.community.species, int(one.at["network"])
+        host = one.number("host", one.settings.hosts.count)
+        replayed = source.replay(one.row, network, _times(one), False).isel(host=host)
+        path = replayed.state.assign_coords(time=replayed.sampled_at).dropna("time")
+        if not path.size:
+            raise Nothing("This host has no path to show.")
+        table = path.to_dataframe("abundance")[["abundance"]].reset_index()
+        is_few = size <= len(PALETTE)
+        named = range(size) if is_few else [one.number(n, size) for n in ("species", "partner")]
+        own = {n: nth(str(n), n if is_few else place) for place, n in enumerate(named)}
+        keys.update({key.label: replace(key, marker="line") for key in own.values()})
+        lines = table.rename(columns={"time": "x", "abundance": "y", "species": "line"})
+        lines["colour"] = lines.line.map({n: key.colour for n, key in own.items()}).fillna(FAINT)
+        lines["width"] = np.where(lines.line.isin(own), 1.6, 0.6)
+        x = Axis("Time", (0, float(table.time.max())))
+        y = measured("Abundance", np.r_[0, table.abundance])
+        marks = [*_events(one, y), mark("lines", lines.sort_values("width", kind="stable"))]
+        notes = ["True abundances in one host, replayed."]
+        if one.settings.dynamics.perturbation:
+            notes += ["The perturbation is shaded."]
+        if replayed.attrs["differs_from_store"]:
+            notes += ["The replay differs from the store, which had other versions or processors."]
+        return Drawn([Panel("", x, y, marks)], table, notes)
+
+    chart = each(source, view, draw, [], shape="wide", legend_title="Species")
+    return replace(chart, legend=list(keys.values()))
+
+
+def _times(one: One) -> tuple[float, ...]:
+    """Until the study's last time, or until a typical species has long settled."""
+    settings, source = one.settings, one.source
+    growth = source.replay(one.row, int(one.at["network"]), (0.0,), False).growth.to_numpy()
+    if np.isnan(growth).all():
+        raise Nothing("No network was found: too many hosts failed in every attempt.")
+    ends = [15 / np.median(growth), *(time for time in source.study.times if time < math.inf)]
+    if event := settings.dynamics.perturbation:
+        ends.append(event.start + 3 * event.duration)
+    first, last = settings.dynamics.sampling_window / 2, float(f"{min(max(ends), 1e8):.2g}")
+    steps = _MOST_CELLS // (settings.hosts.count * settings.community.species)
+    times = np.linspace(first, max(last, 2 * first), 1 + min(_STEPS, max(10, steps)))
+    return tuple(times.tolist())
+
+
+def _events(one: One, y: Axis) -> list[Mark]:
+    if not (event := one.settings.dynamics.perturbation):
+        return []
+    spell = {"x0": [event.start], "x1": event.start + event.duration, "colour": INK, "alpha": 0.08}
+    return [mark("boxes", spell | {"y0": y.limits[0], "y1": y.limits[1]})]
+
+
+def strengths(source: Source, view: View) -> Chart:
+    def draw(one: One) -> Drawn:
+        most = min(_MOST_NETWORKS, _MOST_CELLS // one.settings.community.species**2)
+        count = max(1, min(source.study.detailed, most))
+        if source.study.detailed:
+            drawn = source.read(["interaction"], [one.row], {}, range(count)).interaction
+        else:
+            drawn = replace(one, at={"network": "0"}).read("interaction").interaction
+        arcs = drawn.to_numpy()[abs(drawn.to_numpy()) > 0]
+        if not arcs.size:
+            raise Nothing("No arcs are stored for this scenario.")
+        reach = abs(arcs).max()
+        counts, edges = np.histogram(arcs, 20, (-reach, reach))
+        table = pd.DataFrame({"low": edges[:-1], "high": edges[1:], "share": counts / len(arcs)})
+        bars = {"x0": table.low, "x1": table.high, "y0": 0.0, "y1": table.share, "alpha": 0.8}
+        bars["colour"] = np.where(table.low + table.high > 0, POSITIVE, NEGATIVE)
+        x, y = measured("Interaction strength", edges), (0, 1.06 * table.share.max())
+        panel = Panel("", x, Axis("Share of arcs", y), [mark("boxes", bars)])
+        return Drawn([panel], table, [f"The arcs of the first {count} network{'s' * (count > 1)}."])
+
+    return each(source, view, draw, ["interaction"])

@@ -1,0 +1,188 @@
+"""One network as a graph: as it is, and as it was inferred."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import rustworkx as rx
+
+from sweep.arrays import Array, Floats
+from sweep.catalog.estimators import ESTIMATORS
+from sweep.catalog.variables import RULES
+from sweep.scoring.confusion import confusion, scored_pairs, scored_strength
+from sweep.study.view import View
+from sweep.views.chart import Chart, Mark, Panel, mark
+from sweep.views.colours import (
+    FAINT,
+    INK,
+    MISSED,
+    NEGATIVE,
+    POSITIVE,
+    RIGHT,
+    SEQUENTIAL,
+    WRONG,
+    Key,
+)
+from sweep.views.plots.single import Drawn, Nothing, One, each
+from sweep.views.source import Source
+
+_ARCS = [Key("benefit", POSITIVE, "line"), Key("harm", NEGATIVE, "line")]
+_OUTCOMES = {"missed": MISSED, "wrong": WRONG, "right": RIGHT}  # The last are drawn on top.
+_NAMED, _MOST_EDGES = 30, 20_000
+_ARROWS = "An arrow points to the species affected, and is thicker if the effect is stronger."
+
+
+def compared(source: Source, view: View) -> Chart:
+    names = ["interaction", "edge", "association"]
+
+    def draw(one: One) -> Drawn:
+        values = one.read(*names)
+        strength = scored_strength(values.interaction.to_numpy(), one.settings.scoring)
+        pairs = _outcomes(one, strength, values.edge.to_numpy(), values.association.to_numpy())
+        places, counts = _layout(strength), pairs.outcome.value_counts()
+        style = pd.DataFrame({"colour": pairs.outcome.map(_OUTCOMES)})
+        style["width"] = np.where(pairs.outcome == "missed", 1, 1.6) * _scale(places)
+        marks = _links(places, pairs, style, is_directed=one.at["rule"] == "directed")
+        marks += [_handles(one, places, pairs), *_nodes(places)]
+        title = ", ".join(f"{counts.get(name, 0)} {name}" for name in reversed(_OUTCOMES))
+        panels = [
+            _true(one, "True", strength, places),
+            Panel(f"Inferred: {title}", None, None, marks),
+        ]
+        return Drawn(
+            panels, pairs, [_ARROWS, "An edge is wrong if it has no arc, or the wrong sign."]
+        )
+
+    legend = [Key(f"{name} edge", _OUTCOMES[name], "line") for name in reversed(_OUTCOMES)]
+    return each(source, view, draw, names, legend=_ARCS + legend, columns=2)
+
+
+def structure(source: Source, view: View) -> Chart:
+    def draw(one: One) -> Drawn:
+        strength = one.read("interaction").interaction.to_numpy()
+        return Drawn([_true(one, "", strength, _layout(strength))], _arcs(strength), [_ARROWS])
+
+    return each(source, view, draw, ["interaction"], legend=_ARCS)
+
+
+def places(source: Source, view: View) -> Chart:
+    names = ["interaction", "edge", "true_nodes", "inferred_nodes"]
+
+    def draw(one: One) -> Drawn:
+        values, graph, feature = one.read(*names), one.at["graph"], one.at["feature"]
+        strength = scored_strength(values.interaction.to_numpy(), one.settings.scoring)
+        linked = (strength if graph == "true" else values.edge.to_numpy()) != 0
+        where, pairs = _layout(linked), _arcs(np.triu(linked | linked.T))
+        own = values[f"{graph}_nodes"].sel(feature=feature).to_numpy()
+        level = np.nan_to_num(own / max(np.nanmax(own, initial=0), 1e-300))
+        nodes = {"x": where[:, 0], "y": where[:, 1], "size": 4 + 12 * np.sqrt(level)}
+        nodes["colour"] = np.array(SEQUENTIAL)[(255 * (1 - level)).astype(int)]
+        table = pd.DataFrame({"species": range(len(own)), "value": own})
+        tips = table.map("{:.4g}".format).rename(columns=str.title)
+        marks = _links(where, pairs, {"colour": FAINT, "width": 0.8}, is_directed=False)
+        panel = Panel("", None, None, [*marks, mark("points", nodes, tips)])
+        return Drawn([panel], table, ["A larger, darker species has a higher value."])
+
+    return each(source, view, draw, names)
+
+
+def _outcomes(one: One, strength: Floats, edge: Floats, association: Floats) -> pd.DataFrame:
+    """A row for each pair with an arc or an edge. Each is scored alone, as the run scored all."""
+    is_directed = one.at["rule"] == "directed"
+    busy = ((strength != 0) | (edge != 0)) & scored_pairs(association, one.settings.scoring)
+    first, second = np.nonzero(busy if is_directed else np.triu(busy | busy.T))
+    _require_few(len(first))
+    alone = np.zeros((2, len(first), 2, 2))
+    for matrix, own in zip((strength, edge), alone, strict=True):
+        own[:, 0, 1], own[:, 1, 0] = (
+            matrix[first, second],
+            matrix[second, first] * (not is_directed),
+        )
+    signed = ESTIMATORS[one.method.estimator.name].signed
+    counts = confusion(alone[0], alone[1], np.ones((2, 2), bool), signed)
+    is_right, is_wrong = (counts[name][:, RULES.index(one.at["rule"])] > 0 for name in ("tp", "fp"))
+    table = pd.DataFrame({"species": first, "partner": second}).assign(
+        effect_on_species=strength[first, second],
+        effect_on_partner=strength[second, first],
+        association=association[first, second],
+        edge=edge[first, second].astype(int),
+        outcome=np.select([is_right, is_wrong], ["right", "wrong"], "missed"),
+    )
+    return table.sort_values("outcome", key=lambda o: o.map([*_OUTCOMES].index), kind="stable")
+
+
+def _require_few(edges: int) -> None:
+    if edges > _MOST_EDGES:
+        raise Nothing(f"{edges:,} edges are too many to draw; look at the matrices.")
+
+
+def _arcs(strength: Array) -> pd.DataFrame:
+    species, partner = np.nonzero(strength)
+    _require_few(len(species))
+    effect = strength[species, partner]
+    return pd.DataFrame({"species": species, "partner": partner, "effect_on_species": effect})
+
+
+def _true(one: One, title: str, strength: Floats, where: Floats) -> Panel:
+    arcs = _arcs(strength)
+    effect = arcs.effect_on_species
+    style = {"colour": np.where(effect > 0, POSITIVE, NEGATIVE)}
+    style["width"] = (0.5 + 1.2 * effect.abs() / effect.abs().max()) * _scale(where)
+    marks = [*_links(where, arcs, style, is_directed=True), _handles(one, where, arcs)]
+    return Panel(title, None, None, [*marks, *_nodes(where)])
+
+
+def _layout(strength: Array) -> Floats:
+    """(species, 2) places in the unit disc: a ring if they are few, and otherwise by springs."""
+    size = len(strength)
+    if size <= _NAMED:
+        angle = 2 * np.pi * np.arange(size) / size
+        return np.column_stack([np.sin(angle), np.cos(angle)])
+    linked = (strength != 0) | (strength.T != 0)
+    sprung = rx.spring_layout(rx.PyGraph.from_adjacency_matrix(linked * 1.0), num_iter=200, seed=0)
+    where = np.array([sprung[n] for n in range(size)])
+    where -= np.median(where, axis=0)
+    # Springs throw loose species far out. By rank, all fill the disc evenly.
+    radius = np.hypot(*where.T) + 1e-12
+    return np.asarray(
+        where * (np.sqrt((radius.argsort().argsort() + 0.5) / size) / radius)[:, None]
+    )
+
+
+def _scale(where: Floats) -> float:
+    return 1.5 if len(where) <= _NAMED else 0.8
+
+
+def _links(where: Floats, pairs: pd.DataFrame, style: Any, is_directed: bool) -> list[Mark]:
+    """From each partner to its species. Arrows keep to their right, so that two can pass."""
+    start, end = (where[pairs[name].to_numpy()] @ [1, 1j] for name in ("partner", "species"))
+    strokes = [(start, end)]
+    if is_directed:
+        unit = (end - start) / abs(end - start) * (0.075 if len(where) <= _NAMED else 0.022)
+        start, end = start + unit * (1 - 0.3j), end - unit * (1.2 + 0.3j)
+        strokes = [(start, end), *((end - unit * (1 + side), end) for side in (0.35j, -0.35j))]
+    own = {name: np.broadcast_to(style[name], len(pairs)) for name in ("colour", "width")}
+    ends = ({"x0": a.real, "y0": a.imag, "x1": b.real, "y1": b.imag} for a, b in strokes)
+    return [mark("segments", pd.concat(pd.DataFrame(one | own) for one in ends))]
+
+
+def _handles(one: One, where: Floats, pairs: pd.DataFrame) -> Mark:
+    """Unseen points on the edges, for tooltips and clicks."""
+    middle = 0.6 * where[pairs.species.to_numpy()] + 0.4 * where[pairs.partner.to_numpy()]
+    tips = pairs.map(lambda value: value if isinstance(value, str) else f"{value:.4g}")
+    both: Sequence[tuple[int, int]] = list(zip(pairs.species, pairs.partner, strict=True))
+    leads = [one.lead("scatter", species=species, partner=partner) for species, partner in both]
+    data = {"x": middle[:, 0], "y": middle[:, 1], "alpha": 0.0, "size": 12 * _scale(where)}
+    return mark(
+        "points", data, tips.rename(columns=lambda n: n.replace("_", " ").capitalize()), leads
+    )
+
+
+def _nodes(where: Floats) -> list[Mark]:
+    data = pd.DataFrame(where, columns=["x", "y"])
+    names = pd.DataFrame({"Species": data.index.astype(str)})
+    if len(where) > _NAMED:
+        return [mark("points", data.assign(size=4.0), names)]
+    text = data.assign(text=names.Species, colour="#ffffff")
+    return [mark("points", data.assign(size=19.0, colour=INK)), mark("labels", text)]

@@ -1,0 +1,183 @@
+"""Scores over networks: means, distributions, heat maps, and one score against another."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from sweep.arrays import Array
+from sweep.catalog.measures import PLOTTED
+from sweep.catalog.variables import SCORES
+from sweep.study.view import View
+from sweep.views import captions
+from sweep.views.axes import measured, short, words
+from sweep.views.chart import Chart, Mark, Panel, mark
+from sweep.views.colours import FAINT, INK, SEQUENTIAL
+from sweep.views.plots.frame import Frame, with_interval
+from sweep.views.slices import QUANTILES, statistics
+from sweep.views.source import Source
+
+_INTERVALS = "with 95% Monte Carlo intervals"
+
+
+def means(source: Source, view: View) -> Chart:
+    frame = Frame(source, view, statistics(source, view))
+    if frame.is_empty:
+        return frame.chart("")
+    x, places, joined = frame.axis("x", to_scale=True)
+    table = frame.placed(places, dodge=not joined)
+    if view.scores == ("degree_tail",):  # It ends where no species is left.
+        table = table[table["mean"] > 0]
+    may_be_log = not view.baseline and {*view.scores}.isdisjoint(SCORES)
+    panels = []
+    for title, part in frame.facets(table):
+        scope, seen = frame.scope(table, part), part[part.n > 0]
+        y = measured(frame.title(part), scope["mean"], may_be_log)
+        if not y.log:
+            y = measured(y.title, np.r_[_reach(scope), [0] * len(view.baseline)])
+        zero = {"x0": x.limits[:1], "x1": x.limits[1:], "y0": 0.0, "y1": 0.0, "colour": FAINT}
+        bars = {"x0": seen._x, "x1": seen._x, "y0": seen.low, "y1": seen.high}
+        if y.log:
+            bars["y0"] = seen.low.clip(lower=y.limits[0])
+        marks = [mark("segments", zero)] * len(view.baseline)
+        marks += [frame.lines(part, part["mean"], joined), _bars(bars, seen)]
+        marks += [frame.points(seen, seen["mean"], {"Mean (95%)": with_interval(seen)})]
+        is_repeated = title == y.title or title == y.title.lower()
+        panels.append(
+            Panel(title * (not is_repeated), x, y, marks + frame.warnings(part, places, y))
+        )
+    about = f"Means over {frame.networks}, {_INTERVALS}."
+    for name, label in view.baseline.items():
+        base = f"{source.design[name].title.lower()} {label}"
+        about = f"Mean differences from {base}, paired over {frame.networks}, {_INTERVALS}."
+    return frame.chart(about, panels)
+
+
+def _reach(points: pd.DataFrame, suffix: str = "") -> Array:
+    """The means and their intervals, but for those so wide that they would hide the rest."""
+    sure = points[points.n >= min(5, points.n.max())]
+    return np.hstack([points["mean" + suffix], sure["low" + suffix], sure["high" + suffix]])
+
+
+def _bars(ends: dict[str, pd.Series], points: pd.DataFrame) -> Mark:
+    return mark("segments", pd.DataFrame(ends | {"colour": points._colour}).dropna())
+
+
+def boxes(source: Source, view: View) -> Chart:
+    frame = Frame(source, view, statistics(source, view))
+    if frame.is_empty:
+        return frame.chart("")
+    x, places, _ = frame.axis("x", to_scale=False)
+    table, panels = frame.placed(places, dodge=True), []
+    for title, part in frame.facets(table):
+        seen, half = part[part.n > 0], np.minimum(0.42 * part._room[part.n > 0], 0.25)
+        values = frame.scope(table, part)[[*QUANTILES, "mean"]].to_numpy()
+        y = measured(frame.title(part), values, {*view.scores}.isdisjoint(SCORES))
+        left, right = seen._x - half, seen._x + half
+        strokes = [
+            {"x0": seen._x, "x1": seen._x, "y0": seen.q05, "y1": seen.q25},
+            {"x0": seen._x, "x1": seen._x, "y0": seen.q75, "y1": seen.q95},
+            {"x0": left, "x1": right, "y0": seen["median"], "y1": seen["median"], "width": 2.4},
+        ]
+        lines = pd.concat(pd.DataFrame({"width": 1.2, "colour": seen._colour} | s) for s in strokes)
+        box = {"x0": left, "x1": right, "y0": seen.q25, "y1": seen.q75, "colour": seen._colour}
+        quartiles = zip(seen["median"], seen.q25, seen.q75, strict=True)
+        tips = {"Mean (95%)": with_interval(seen)}
+        tips["Median (quartiles)"] = ["{:.4g} ({:.4g} to {:.4g})".format(*q) for q in quartiles]
+        marks = [mark("boxes", box | {"alpha": 0.3}), mark("segments", lines)]
+        marks += [frame.points(seen, seen["mean"], tips), *frame.warnings(part, places, y)]
+        panels.append(Panel(title * (title != y.title), x, y, marks))
+    about = "Boxes show the median and quartiles, whiskers the 5th and 95th percentiles, and points"
+    return frame.chart(f"{about} the mean, of {frame.networks}.", panels)
+
+
+def heatmap(source: Source, view: View) -> Chart:
+    frame = Frame(source, view, statistics(source, view))
+    if frame.is_empty:
+        return frame.chart("")
+    (x, columns, _), (y, rows, _) = (frame.axis(role, to_scale=False) for role in "xy")
+    x, y = (replace(a, limits=(-0.5, len(n) - 0.5)) for a, n in ((x, columns), (y, rows)))
+    table, panels = frame.placed(columns, dodge=False), []
+    table["_y"] = table[frame.roles["y"]].map(rows).astype(float)
+    has_room = len(columns) * frame.across <= 16 and len(rows) <= 24
+    for title, part in frame.facets(table):
+        scope, seen = frame.scope(table, part)["mean"], part[part.n > 0]
+        low, high = np.nan_to_num([scope.min(), scope.max()]).tolist()
+        high = high if high > low else low + 1
+        grid = np.full((len(rows), len(columns)), np.nan)
+        grid[part._y.astype(int), part._x.astype(int)] = part["mean"]
+        scale = {"limits": (low, high), "palette": SEQUENTIAL, "title": frame.title(part)}
+        tips = {"Mean (95%)": with_interval(seen)}
+        size = min(30.0, 280 / max(len(columns), len(rows)))
+        marks = [mark("cells", pd.DataFrame(grid), **scale)]
+        marks += [frame.points(seen, seen._y, tips, alpha=0.0, size=size, marker="square")]
+        is_thin = part[["redrawn", "no_result"]].max(axis=1) >= captions.WORTH_A_LABEL
+        text = part["mean"].map("{:.3g}".format).where(part.n > 0, "") if has_room else ""
+        ink = np.where(part["mean"] < low + 0.55 * (high - low), "#ffffff", INK)
+        labels = {"x": part._x, "y": part._y, "text": text + is_thin.map({True: "*", False: ""})}
+        labels = pd.DataFrame(labels | {"colour": ink})
+        marks += [mark("labels", labels[labels.text != ""])]
+        panels.append(Panel(title, x, replace(y, slanted=False), marks))
+    about = f"Means over {frame.networks}."
+    if table[["redrawn", "no_result"]].max(axis=None) >= captions.WORTH_A_LABEL:
+        about += f" A * marks {captions.WORTH_A_LABEL:.0%} or more redrawn or with no result."
+    return frame.chart(about, panels)
+
+
+def pairs(source: Source, view: View) -> Chart:
+    """The second of two scores against the first. The dimension on x names the points."""
+    frame = Frame(source, view, statistics(source, view))
+    if frame.is_empty:
+        return frame.chart("")
+    _, places, joined = frame.axis("x", to_scale=True)
+    name, table = frame.roles["x"], frame.placed(places, dodge=False)
+    first, second = (table[table.score == score] for score in view.scores)
+    labels = list(dict.fromkeys(frame.roles.values()))
+    own = ["mean", "low", "high", "n", "no_result"]
+    table = second.merge(first[[*labels, *own]], on=labels, suffixes=("", "_x"))
+    table = table.assign(_x=table.mean_x, n=table[["n", "n_x"]].min(axis=1))
+    table["no_result"] = table[["no_result", "no_result_x"]].max(axis=1)
+    is_topology = view.plot == "topology"
+    titles = ("True", "Inferred") if is_topology else [PLOTTED[s].title for s in view.scores]
+    titles = ("Recall (sensitivity)", titles[1]) if view.plot == "precision-recall" else titles
+    panels = []
+    for title, part in frame.facets(table):
+        scope, seen = frame.scope(table, part), part[part.n > 0]
+        reach = [_reach(scope, "_x"), _reach(scope)]
+        x, y = map(measured, titles, [np.hstack(reach)] * 2 if is_topology else reach)
+        x = replace(x, limits=(x.limits[0], x.limits[1] + 0.08 * np.ptp(x.limits)))
+        ends = {"x0": y.limits[:1], "y0": y.limits[:1], "x1": y.limits[1:], "y1": y.limits[1:]}
+        marks = [mark("segments", ends | {"colour": FAINT})] * is_topology
+        flat = {"x0": seen.low_x, "x1": seen.high_x, "y0": seen["mean"], "y1": seen["mean"]}
+        upright = {"x0": seen._x, "x1": seen._x, "y0": seen.low, "y1": seen.high}
+        tips = dict(zip(titles, (with_interval(seen, "_x"), with_interval(seen)), strict=True))
+        marks += [frame.lines(part, part["mean"], joined), _bars(flat, seen), _bars(upright, seen)]
+        marks += [frame.points(seen, seen["mean"], tips)]
+        if name != frame.roles.get("colour"):
+            marks += [_names(name, seen, np.ptp(x.limits), np.ptp(y.limits))]
+        panels.append(Panel(title, x, y, marks))
+    about = f"Means over {frame.networks}, {_INTERVALS}. Points are labelled by"
+    about += f" {source.design[name].title.lower()}, where there is room."
+    chart = frame.chart(about, panels, shape="square", columns=0)
+    if frame.keys and not chart.legend:
+        return replace(chart, legend=[*frame.keys.values()], legend_title=source.design[name].title)
+    return chart
+
+
+def _names(name: str, points: pd.DataFrame, width: float, height: float) -> Mark:
+    """Each point's label, unless it would cover an earlier one."""
+    kept: list[tuple[float, float, str]] = []
+    for n, (x, y, label) in enumerate(
+        zip(points._x[:200], points["mean"], points[name], strict=False)
+    ):
+        warning = captions.attrition_label(points.iloc[n : n + 1])
+        text = short(words(name, label)) + (f" ({warning})" if warning else "")
+        if not any(
+            abs(y - v) < 0.045 * height and -len(text) < (x - u) / width / 0.018 < len(other)
+            for u, v, other in kept
+        ):
+            kept.append((x, y, text))
+    labels = pd.DataFrame(kept, columns=["x", "y", "text"])
+    return mark(
+        "labels", labels.assign(x=labels.x + width / 70, y=labels.y + height / 45), align="left"
+    )

@@ -1,0 +1,115 @@
+"""What the plots of one network share. Each facet has its own network."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from sweep.catalog.variables import Status
+from sweep.study.settings import Settings
+from sweep.study.study import Method
+from sweep.study.view import View
+from sweep.views import captions
+from sweep.views.chart import Chart, Panel
+from sweep.views.slices import chosen
+from sweep.views.source import Source
+
+
+class Nothing(Exception):
+    """There is nothing to draw, for the reason given."""
+
+
+@dataclass(frozen=True)
+class One:
+    source: Source
+    row: int
+    at: dict[str, str]
+
+    @property
+    def settings(self) -> Settings:
+        return self.source.study.scenarios[self.row].settings
+
+    @property
+    def method(self) -> Method:
+        return next(m for m in self.source.study.estimators if m.label == self.at["estimator"])
+
+    def number(self, name: str, size: int) -> int:
+        """Scenarios differ in size, so a label that the store has may be past this one's."""
+        if int(self.at[name]) >= size:
+            raise Nothing(f"In this scenario, {name} runs from 0 to {size - 1}.")
+        return int(self.at[name])
+
+    def require_found(self) -> None:
+        if Status.NO_NETWORK_FOUND in self.source.status(self.row, int(self.at["network"])):
+            raise Nothing("No network was found: too many hosts failed in every attempt.")
+
+    def read(self, *names: str) -> xr.Dataset:
+        self.require_found()
+        if "estimator" in self.at and (objection := self.method.objection(self.settings)):
+            raise Nothing(f"{self.method.label} does not apply, since {objection.split(';')[0]}.")
+        at = {name: [label] for name, label in self.at.items()}
+        values = self.source.network(self.row, int(self.at["network"]), names, at)
+        for name in {*names} - {"association"}:
+            if values[name].isnull().all():
+                raise Nothing("This network has no result at this time.")
+        return values
+
+    def lead(self, plot: str, **labels: object) -> View:
+        design = self.source.design
+        at = {name: design.columns[name][self.row] for name in design.directions} | self.at | labels
+        return View(plot, at={name: (str(label),) for name, label in at.items()})
+
+
+@dataclass(frozen=True)
+class Drawn:
+    panels: Sequence[Panel]
+    table: pd.DataFrame
+    notes: Sequence[str] = ()
+
+
+def each(
+    source: Source, view: View, draw: Callable[[One], Drawn], names: Sequence[str], **more: Any
+) -> Chart:
+    """A chart of what `draw` makes of each facet. `names` are the stored variables that it uses."""
+    design, facet = source.design, view.placed.get("facet", "")
+    panels, tables, missing = [], [], []
+    notes: dict[str, None] = {}
+    for label in chosen(design, view)[1][facet] if facet else [""]:
+        narrowed = replace(view, at={**view.at, facet: (label,)}) if facet else view
+        rows, at = chosen(design, narrowed)
+        title = captions.phrase(design, facet, label) if facet else ""
+        own = {name: some[0] for name, some in at.items() if name not in design.columns}
+        try:
+            drawn = draw(One(source, rows[0], own)) if rows else None
+        except Nothing as reason:
+            missing.append(f"{title}: {reason}" if title else str(reason))
+            continue
+        if drawn:
+            panels += [
+                replace(p, title=": ".join(filter(None, (title, p.title)))) for p in drawn.panels
+            ]
+            labels = {"scenario": source.study.scenarios[rows[0]].label} | own
+            labels = {name: text for name, text in labels.items() if name not in drawn.table}
+            tables.append(drawn.table.assign(**labels)[[*labels, *drawn.table]])
+            notes |= dict.fromkeys(drawn.notes)
+    held = list(captions.held(design, view))
+    if not panels:
+        return Chart(pd.DataFrame(), "", [*(missing or [captions.NO_SCENARIO]), *held])
+    table = pd.concat(tables, ignore_index=True)
+    code = _code(source, view, names)
+    more.setdefault("shape", "square")
+    return Chart(table, code, [*notes, *held, *missing], panels, **more)
+
+
+def _code(source: Source, view: View, names: Sequence[str]) -> str:
+    rows, at = chosen(source.design, view)
+    networks = [int(label) for label in at.get("network", ())]
+    if names and max(networks, default=0) < source.study.detailed:
+        return captions.selection(source, view, names)
+    labels = [source.study.scenarios[row].label for row in rows]
+    line = f"sweep.replay({source.location.path!r}, {{}}, {{}})"
+    if len(labels) == 1 and len(networks) < 2:
+        return line.replace("{}, {})", f"{labels[0]!r}, {max(networks, default=0)})")
+    return f"[{line.replace('{}, {})', 's, n)')} for s in {labels!r} for n in {networks or [0]}]"

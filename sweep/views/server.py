@@ -1,0 +1,67 @@
+"""`sweep explore`: the server. It reads the stores that it was given, and no others."""
+
+import logging
+import socket
+import webbrowser
+from collections.abc import Callable, Sequence
+from typing import Any
+from urllib.parse import urlencode
+
+import panel as pn
+from panel.io.server import get_server
+
+from sweep.errors import InputError
+from sweep.views.explorer import Explorer
+from sweep.views.source import named
+
+LOOPBACK, USUAL_PORT = "127.0.0.1", 5006
+_WATCH_MILLISECONDS = 2000
+log = logging.getLogger(__name__)
+
+
+def explore(
+    stores: Sequence[str],
+    host: str,
+    port: int | None,
+    origins: Sequence[str],
+    browser: bool,
+    announce: Callable[[str], None],
+) -> None:
+    """Serve until interrupted."""
+    sources = named(stores)
+    port = _free(host, port)
+
+    def tab() -> Any:
+        given = pn.state.session_args.items()
+        explorer = Explorer(sources, urlencode([(k, v) for k, some in given for v in some]))
+        pn.state.add_periodic_callback(explorer.watch, _WATCH_MILLISECONDS)
+        return explorer.page
+
+    # Only pages from these may connect, so that another site open in the browser cannot.
+    names = [host, "localhost", *[LOOPBACK, socket.gethostname()] * (host == "0.0.0.0")]
+    allowed = [*(f"{name}:{port}" for name in names), *origins]
+    pn.config.notifications = False
+    server = get_server(
+        tab, port, host, websocket_origin=allowed, title="sweep", show=False, start=False
+    )
+    server.start()
+    if host not in (LOOPBACK, "localhost"):
+        log.warning("Anyone who can reach %s:%d can read these stores.", host, port)
+    url = f"http://{LOOPBACK if host == '0.0.0.0' else host}:{port}/"
+    announce(url)
+    if browser:
+        server.io_loop.run_in_executor(None, webbrowser.open, url)
+    server.io_loop.start()
+
+
+def _free(host: str, port: int | None) -> int:
+    """The port asked for, or else the usual one, or else any."""
+    try:
+        with socket.create_server((host, USUAL_PORT if port is None else port)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError as error:
+        if port is None:
+            return _free(host, 0)
+        raise InputError(
+            f"{host}:{port} cannot be listened on ({error.strerror}); give another --port or --host"
+        ) from None
