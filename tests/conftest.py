@@ -4,6 +4,8 @@ import sys
 
 import hypothesis
 import pytest
+import studies
+from browser import chromium
 from servers import KEY, SECRET, Proxy, free_port, new_prefix, seaweedfs
 from stores import LONG
 
@@ -106,3 +108,20 @@ def command():
         return done
 
     return command
+
+
+@pytest.fixture(scope="session")
+def stores(client, tmp_path_factory):
+    """Finished stores to look at, by name."""
+    folder, found = tmp_path_factory.mktemp("stores"), {}
+    for name in ("grid", "shapes", "hostile"):
+        (folder / f"{name}.toml").write_text(getattr(studies, name.upper()))
+        found[name] = str(folder / f"{name}.zarr")
+        sweep.run(folder / f"{name}.toml", found[name], client=client, progress=False)
+    return found
+
+
+@pytest.fixture(scope="module")  # While it is open, no other event loop can run.
+def browser():
+    with chromium() as browser:
+        yield browser

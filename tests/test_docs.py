@@ -5,6 +5,7 @@ import pytest
 
 import sweep
 from sweep.catalog.measures import MEASURES
+from sweep.catalog.plots import PLOTS
 from sweep.catalog.variables import VARIABLES
 from sweep.study.load import load
 from sweep.study.study import FIELDS
@@ -41,6 +42,12 @@ def test_the_example_of_the_analyses_runs(run):
     assert sweep.keystones(names["ds"], [0.5], pool=True).accuracy.min() > 0.5
 
 
+def test_the_example_of_the_figures_runs(run):
+    run(*examples("docs/figures.md", "toml"), "results/noise.zarr")
+    exec(*examples("docs/figures.md", "python"))
+    assert Path("boxes.svg").exists()
+
+
 def test_every_score_for_claims_is_documented():
     text = "".join(
         (ROOT / f"docs/{page}.md").read_text() for page in ("claims", "analyses", "store")
@@ -49,7 +56,8 @@ def test_every_score_for_claims_is_documented():
 
 
 @pytest.mark.parametrize(
-    ("page", "names"), [("studies", FIELDS), ("store", VARIABLES), ("python", sweep.__all__)]
+    ("page", "names"),
+    [("studies", FIELDS), ("store", VARIABLES), ("python", sweep.__all__), ("figures", PLOTS)],
 )
 def test_every_name_is_documented(page, names):
     text = (ROOT / f"docs/{page}.md").read_text()

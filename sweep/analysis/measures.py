@@ -34,7 +34,7 @@ def _pooled(results: xr.Dataset, name: str) -> xr.DataArray:
     record = PLOTTED[name]
     stored, function = results[list(record.needs)], resolve_name(record.function or "")
     along = {dim: results[dim].to_numpy() for dim in ("scenario", *record.dims, "network")}
-    values = xr.DataArray(np.nan, along)
+    values = xr.DataArray(np.nan, along, list(along))
     for index in np.ndindex(values.shape[:-1]):
         at = {dim: along[dim][n] for dim, n in zip(along, index, strict=False)}
         options = {dim: at.pop(dim) for dim in record.dims if dim not in stored.dims}

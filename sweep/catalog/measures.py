@@ -90,7 +90,7 @@ MEASURES = {
 # Plots also show these curves, whose labels no claim can name.
 PLOTTED = MEASURES | {
     "degree_tail": _derived(
-        "Share of species with this degree or more",
+        "Share with this degree or more",
         "graphs:degree_tail",
         _DEGREES,
         *(*_EACH, "graph", "degree"),

@@ -220,9 +220,12 @@ def explore(
     browser: Annotated[bool, typer.Option(help="Open it in a browser.")] = True,
 ) -> None:
     """Explore stores in the browser, until Ctrl-C."""
+    from sweep.views.source import named
+
+    sources = named(stores)  # A wrong path is refused before the plotting libraries load.
     from sweep.views.server import explore
 
-    explore(stores, host, port, origins or [], browser, partial(print, flush=True))
+    explore(sources, host, port, origins or [], browser, partial(print, flush=True))
 
 
 @app.command()

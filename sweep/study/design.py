@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from sweep.catalog.measures import CLASSIFIER, KEYSTONENESS, measures
@@ -17,8 +18,7 @@ _TITLES = {
     "rule": "Scoring rule",
     "distance": "Steps apart in the true graph",
     "path_sign": "Effect of the removed species",
-    "threshold": "Keystoneness that makes a keystone",
-    "keystoneness": "Keystoneness (species lost on removal)",
+    "threshold": "Keystone threshold",
 }
 
 
@@ -111,15 +111,24 @@ class Design:
     def usual(self, name: str) -> str:
         """The label to show when none was asked for."""
         if name in self.columns:
-            return self.columns[name][self._first_row()]
+            return self.columns[name][self._first_row]
         known = self[name].values
         if name == "time":
             return EQUILIBRIUM if EQUILIBRIUM in known else list(known)[-1]
         preferred = {"partner": "1", "interaction_type": "mutualism"}
         return preferred.get(name) or next(iter(known))
 
+    @cached_property
     def _first_row(self) -> int:
-        return next((row for row, s in enumerate(self.study.scenarios) if s.name == BASE), 0)
+        """The base scenario, if the first estimator applies to it."""
+        scenarios, method = self.study.scenarios, self.study.estimators[0]
+        return min(
+            range(len(scenarios)),
+            key=lambda n: (
+                bool(method.objection(scenarios[n].settings)),
+                scenarios[n].name != BASE,
+            ),
+        )
 
     def rows(self, at: Mapping[str, Collection[str]], placed: Sequence[str]) -> list[int]:
         """The scenarios at these labels, one for each combination of the `placed` dimensions.

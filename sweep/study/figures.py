@@ -209,6 +209,7 @@ def suggested(design: Design, plot: str, at: Mapping[str, tuple[str, ...]] | Non
     roles, left = dict(view.roles), _by_interest(design, view)
     if "colour" in PLOTS[plot].roles and "colour" not in roles:
         left = [name for name in left if name not in (*roles.values(), "score", "rule")]
+        left.sort(key=lambda name: (name in _COMMON, name == "time"))
         roles.update(zip(["colour"], _few(design, left), strict=False))
     held = [n for n in dimensions(design, view) if n not in roles.values() and n != "score"]
     at = {name: kept[name] for name in held if len(kept.get(name, ())) == 1}

@@ -59,7 +59,7 @@ def along(
     scale, back = (math.log10, lambda x: 10.0**x) if log else (float, float)
     low, high = scale(min(joined.values())), scale(max(joined.values()))
     span = high - low
-    gap = span * max(0.12, 14 / room)
+    gap = span * max(0.12, 12 / room)
     apart = {n: high + gap if v else low - gap for n, v in values.items() if n not in joined}
 
     ticks = sorted((scale(value), label) for label, value in joined.items())
@@ -99,12 +99,19 @@ def _round(low: float, high: float, log: bool, whole: bool = False) -> list[floa
     return [value for value in values if low <= value <= high]
 
 
-def measured(title: str, values: Array, may_be_log: bool = False) -> Axis:
+def is_skewed(values: Array) -> bool:
+    """Whether these are positive, and a linear axis would crush most of them at one end."""
+    values = np.asarray(values, float)
+    values = values[np.isfinite(values)]
+    return bool(values.size and values.min() > 0 and values.max() > 30 * np.median(values))
+
+
+def measured(title: str, values: Array, log: bool = False) -> Axis:
     """An axis that holds these values."""
     values = np.asarray(values, float)
     values = values[np.isfinite(values)]
     low, high = (values.min(), values.max()) if values.size else (0, 1)
-    if may_be_log and 0 < 100 * low <= high:
+    if log and 0 < low < high:
         ends = low / 1.3, high * 1.3
         return Axis(title, ends, tuple((x, number(x)) for x in _round(*ends, log=True)), log=True)
     margin = 0.06 * (high - low if high - low > 1e-9 * abs(high) else abs(high) or 1)

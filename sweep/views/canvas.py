@@ -1,40 +1,114 @@
-"""Where the explorer draws. A chart that differs only in its numbers changes in place."""
+"""Where the explorer draws.
+
+HoloViews takes a good part of a second to build a panel, and the browser as long to lay it out. So
+a chart that has the same parts as the last only puts its numbers into them.
+"""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import holoviews as hv
+import numpy as np
 import panel as pn
+from bokeh.models import TapTool
+from bokeh.models.annotations.legends import ColorBar
 
 from sweep.study.view import View
 from sweep.views import screen
-from sweep.views.chart import Chart
+from sweep.views.chart import Chart, Mark, Panel
+from sweep.views.elements import drawn, grid, paths
+
+# For each shape: the column of a mark that each property of its glyph takes.
+_STROKE = {"line_color": "colour", "line_width": "width"}
+_FILL = {"fill_color": "colour", "fill_alpha": "alpha"}
+_PROPERTIES = {
+    "points": {"x": "x", "y": "y", "size": "size", "marker": "marker", **_FILL},
+    "segments": {"x0": "x0", "y0": "y0", "x1": "x1", "y1": "y1", **_STROKE},
+    "lines": {"xs": "x", "ys": "y", **_STROKE},
+    "boxes": {"left": "x0", "bottom": "y0", "right": "x1", "top": "y1", **_FILL},
+    "labels": {"x": "x", "y": "y", "text": "text", "text_color": "colour"},
+}
 
 
 class Canvas:
     def __init__(self, follow: Callable[[View], None]) -> None:
-        self.pane: Any = pn.pane.HoloViews(backend="bokeh", linked_axes=False, margin=0)
-        self._follow, self._changed = follow, hv.streams.Counter()
+        self.pane: Any = pn.pane.Bokeh(margin=0)
+        self._follow = follow
         self._chart: Chart | None = None
-        self._skeleton: object = None
+        self._figures: list[Any] = []
+        self._renderers: dict[tuple[int, int], Any] = {}  # By the places of a panel and a mark.
 
     def show(self, chart: Chart) -> None:
-        self._chart, self.pane.visible = chart, bool(chart.panels)
+        last, self._chart, self.pane.visible = self._chart, chart, bool(chart.panels)
         if not chart.panels:
-            self._skeleton = self.pane.object = None
-        elif (skeleton := screen.skeleton(chart)) == self._skeleton:
-            self._changed.event()
+            self.pane.object = None
+        elif last and _parts(last) == _parts(chart) and self._renderers.keys() >= _needed(chart):
+            for figure, panel in zip(self._figures, chart.panels, strict=True):
+                _refit(figure, panel)
+            for (panel_place, place), renderer in self._renderers.items():
+                _refill(renderer, chart.panels[panel_place].marks[place])
         else:
-            self._skeleton, self._changed = skeleton, hv.streams.Counter()
-            panels = (partial(self._panel, n) for n in range(len(chart.panels)))
-            live = [hv.DynamicMap(panel, streams=[self._changed]) for panel in panels]
-            self.pane.object = screen.arranged(chart, live)
+            self.pane.object = self._build(chart)
 
-    def _panel(self, n: int, counter: int) -> Any:
-        assert self._chart
-        return screen.framed(self._chart, n, self._clicked)
+    def _build(self, chart: Chart) -> Any:
+        model = screen.rendered(chart)
+        self._figures = [model.select_one({"name": f"panel {n}"}) for n in range(len(chart.panels))]
+        self._renderers = {}
+        for n, (figure, panel) in enumerate(zip(self._figures, chart.panels, strict=True)):
+            for (place, mark), renderer in zip(
+                drawn(panel).items(), figure.renderers, strict=False
+            ):
+                self._renderers[n, place] = renderer
+                renderer.glyph.update(**_PROPERTIES.get(mark.shape, {}))
+                _refill(renderer, mark)
+                if mark.leads:
+                    figure.add_tools(TapTool(renderers=[renderer], visible=False, mode="replace"))
+                    clicked = partial(self._clicked, n, place)
+                    renderer.data_source.selected.on_change("indices", clicked)
+        return model
 
-    def _clicked(self, panel: int, mark: int, point: int) -> None:
-        if self._chart and (view := screen.lead(self._chart, panel, mark, point)):
-            self._follow(view)
+    def _clicked(self, panel: int, place: int, attr: str, old: list[int], new: list[int]) -> None:
+        if new and self._chart:
+            self._follow(self._chart.panels[panel].marks[place].leads[new[0]])
+
+
+def _parts(chart: Chart) -> object:
+    """All that cannot change in place."""
+
+    def of_mark(mark: Mark) -> object:
+        size = mark.data.shape if mark.shape == "cells" else None
+        fixed = [mark.style.get(name) for name in ("angle", "align", "palette")]
+        return mark.shape, size, fixed, None if mark.tips is None else list(mark.tips)
+
+    panels = [([a and a.log for a in (p.x, p.y)], [*map(of_mark, p.marks)]) for p in chart.panels]
+    return panels, list(chart.legend), chart.legend_title, chart.panels and grid(chart)
+
+
+def _needed(chart: Chart) -> set[tuple[int, int]]:
+    return {(n, place) for n, panel in enumerate(chart.panels) for place in drawn(panel)}
+
+
+def _refit(figure: Any, panel: Panel) -> None:
+    screen.label(figure, panel)
+    for axis, shown in ((panel.x, figure.x_range), (panel.y, figure.y_range)):
+        if axis and axis.limits != (shown.reset_start, shown.reset_end):
+            start, end = axis.limits
+            shown.update(start=start, end=end, reset_start=start, reset_end=end)
+    for mark in (mark for mark in panel.marks if mark.shape == "cells"):
+        bar = figure.select_one(ColorBar)
+        bar.title, (bar.color_mapper.low, bar.color_mapper.high) = (
+            mark.style["title"],
+            mark.style["limits"],
+        )
+
+
+def _refill(renderer: Any, mark: Mark) -> None:
+    source = renderer.data_source
+    if mark.shape == "cells":
+        source.data = {**source.data, "image": [mark.data.to_numpy(np.float32)]}
+        return
+    data = paths(mark) if mark.shape == "lines" else mark.data
+    columns = {name: data[name].tolist() for name in _PROPERTIES[mark.shape].values()}
+    if mark.tips is not None:
+        columns |= {f"tip{n}": mark.tips[title].tolist() for n, title in enumerate(mark.tips)}
+    source.selected.indices, source.data = [], columns

@@ -151,7 +151,7 @@ def selection(source: Source, view: View, names: Iterable[str] = ()) -> str:
     names = list(names or dict.fromkeys(n for s in view.scores for n in PLOTTED[s].needs))
     opened, placed = f"sweep.open({source.location.path!r})", view.placed.values()
     chosen_values: dict[str, list[Any]] = {}
-    if source.study.axes and not design.loose(placed) and _is_whole(design):
+    if is_cube := source.study.axes and not design.loose(placed) and _is_whole(design):
         opened = f"sweep.cube({opened})"
         for name in design.directions:
             labels = dict.fromkeys(design.columns[name][row] for row in rows)
@@ -168,7 +168,7 @@ def selection(source: Source, view: View, names: Iterable[str] = ()) -> str:
 
     arguments = {}
     for name, some in chosen_values.items():
-        is_flat = name == "scenario" and "cube" not in opened.partition("(")[0]
+        is_flat = name == "scenario" and not is_cube
         every = len(source.study.scenarios) if is_flat else len(design[name].values)
         if len(some) == 1 or len(some) < every:
             arguments[name] = _literal(some[0] if len(some) == 1 else some)
@@ -176,6 +176,10 @@ def selection(source: Source, view: View, names: Iterable[str] = ()) -> str:
     if not all(name.isidentifier() for name in arguments):
         inner = "{" + ", ".join(f"{name!r}: {text}" for name, text in arguments.items()) + "}"
     variables = f".{names[0]}" if len(names) == 1 else f"[{names!r}]"
+    for name, label in view.baseline.items():
+        if len(view.scores) == 1 and not is_derived and (is_cube or not source.study.axes):
+            baseline = f"{{{name!r}: {_literal(design[name].values[label])}}}"
+            opened, variables = f"sweep.compare({opened}, {names[0]!r}, {baseline})", ".difference"
     return f"{opened}{variables}" + (f".sel({inner})" if inner else "")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sweep.study.view import View
@@ -26,6 +27,15 @@ class Axis:
     ticks: tuple[tuple[float, str], ...] | None = None  # None leaves them to the library.
     log: bool = False
     slanted: bool = False
+
+    def share(self, value: float) -> float:
+        """How far along the axis this is, from 0 to 1."""
+        start, end, place = np.log([*self.limits, value]) if self.log else (*self.limits, value)
+        return float((place - start) / (end - start))
+
+    def at(self, share: float) -> float:
+        start, end = self.limits
+        return float(start * (end / start) ** share if self.log else start + share * (end - start))
 
 
 @dataclass(frozen=True)

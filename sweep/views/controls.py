@@ -6,9 +6,9 @@ from typing import Any
 
 import panel as pn
 
-from sweep.catalog.plots import PLOTS
+from sweep.catalog.plots import PLOTS, ROLES
 from sweep.study.design import Count, Design
-from sweep.study.figures import baselines, fit, placeable, plots, scores
+from sweep.study.figures import baselines, fit, placeable, plots, scores, shown
 from sweep.study.view import NOTHING, View
 from sweep.views import steps
 from sweep.views.axes import words
@@ -36,11 +36,11 @@ def controls(design: Design, view: View, earlier: steps.Held) -> Iterator[Contro
             return Control(design[name].title, int(view.at[name][0]), len(known) - 1, step)
         labels = scores(design, view.plot) if name == "score" else known
         if isinstance(known, Count):
-            labels = [*map(str, range(min(len(known), 200))), *view.at.get(name, ())]
+            labels = [*map(str, range(min(len(known), ROLES["x"]))), *view.at.get(name, ())]
         options = {words(name, label): label for label in labels}
         if is_placed:
             return Control(
-                f"{design[name].title} shown", list(view.at.get(name, ())), options, step
+                f"{design[name].title} shown", list(shown(design, view, name)), options, step
             )
         return Control(design[name].title, view.at[name][0], options, step)
 
@@ -105,7 +105,8 @@ class Sidebar:
         if isinstance(control.options, int):
             widget = pn.widgets.IntInput(start=0, end=control.options, **common)
         elif isinstance(control.value, list):
-            widget = pn.widgets.MultiChoice(options=control.options, placeholder="all", **common)
+            size = min(len(control.options), 7)  # Not MultiChoice, which takes labels for HTML.
+            widget = pn.widgets.MultiSelect(options=control.options, size=size, **common)
         else:
             widget = pn.widgets.Select(options=control.options, **common)
 

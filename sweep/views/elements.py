@@ -35,12 +35,13 @@ def grid(chart: Chart) -> tuple[int, int, int]:
 
 
 def overlay(panel: Panel, backend: str) -> Any:
-    parts = [part for mark in drawn(panel) for part in _DRAW[mark.shape](mark, backend)]
+    parts = [part for mark in drawn(panel).values() for part in _DRAW[mark.shape](mark, backend)]
     return hv.Overlay(parts or [hv.Curve([], "x", "y")])
 
 
-def drawn(panel: Panel) -> list[Mark]:
-    return [mark for mark in panel.marks if len(mark.data)]
+def drawn(panel: Panel) -> dict[int, Mark]:
+    """The marks that have something to draw, by their places."""
+    return {place: mark for place, mark in enumerate(panel.marks) if len(mark.data)}
 
 
 def _styled(element: Any, backend: str, **options: dict[str, Any]) -> Any:
@@ -54,11 +55,13 @@ def _points(mark: Mark, backend: str) -> Iterator[Any]:
     # Matplotlib takes one marker for all the points of an element.
     for _, part in [(None, data)] if backend == "bokeh" else data.groupby("marker"):
         own = {"marker": MATPLOTLIB_MARKERS[part.marker.iloc[0]], "alpha": part.alpha.iloc[0]}
-        element = hvPlotTabular(part).scatter("x", "y", hover_cols=list(part), hover=False)
+        element = hvPlotTabular(part).scatter(
+            "x", "y", hover_cols=[*part.columns.drop(["x", "y"])], hover=False
+        )
         yield _styled(
             element.opts.clear(),
             backend,
-            bokeh={"color": "colour", "size": "size", "marker": "marker", "line_alpha": 0}
+            bokeh={"fill_color": "colour", "size": "size", "marker": "marker", "line_color": None}
             | {"fill_alpha": "alpha", "tools": ["hover"] * bool(tips.size)},
             matplotlib={"color": "colour", "s": "area", "linewidth": 0} | own,
         )
@@ -73,14 +76,19 @@ def _segments(mark: Mark, backend: str) -> Iterator[Any]:
     )
 
 
+def paths(mark: Mark) -> pd.DataFrame:
+    """A row for each colour and width, whose lines are parted by NaN. Each row costs much."""
+    rows = []
+    for (colour, width), same in mark.data.groupby(["colour", "width"], sort=False):
+        lines = [line[["x", "y"]].to_numpy(float) for _, line in same.groupby("line", sort=False)]
+        x, y = np.vstack([part for line in lines for part in (line, [[np.nan] * 2])])[:-1].T
+        rows.append((x, y, colour, width))
+    return pd.DataFrame(rows, columns=["x", "y", "colour", "width"])
+
+
 def _lines(mark: Mark, backend: str) -> Iterator[Any]:
-    paths = [
-        {"x": x.to_numpy(float), "y": y.to_numpy(float), "colour": c.iloc[0], "width": w.iloc[0]}
-        for _, line in mark.data.groupby("line", sort=False)
-        for x, y, c, w in [(line.x, line.y, line.colour, line.width)]
-    ]
     yield _styled(
-        hv.Contours(paths, ["x", "y"], ["colour", "width"]),
+        hv.Contours(paths(mark).to_dict("records"), ["x", "y"], ["colour", "width"]),
         backend,
         bokeh={"color": "colour", "line_width": "width"},
         matplotlib={"color": "colour", "linewidth": hv.dim("width") * POINTS_A_PIXEL},

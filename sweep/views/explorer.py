@@ -1,5 +1,6 @@
 """One browser tab of `sweep explore`."""
 
+import html
 import io
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -7,8 +8,8 @@ from functools import partial
 from typing import Any
 from urllib.parse import parse_qs
 
+import pandas as pd
 import panel as pn
-from markupsafe import Markup
 
 from sweep.analysis.wording import as_csv
 from sweep.catalog.plots import PLOTS
@@ -72,20 +73,21 @@ class Explorer:
         name = given.pop("store", [self._name])[-1]
         if name not in self._sources:
             raise Invalid(f"No store called {name} is open", suggest(name, self._sources))
-        self._name = name
+        self._open(name)
         if not given:
-            return first(self._source)
+            return self._figure.view
         view = fit(self._source.design, View.from_query(query))
         return next((own for own in self._declared().values() if _same(own, view)), view)
 
     def _go(self, step: Callable[[], View]) -> bool:
         """Show the view that this gives, or say why not and stay."""
         try:
+            view = step()  # It may open another store.
             self._source.refresh()
             self._version = self._source.version
-            figure = Figure.of(self._source, step())
+            figure = Figure.of(self._source, view)
         except (Invalid, SweepError, OSError) as error:
-            self._problem.object = _paragraph("message", f"That cannot be shown: {error}")
+            self._problem.object = _element("p", f"That cannot be shown: {error}", "message")
             self._sidebar.show(list(self._controls()))
             return False
         with pn.io.hold():
@@ -98,18 +100,16 @@ class Explorer:
         self._earlier |= {name: some for name, some in view.at.items() if name not in placed}
         self._canvas.show(chart)
         self._sidebar.show(list(self._controls()))
-        heading = Markup('<p class="aside">{}</p><h2>{}</h2>')
-        self._heading.object = heading.format(self._source.study.title or self._name, figure.title)
+        study = self._source.study.title or self._name
+        self._heading.object = _element("p", study, "aside") + _element("h2", figure.title)
         self._problem.object = ""
         leads = any(mark.leads for panel in chart.panels for mark in panel.marks)
         hint = " Click on a point or an edge to look closer." if leads else ""
-        self._caption.object = _paragraph(
-            "aside" if chart.panels else "message", figure.caption + hint
+        self._caption.object = _element(
+            "p", figure.caption + hint, "aside" if chart.panels else "message"
         )
-        self._code.param.update(
-            object=Markup("<pre>{}</pre>").format(chart.code), tags=[chart.code]
-        )
-        self._table.object = markup.table(chart.table, 50)
+        self._code.param.update(object=_element("pre", chart.code), tags=[chart.code])
+        self._table.object = str(markup.table(self._brief(chart.table), 50))
         self._buttons.visible = self._code.visible = self._table.visible = bool(chart.panels)
         self._download.filename = f"{self._name}-{view.plot}.csv"
         self._back.visible = bool(self._trail)
@@ -118,6 +118,15 @@ class Explorer:
             button.label = f"{word} network by {_word(self._ranked_by)}"
         if location := pn.state.location:
             location.search = f"?{view.query(store=self._name)}"
+
+    def _brief(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Without the labels that the caption gives, or that others imply."""
+        design, placed = self._source.design, self._figure.view.placed.values()
+        implied = {*design.settings, *self._figure.view.at, "score", "q05", "q95"} - {*placed}
+        implied |= set() if "scenario" in placed else {"scenario"}
+        implied -= {"claim", "species", "partner", "host"}
+        implied -= {"score"} if len(self._figure.view.scores) > 1 else set()
+        return table.drop(columns=[*implied], errors="ignore")
 
     def _controls(self) -> Iterator[Control]:
         view, declared = self._figure.view, self._declared()
@@ -186,5 +195,5 @@ def _word(score: str) -> str:
     return score.upper() if score in ("f1", "mcc", "auprc") else score
 
 
-def _paragraph(kind: str, text: str) -> Markup:
-    return Markup('<p class="{}">{}</p>').format(kind, text)
+def _element(tag: str, text: str, kind: str = "") -> str:
+    return f'<{tag} class="{kind}">{html.escape(text)}</{tag}>'

@@ -10,7 +10,6 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from sweep.views.axes import short
 from sweep.views.chart import Axis, Chart, Panel
 from sweep.views.elements import MATPLOTLIB_MARKERS, POINTS_A_PIXEL, grid, overlay
 
@@ -57,7 +56,7 @@ def _figure(chart: Chart) -> Figure:
             )
             for key in chart.legend
         ]
-        labels = [short(key.label) for key in chart.legend]
+        labels = [key.label for key in chart.legend]
         legend = figure.legend(handles, labels, loc="outside right upper", frameon=False)
         legend.set(title=chart.legend_title, alignment="left")
     return figure
@@ -91,7 +90,7 @@ def _draw(panel: Panel, figure: Figure, axes: Any) -> None:
             model.set_ticks(*zip(*axis.ticks, strict=True), **slant if axis.slanted else {})
         else:
             model.get_major_formatter().set_useOffset(False)
-            model.get_major_locator().set_params(nbins=5, steps=[1, 2, 5, 10])
+            model.get_major_locator().set_params(nbins="auto", steps=[1, 2, 5, 10], min_n_ticks=4)
         axes.set(**{f"{name}lim": axis.limits})
     axes.minorticks_off()
     axes.spines[["top", "right"]].set_visible(False)

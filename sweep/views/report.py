@@ -7,7 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import holoviews as hv
 import pandas as pd
 from bokeh.embed import components
 from bokeh.resources import Resources
@@ -23,7 +22,8 @@ from sweep.store.location import MARK
 from sweep.study.figures import HEADLINE, opening, plots, suggested
 from sweep.study.settings import SETTINGS, plain
 from sweep.study.study import show_time
-from sweep.views import markup
+from sweep.views import markup, screen
+from sweep.views.elements import grid
 from sweep.views.figure import Figure
 from sweep.views.plots.verdicts import cases
 from sweep.views.source import Source, named
@@ -67,8 +67,6 @@ def _make_folder(folder: Path) -> None:
 
 def in_notebook(figure: Figure) -> str:
     """A frame of its own, which needs no extension and no network."""
-    from sweep.views.elements import grid
-
     page, height = _Page(), 160
     if count := len(figure.chart.panels):
         columns, _, each = grid(figure.chart)
@@ -89,9 +87,7 @@ class _Page:
             own = {"name": f"{store}-{name}", "title": figure.title, "caption": figure.caption}
             own |= {"plot": "", "csv": ""}
             if figure.chart.panels:
-                model = hv.render(figure.holoviews, backend="bokeh")
-                model.toolbar.logo = None
-                script, place = components(model)
+                script, place = components(screen.rendered(figure.chart))
                 self._scripts.append(script)
                 own["plot"] = Markup(place)
                 own["csv"] = _download(figure.table) if len(figure.table) <= _MOST_CSV_ROWS else ""
@@ -99,7 +95,8 @@ class _Page:
         return embedded
 
     def render(self, template: str, **values: Any) -> Markup:
-        library = Resources("inline", components=["bokeh"], log_level="warn").render_js()
+        # Only the sources: `render_js` would add links for the models of Panel's that are loaded.
+        library = ";\n".join(Resources("inline", components=["bokeh"], log_level="warn").js_raw)
         script = Markup("".join(self._scripts))
         return markup.render(template, library=Markup(library), script=script, **values)
 

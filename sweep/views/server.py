@@ -3,7 +3,7 @@
 import logging
 import socket
 import webbrowser
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlencode
 
@@ -12,7 +12,7 @@ from panel.io.server import get_server
 
 from sweep.errors import InputError
 from sweep.views.explorer import Explorer
-from sweep.views.source import named
+from sweep.views.source import Source
 
 LOOPBACK, USUAL_PORT = "127.0.0.1", 5006
 _WATCH_MILLISECONDS = 2000
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def explore(
-    stores: Sequence[str],
+    sources: Mapping[str, Source],
     host: str,
     port: int | None,
     origins: Sequence[str],
@@ -28,7 +28,6 @@ def explore(
     announce: Callable[[str], None],
 ) -> None:
     """Serve until interrupted."""
-    sources = named(stores)
     port = _free(host, port)
 
     def tab() -> Any:
@@ -40,7 +39,7 @@ def explore(
     # Only pages from these may connect, so that another site open in the browser cannot.
     names = [host, "localhost", *[LOOPBACK, socket.gethostname()] * (host == "0.0.0.0")]
     allowed = [*(f"{name}:{port}" for name in names), *origins]
-    pn.config.notifications = False
+    logging.basicConfig(format="%(message)s", level=logging.ERROR, force=True)
     server = get_server(
         tab, port, host, websocket_origin=allowed, title="sweep", show=False, start=False
     )

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sweep.arrays import Floats
 from sweep.study.view import View
-from sweep.views.axes import measured
+from sweep.views.axes import is_skewed, measured
 from sweep.views.chart import Axis, Chart, Mark, Panel, mark
 from sweep.views.colours import DIVERGING, FAINT, INK, NEGATIVE, PALETTE, POSITIVE, Key, nth
 from sweep.views.plots.single import Drawn, Nothing, One, each
@@ -64,7 +64,8 @@ def scatter(source: Source, view: View) -> Chart:
         points = {"x": seen.of_species, "y": seen.of_partner, "size": 5.0, "alpha": 0.6}
         kind = {"relative": "Share", "counts": "Reads"}.get(one.settings.measurement.scale)
         titles = (f"{kind or 'Abundance'} of species {n}" for n in pair)
-        axes = [measured(t, v, may_be_log=True) for t, v in zip(titles, (x, y), strict=True)]
+        log = is_skewed(x) or is_skewed(y)
+        axes = [measured(t, v, log) for t, v in zip(titles, (x, y), strict=True)]
         notes = ["Each point is a host, as it was measured."]
         notes += [f"Only the first {_MOST_HOSTS:,} hosts are drawn."] * (len(table) > len(seen))
         if "facet" not in view.placed:

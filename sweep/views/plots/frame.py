@@ -3,21 +3,24 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from sweep.catalog.measures import PLOTTED
+from sweep.analysis.classifier import FEWEST
+from sweep.catalog.measures import MEASURES, PLOTTED
+from sweep.catalog.plots import PLOTS
 from sweep.study.view import View
 from sweep.views import captions
-from sweep.views.axes import along, words
+from sweep.views.axes import along, short, words
 from sweep.views.chart import Axis, Chart, Mark, Panel, mark
-from sweep.views.colours import PALETTE, Key, key
+from sweep.views.colours import FAINT, PALETTE, Key, key
 from sweep.views.slices import chosen
 from sweep.views.source import Source
 
-_CHARACTERS_ACROSS = 110
+_CHARACTERS_ACROSS, _FEWEST_NETWORKS = 96, 5
+_OPEN_ENDED = ("degree", "keystoneness")
 _GREY = "#666666"
 
 
@@ -27,16 +30,22 @@ class Frame:
     def __init__(self, source: Source, view: View, table: pd.DataFrame) -> None:
         self.source, self.design, self.view, self.roles = source, source.design, view, view.placed
         self.is_empty = not table.n.any()
-        # These run to the most that there could be, and a plot stops at the most that there are.
-        for name in {"degree", "keystoneness"} & {*self.roles.values()} - {*self.design.columns}:
-            if not self.is_empty:
-                level = table[name].map(self.design[name].values.get)
-                is_seen = (table.n > 0) & ((table.score != "degree_tail") | (table["mean"] > 0))
-                table = table[level <= level[is_seen].max()]
-        self.table, self._at = table, chosen(self.design, view)[1]
+        self._all, self._at = table, chosen(self.design, view)[1]
+        self.is_curve = not self.is_empty and not {*view.scores} <= MEASURES.keys()
+        self.table = self._well_founded(table) if self.is_curve else table
         self.keys: dict[str, Key] = {}
         if (name := self.roles.get("colour", "")) and not self.is_empty:
             self.keys = {label: key(self.design, name, label) for label in self.labels("colour")}
+
+    def _well_founded(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A curve by degree or keystoneness runs out where few networks have such species."""
+        is_sure = table.n >= min(_FEWEST_NETWORKS, table.n.max())
+        is_seen = is_sure & ((table.score != "degree_tail") | (table["mean"] > 0))
+        for name in {*_OPEN_ENDED} & {*self.roles.values()} - {*self.design.columns}:
+            level = table[name].map(self.design[name].values.get)
+            self._all = table[level <= level[table.n > 0].max()]
+            is_sure &= level <= level[is_seen].max()
+        return table[is_sure] if is_sure.any() else table
 
     def labels(self, role: str) -> list[str]:
         """Those of a role's dimension that the table has, in order."""
@@ -56,7 +65,9 @@ class Frame:
         is_series = self.view.plot != "distribution" and self.design[self.roles["x"]].is_numeric(
             self.labels("x")
         )
-        marks = 0 if is_series else len(self.labels("x")) * max(1, len(self.keys) / 2)
+        is_dodged = self.roles.get("colour", self.roles["x"]) != self.roles["x"]
+        marks = len(self.labels("x")) * max(1, is_dodged * len(self.keys) / 2)
+        marks = (13 if len(self.labels("x")) > 20 and facets == 2 else 0) if is_series else marks
         return min(facets, 1 if marks > 12 else 2 if marks > 6 or facets == 4 else 3)
 
     def axis(self, role: str, to_scale: bool) -> tuple[Axis, dict[str, float], set[str]]:
@@ -115,40 +126,86 @@ class Frame:
         """One for each colour. Where a point is missing, it breaks."""
         order = {label: n for n, label in enumerate(self.labels("x")) if label in joined}
         place = part[self.roles["x"]].map(order)
-        series = part[self.roles["colour"]] if self.keys else ""
-        data = {"x": part._x, "y": y, "colour": part._colour, "line": series, "place": place}
+        data = {"x": part._x, "y": y, "colour": part._colour, "line": "", "place": place}
+        if self.roles.get("colour") == self.roles["x"]:
+            data["colour"] = FAINT
+        elif self.keys:
+            data["line"] = part[self.roles["colour"]]
         return mark("lines", pd.DataFrame(data).dropna(subset="place").sort_values("place"))
 
-    def warnings(self, part: pd.DataFrame, places: Mapping[str, float], axis: Axis) -> list[Mark]:
+    def warnings(self, part: pd.DataFrame, x: Axis, y: Axis) -> list[Mark]:
         """The shares redrawn or with no result, upright, on the emptier side of their points."""
-        if max(part.redrawn.max(), part.no_result.max()) < captions.WORTH_A_LABEL:
-            return []
-        groups = part.groupby(self.roles["x"], sort=False)
-        texts = {label: captions.attrition_label(some) for label, some in groups}
-        if len(texts) > 40 or (len(texts) > 8 and len({*texts.values()}) == 1):
-            return []  # The caption has them.
-        low, high = (math.log(end) if axis.log else end for end in axis.limits)
-        ends = [
-            np.exp(end) if axis.log else end
-            for end in np.interp([0.02, 0.5, 0.98], [0, 1], [low, high])
+        kept: list[tuple[float, str, bool]] = []
+        if self._is_thin and not self._in_legend:
+            last, low, high = -1.0, *(part.get(name, part["mean"]) for name in ("q05", "q95"))
+            is_gap = False
+            for place, some in part.assign(_low=low, _high=high).groupby("_x"):
+                text, along_x = captions.attrition_label(some), x.share(place)
+                is_gap, was_gap = not some.n.any(), is_gap
+                if is_gap and was_gap and len(self.labels("x")) > 12:  # Once is enough for a run.
+                    continue
+                if text and along_x - last > 0.02 * self.across:  # Else it would cover the last.
+                    above, below = 1 - y.share(some._high.max()), y.share(some._low.min())
+                    kept.append((place, text, below > above))
+                    last = along_x
+        labels = pd.DataFrame(kept, columns=["x", "text", "is_below"]).assign(colour=_GREY)
+        return [
+            mark(
+                "labels",
+                labels[labels.is_below == is_below].assign(y=y.at(end)),
+                angle=90,
+                align=to,
+            )
+            for is_below, end, to in ((True, 0.02, "left"), (False, 0.98, "right"))
         ]
-        is_high = groups["mean"].mean() > ends[1]
-        marks = []
-        for align, end, side in (("left", ends[0], True), ("right", ends[2], False)):
-            some = [label for label, text in texts.items() if text and is_high[label] == side]
-            data = {"x": [places[label] for label in some], "text": [texts[n] for n in some]}
-            marks.append(mark("labels", data | {"y": end, "colour": _GREY}, angle=90, align=align))
-        return marks
+
+    @cached_property
+    def _is_thin(self) -> bool:
+        """Whether some points lost enough networks to say so, and the caption cannot say which."""
+        shares = self.table[["redrawn", "no_result"]]
+        return bool(shares.max(axis=None) >= captions.WORTH_A_LABEL and shares.nunique().max() > 1)
+
+    @cached_property
+    def _in_legend(self) -> dict[str, str]:
+        """For each colour, its shares, if they are the same for all of its points."""
+        name = self.roles.get("colour")
+        if not (name and self._is_thin and self._has_legend):
+            return {}
+        colours = self.table.groupby(name)
+        if colours[["redrawn", "no_result"]].nunique().max(axis=None) > 1:
+            return {}
+        return {label: captions.attrition_label(some) for label, some in colours}
+
+    @property
+    def _has_legend(self) -> bool:
+        """The ticks of x name the colours, unless x is a score."""
+        is_pair = len(PLOTS[self.view.plot].scores or ()) == 2
+        return bool(self.keys) and (is_pair or self.roles["colour"] != self.roles["x"])
+
+    def _legend(self, name: str) -> Iterator[Key]:
+        for label, one in self.keys.items():
+            shares = f" ({self._in_legend[label]})" if self._in_legend.get(label) else ""
+            yield replace(one, label=short(words(name, label)) + shares)
 
     def chart(self, about: str, panels: Sequence[Panel] = (), **more: Any) -> Chart:
         code = captions.selection(self.source, self.view) if len(self.table) else ""
-        table = captions.published(self.source, self.table)
+        table = captions.published(self.source, self._all)
         held = list(captions.held(self.design, self.view))
         if self.is_empty:
             return Chart(table, code, [*captions.why_empty(self.source, self.table), *held])
         notes = [about, *held, *captions.attrition(self.source, self.table)]
-        if (name := self.roles.get("colour")) and name != self.roles["x"]:
-            more["legend"] = [replace(k, label=words(name, k.label)) for k in self.keys.values()]
+        if "keystone_accuracy" in self.view.scores and not self.table.n.all():
+            notes.append(f"An accuracy takes {FEWEST} keystones, and as many other species.")
+        if (
+            self.is_curve
+            and self._all.n.between(1, min(_FEWEST_NETWORKS, self._all.n.max()) - 1).any()
+        ):
+            notes.append(
+                f"Points that rest on fewer than {_FEWEST_NETWORKS} networks are not drawn."
+            )
+        if self._has_legend:
+            name = self.roles["colour"]
+            more["legend"] = list(self._legend(name))
             more["legend_title"] = self.design[name].title
         more.setdefault("columns", self.across)
         return Chart(table, code, notes, panels, **more)

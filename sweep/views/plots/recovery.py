@@ -48,7 +48,7 @@ def recovery(source: Source, view: View) -> Chart:
         tips["Pairs"] = map("{:,}".format, seen.pairs)
         marks = [mark("boxes", pd.concat(map(pd.DataFrame, bars)).assign(alpha=0.8))]
         marks += [frame.points(seen, seen.recovered, tips)]
-        marks += frame.warnings(part.assign(mean=part.recovered), places, y)
+        marks += frame.warnings(part.assign(mean=part.recovered), x, y)
         panels.append(Panel(title, x, y, marks))
     about = f"Shares of all the pairs of {frame.networks}. Points count only the edges that have"
     return frame.chart(f"{about} the sign of one of their pair's arcs.", panels, legend=_LEGEND)

@@ -10,8 +10,8 @@ from sweep.catalog.measures import PLOTTED
 from sweep.catalog.variables import SCORES
 from sweep.study.view import View
 from sweep.views import captions
-from sweep.views.axes import measured, short, words
-from sweep.views.chart import Chart, Mark, Panel, mark
+from sweep.views.axes import is_skewed, measured, short, words
+from sweep.views.chart import Axis, Chart, Mark, Panel, mark
 from sweep.views.colours import FAINT, INK, SEQUENTIAL
 from sweep.views.plots.frame import Frame, with_interval
 from sweep.views.slices import QUANTILES, statistics
@@ -26,15 +26,18 @@ def means(source: Source, view: View) -> Chart:
         return frame.chart("")
     x, places, joined = frame.axis("x", to_scale=True)
     table = frame.placed(places, dodge=not joined)
-    if view.scores == ("degree_tail",):  # It ends where no species is left.
+    if is_tail := view.scores == ("degree_tail",):  # It ends where no species is left.
         table = table[table["mean"] > 0]
     may_be_log = not view.baseline and {*view.scores}.isdisjoint(SCORES)
     panels = []
     for title, part in frame.facets(table):
         scope, seen = frame.scope(table, part), part[part.n > 0]
-        y = measured(frame.title(part), scope["mean"], may_be_log)
+        log = may_be_log and (is_tail or is_skewed(scope["mean"]))
+        y = measured(frame.title(part), scope["mean"], log)
         if not y.log:
-            y = measured(y.title, np.r_[_reach(scope), [0] * len(view.baseline)])
+            y = measured(
+                y.title, np.r_[_reach(scope, "", frame.is_curve), [0] * len(view.baseline)]
+            )
         zero = {"x0": x.limits[:1], "x1": x.limits[1:], "y0": 0.0, "y1": 0.0, "colour": FAINT}
         bars = {"x0": seen._x, "x1": seen._x, "y0": seen.low, "y1": seen.high}
         if y.log:
@@ -43,9 +46,7 @@ def means(source: Source, view: View) -> Chart:
         marks += [frame.lines(part, part["mean"], joined), _bars(bars, seen)]
         marks += [frame.points(seen, seen["mean"], {"Mean (95%)": with_interval(seen)})]
         is_repeated = title == y.title or title == y.title.lower()
-        panels.append(
-            Panel(title * (not is_repeated), x, y, marks + frame.warnings(part, places, y))
-        )
+        panels.append(Panel(title * (not is_repeated), x, y, marks + frame.warnings(part, x, y)))
     about = f"Means over {frame.networks}, {_INTERVALS}."
     for name, label in view.baseline.items():
         base = f"{source.design[name].title.lower()} {label}"
@@ -53,10 +54,12 @@ def means(source: Source, view: View) -> Chart:
     return frame.chart(about, panels)
 
 
-def _reach(points: pd.DataFrame, suffix: str = "") -> Array:
+def _reach(points: pd.DataFrame, suffix: str = "", is_floored: bool = False) -> Array:
     """The means and their intervals, but for those so wide that they would hide the rest."""
     sure = points[points.n >= min(5, points.n.max())]
-    return np.hstack([points["mean" + suffix], sure["low" + suffix], sure["high" + suffix]])
+    means = points["mean" + suffix]
+    low = sure["low" + suffix].clip(lower=0 if is_floored and means.min() >= 0 else None)
+    return np.hstack([means, low, sure["high" + suffix]])
 
 
 def _bars(ends: dict[str, pd.Series], points: pd.DataFrame) -> Mark:
@@ -72,7 +75,9 @@ def boxes(source: Source, view: View) -> Chart:
     for title, part in frame.facets(table):
         seen, half = part[part.n > 0], np.minimum(0.42 * part._room[part.n > 0], 0.25)
         values = frame.scope(table, part)[[*QUANTILES, "mean"]].to_numpy()
-        y = measured(frame.title(part), values, {*view.scores}.isdisjoint(SCORES))
+        y = measured(
+            frame.title(part), values, {*view.scores}.isdisjoint(SCORES) and is_skewed(values)
+        )
         left, right = seen._x - half, seen._x + half
         strokes = [
             {"x0": seen._x, "x1": seen._x, "y0": seen.q05, "y1": seen.q25},
@@ -85,7 +90,7 @@ def boxes(source: Source, view: View) -> Chart:
         tips = {"Mean (95%)": with_interval(seen)}
         tips["Median (quartiles)"] = ["{:.4g} ({:.4g} to {:.4g})".format(*q) for q in quartiles]
         marks = [mark("boxes", box | {"alpha": 0.3}), mark("segments", lines)]
-        marks += [frame.points(seen, seen["mean"], tips), *frame.warnings(part, places, y)]
+        marks += [frame.points(seen, seen["mean"], tips), *frame.warnings(part, x, y)]
         panels.append(Panel(title * (title != y.title), x, y, marks))
     about = "Boxes show the median and quartiles, whiskers the 5th and 95th percentiles, and points"
     return frame.chart(f"{about} the mean, of {frame.networks}.", panels)
@@ -111,9 +116,10 @@ def heatmap(source: Source, view: View) -> Chart:
         size = min(30.0, 280 / max(len(columns), len(rows)))
         marks = [mark("cells", pd.DataFrame(grid), **scale)]
         marks += [frame.points(seen, seen._y, tips, alpha=0.0, size=size, marker="square")]
+        digits = "{:.3f}" if max(-low, high) < 10 else "{:.4g}"
         is_thin = part[["redrawn", "no_result"]].max(axis=1) >= captions.WORTH_A_LABEL
-        text = part["mean"].map("{:.3g}".format).where(part.n > 0, "") if has_room else ""
-        ink = np.where(part["mean"] < low + 0.55 * (high - low), "#ffffff", INK)
+        text = part["mean"].map(digits.format).where(part.n > 0, "") if has_room else ""
+        ink = np.where(part["mean"] < low + 0.68 * (high - low), "#ffffff", INK)
         labels = {"x": part._x, "y": part._y, "text": text + is_thin.map({True: "*", False: ""})}
         labels = pd.DataFrame(labels | {"colour": ink})
         marks += [mark("labels", labels[labels.text != ""])]
@@ -145,7 +151,6 @@ def pairs(source: Source, view: View) -> Chart:
         scope, seen = frame.scope(table, part), part[part.n > 0]
         reach = [_reach(scope, "_x"), _reach(scope)]
         x, y = map(measured, titles, [np.hstack(reach)] * 2 if is_topology else reach)
-        x = replace(x, limits=(x.limits[0], x.limits[1] + 0.08 * np.ptp(x.limits)))
         ends = {"x0": y.limits[:1], "y0": y.limits[:1], "x1": y.limits[1:], "y1": y.limits[1:]}
         marks = [mark("segments", ends | {"colour": FAINT})] * is_topology
         flat = {"x0": seen.low_x, "x1": seen.high_x, "y0": seen["mean"], "y1": seen["mean"]}
@@ -154,30 +159,27 @@ def pairs(source: Source, view: View) -> Chart:
         marks += [frame.lines(part, part["mean"], joined), _bars(flat, seen), _bars(upright, seen)]
         marks += [frame.points(seen, seen["mean"], tips)]
         if name != frame.roles.get("colour"):
-            marks += [_names(name, seen, np.ptp(x.limits), np.ptp(y.limits))]
+            marks += _names(name, seen, x, y, 70 if part is table else 36)
         panels.append(Panel(title, x, y, marks))
-    about = f"Means over {frame.networks}, {_INTERVALS}. Points are labelled by"
-    about += f" {source.design[name].title.lower()}, where there is room."
-    chart = frame.chart(about, panels, shape="square", columns=0)
-    if frame.keys and not chart.legend:
-        return replace(chart, legend=[*frame.keys.values()], legend_title=source.design[name].title)
-    return chart
+    about = f"Means over {frame.networks}, {_INTERVALS}."
+    if name != frame.roles.get("colour"):
+        about += (
+            f" Points are labelled by {source.design[name].title.lower()}, where there is room."
+        )
+    return frame.chart(about, panels, shape="square", columns=0)
 
 
-def _names(name: str, points: pd.DataFrame, width: float, height: float) -> Mark:
-    """Each point's label, unless it would cover an earlier one."""
-    kept: list[tuple[float, float, str]] = []
-    for n, (x, y, label) in enumerate(
-        zip(points._x[:200], points["mean"], points[name], strict=False)
-    ):
-        warning = captions.attrition_label(points.iloc[n : n + 1])
-        text = short(words(name, label)) + (f" ({warning})" if warning else "")
-        if not any(
-            abs(y - v) < 0.045 * height and -len(text) < (x - u) / width / 0.018 < len(other)
-            for u, v, other in kept
-        ):
-            kept.append((x, y, text))
-    labels = pd.DataFrame(kept, columns=["x", "y", "text"])
-    return mark(
-        "labels", labels.assign(x=labels.x + width / 70, y=labels.y + height / 45), align="left"
-    )
+def _names(name: str, points: pd.DataFrame, x: Axis, y: Axis, letters: float) -> list[Mark]:
+    """Each point's label, towards the middle, unless it would cover an earlier one."""
+    kept: list[tuple[float, float, float, str]] = []
+    for n in range(min(len(points), 200)):
+        point = points.iloc[n : n + 1]
+        warning = captions.attrition_label(point)
+        text = short(words(name, point[name].item())) + (f" ({warning})" if warning else "")
+        across, up = x.share(point._x.item()), y.share(point["mean"].item()) + 1.2 / letters
+        start = across + 0.015 if across < 0.55 else across - 0.015 - len(text) / letters
+        end = start + len(text) / letters
+        if not any(abs(up - v) < 2.4 / letters and start < b and a < end for a, b, v, _ in kept):
+            kept.append((start, end, up, text))
+    rows = [(x.at((start + end) / 2), y.at(up), text) for start, end, up, text in kept]
+    return [mark("labels", pd.DataFrame(rows, columns=["x", "y", "text"]))]

@@ -1,5 +1,7 @@
 """A study's claims: how their cases came out, or the cases of one."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -72,7 +74,7 @@ def _overview(table: pd.DataFrame) -> Panel:
 def _forest(table: pd.DataFrame, above: float | None, below: float | None) -> Panel:
     bounds = [end for end in (above, below) if end is not None]
     x = measured("Measured", np.r_[table.low, table.high, table.measured, bounds])
-    y = _rows(list(table.case))
+    y = _rows([re.sub(r"(^|, )[\w-]+=", r"\1", case) for case in table.case])
     region = {"x0": [x.limits[0] if above is None else above], "y0": -1.0, "y1": float(len(table))}
     region |= {"x1": x.limits[1] if below is None else below, "colour": RIGHT, "alpha": 0.1}
     rows = table.assign(y=np.arange(len(table)), colour=table.verdict.map(COLOURS))
