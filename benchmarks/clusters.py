@@ -150,7 +150,7 @@ def overhead() -> None:
             iter(Plan(load(study(f"detail = 0\nnetworks = 1024\n{text}")), Location.of("none")))
         )
         (seconds,) = best_seconds({"": lambda task=task: [*perform(task)]}, 3).values()
-        pieces = [piece for _, some in perform(task) for piece in some]
+        pieces = [piece for _, some, _ in perform(task) for piece in some]
         with (
             separate_processes() as (process, address),
             Client(address, set_as_default=False) as client,

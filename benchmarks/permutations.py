@@ -15,8 +15,8 @@ from scipy.spatial.distance import pdist
 from sklearn.metrics import mutual_info_score
 from timing import best_seconds, use_one_core
 
+from sweep.catalog.choices import Choice
 from sweep.catalog.estimators import ESTIMATORS
-from sweep.catalog.values import Choice
 from sweep.inference.information import equal_frequency
 from sweep.inference.networks import infer
 from sweep.pipeline.assess import observe

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from sweep.analysis.keystones import keystones
     from sweep.analysis.summary import summarize
     from sweep.analysis.verdicts import claims
+    from sweep.catalog.estimators import estimator
+    from sweep.catalog.topologies import topology
     from sweep.ecology.solver.integrate import integrate
     from sweep.engine.replay import replay
     from sweep.engine.run import run
@@ -24,6 +26,7 @@ __all__ = [
     "claims",
     "compare",
     "cube",
+    "estimator",
     "graphs",
     "integrate",
     "keystones",
@@ -32,6 +35,7 @@ __all__ = [
     "replay",
     "run",
     "summarize",
+    "topology",
 ]
 
 # Imported on first use, so that the command line and the workers start quickly.
@@ -39,6 +43,7 @@ _HOMES = {
     "claims": "analysis.verdicts",
     "compare": "analysis.comparison",
     "cube": "analysis.cubes",
+    "estimator": "catalog.estimators",
     "graphs": "analysis.graphs",
     "integrate": "ecology.solver.integrate",
     "keystones": "analysis.keystones",
@@ -47,6 +52,7 @@ _HOMES = {
     "replay": "engine.replay",
     "run": "engine.run",
     "summarize": "analysis.summary",
+    "topology": "catalog.topologies",
 }
 
 

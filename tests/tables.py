@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from sweep.catalog.choices import Choice
 from sweep.catalog.estimators import ESTIMATORS
-from sweep.catalog.values import Choice
 from sweep.inference.networks import infer
 from sweep.study.settings import Inference
 
@@ -16,11 +16,13 @@ def awkward(seed, hosts, species, counts=False):
     return values if counts else values / 10
 
 
-def networks(tables, estimator, seed=0, **settings):
+def networks(tables, estimator, seed=0, scale="absolute", **settings):
     choice = Choice.parse(estimator, ESTIMATORS)
-    return infer(tables, choice, Inference(**settings), lambda n: np.random.default_rng([seed, n]))
+    return infer(
+        tables, choice, Inference(**settings), lambda n: np.random.default_rng([seed, n]), scale
+    )
 
 
 def network(values, estimator, **settings):
     many = networks(values[None], estimator, **settings)
-    return type(many)(*(part[0] for part in many))
+    return type(many)(*(None if part is None else part[0] for part in many))

@@ -9,6 +9,7 @@ from sweep.catalog.estimators import CORRECTIONS, ESTIMATORS
 from sweep.inference.nulls import shuffle_rows
 
 PERMUTED = [name for name, estimator in ESTIMATORS.items() if estimator.measure]
+PERMUTED.remove("clr-pearson")  # The ratios of independent species are not independent.
 
 
 def quick(name):

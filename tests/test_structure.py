@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.sparse import csgraph
 
+from sweep.catalog.choices import Choice
 from sweep.catalog.topologies import TOPOLOGIES
-from sweep.catalog.values import Choice
 from sweep.ecology import links, topologies
 from sweep.ecology.network import draw_networks
 from sweep.ecology.streams import stream

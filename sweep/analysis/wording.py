@@ -5,16 +5,12 @@ import math
 import pandas as pd
 import xarray as xr
 
+from sweep.delimited import as_text
 from sweep.study.cautions import cautions
 from sweep.study.study import Study
 
 
 def as_csv(table: pd.DataFrame, header: bool = True) -> str:
-    def as_text(cell: object) -> object:
-        """A spreadsheet would take a label that starts like this for a formula."""
-        is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-        return f"'{cell}" if is_formula else cell
-
     text = {name: table[name].map(as_text) for name in table.select_dtypes(exclude="number")}
     return str(table.assign(**text).to_csv(header=header, index=False, lineterminator="\n"))
 

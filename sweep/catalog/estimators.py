@@ -1,9 +1,14 @@
 """The ways of inferring a network from a table of abundances."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from sweep.catalog.choices import Choice
+from sweep.catalog.plugins import Function, Plugin, define
 from sweep.catalog.values import Option, number, whole, word_or
+from sweep.errors import InputError
+
+SCALES = ("absolute", "relative", "counts")
 
 
 @dataclass(frozen=True)
@@ -15,10 +20,19 @@ class Estimator:
     # (tables, usable species) -> associations; (associations, hosts, usable species) -> p-values
     analytic: tuple[str, str] | None = None
     options: Mapping[str, Option] = field(default_factory=dict)
+    # In place of both, as for a user's own: (one table's usable columns, **options) -> matrices
+    function: str | None = None
     signed: bool = True
+    directed: bool = False
+    gives_stability: bool = False
     scale: str | None = None  # The only one that it takes.
     fewest_species: int = 2
     needs_more_hosts_than_species: bool = False
+
+    @property
+    def is_whole_table(self) -> bool:
+        """Whether it calls edges in a way of its own, whatever `inference.test` is."""
+        return not self.tests
 
     @property
     def tests(self) -> list[str]:
@@ -30,7 +44,7 @@ class Estimator:
 
     def objection(self, hosts: int, species: int, scale: str, test: str) -> str | None:
         """Why this estimator does not apply to such a table, or None if it does."""
-        if self.test(test) not in self.tests:
+        if self.tests and self.test(test) not in self.tests:
             return f'it has no {test} test; set inference.test = "auto"'
         if self.scale not in (None, scale):
             return f'it needs measurement.scale = "{self.scale}"'
@@ -43,7 +57,14 @@ class Estimator:
         return None
 
 
-_CORRELATION = "sweep.inference.correlation"
+_CORRELATION, _COMPOSITIONS = "sweep.inference.correlation", "sweep.inference.compositions"
+_CLR = {"pseudocount": Option("auto", word_or("auto", number(0, exclusive=True)))}
+_STARS = _CLR | {
+    "stars": Option(0.05, number(0, 1, exclusive=True)),
+    "subsamples": Option(20, whole(2, 1000)),
+    "penalties": Option(30, whole(2, 1000)),
+    "min_ratio": Option(0.01, number(0, 1, exclusive=True)),
+}
 
 ESTIMATORS = {
     "partial-pearson": Estimator(
@@ -85,13 +106,81 @@ ESTIMATORS = {
         scale="counts",
         fewest_species=4,
     ),
+    "partial-spearman": Estimator(
+        "Correlation of ranks with all other species held fixed",
+        analytic=(f"{_CORRELATION}:partial_spearman", f"{_CORRELATION}:partial_t_test"),
+        needs_more_hosts_than_species=True,
+    ),
+    "clr-pearson": Estimator(
+        "Correlation of centred log ratios",
+        f"{_COMPOSITIONS}:clr_measure",
+        (f"{_COMPOSITIONS}:clr_pearson", f"{_CORRELATION}:t_test"),
+        _CLR,
+        fewest_species=3,
+    ),
+    "proportionality": Estimator(
+        "How steady the ratio of two species is: ρ (Erb and Notredame)",
+        function=f"{_COMPOSITIONS}:proportionality",
+        options=_CLR | {"shuffles": Option(100, whole(1, 100_000))},
+        fewest_species=3,
+    ),
+    "neighbourhood": Estimator(
+        "Lasso regression of each species on the others, with StARS (SPIEC-EASI's mb)",
+        function="sweep.inference.stars:neighbourhood",
+        options=_STARS,
+        gives_stability=True,
+        fewest_species=3,
+    ),
+    "glasso": Estimator(
+        "Sparse inverse covariance, with StARS (SPIEC-EASI's glasso)",
+        function="sweep.inference.stars:glasso",
+        options=_STARS,
+        gives_stability=True,
+        fewest_species=3,
+    ),
+    "steady-state": Estimator(
+        "Directed: sparse regression of each species on the others, where it is present",
+        function="sweep.inference.steady_state:steady_state",
+        options={"rounds": Option(3, whole(0, 100))},
+        directed=True,
+    ),
 }
 
-# Symmetric p-values -> q-values
+
+def record(choice: Choice) -> Estimator:
+    if not (own := choice.plugin):
+        return ESTIMATORS[choice.name]
+    return Estimator(
+        str(own), signed=own.signed, directed=own.directed, gives_stability=True, scale=own.scale
+    )
+
+
+def estimator(
+    name: str,
+    version: str,
+    *,
+    signed: bool = True,
+    directed: bool = False,
+    scale: str | None = None,
+) -> Callable[[Function], Function]:
+    """A decorator that lets studies in this process use a function as the estimator `name`.
+
+    The function takes a (host, species) array, and gives a (species, partner) matrix whose non-zero
+    entries are edges, or a dict with `association` and `p_value`. Stores record the `version`:
+    change it whenever the results would change. `scale` is the only one that it applies to.
+    """
+    if scale not in (None, *SCALES):
+        raise InputError(f"scale = {scale!r} must be None or one of {', '.join(SCALES)}")
+    return define(
+        Plugin("estimator", name, version, bool(signed), bool(directed), scale), ESTIMATORS
+    )
+
+
+# p-values -> q-values
 CORRECTIONS = {
     "bh": "sweep.inference.corrections:benjamini_hochberg",
     "bh-per-species": "sweep.inference.corrections:benjamini_hochberg_per_species",
     "by": "sweep.inference.corrections:benjamini_yekutieli",
     "bonferroni": "sweep.inference.corrections:bonferroni",
-    "none": "numpy:copy",
+    "none": "sweep.inference.corrections:none",
 }

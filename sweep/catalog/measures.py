@@ -123,7 +123,18 @@ def reserved(analyses: Collection[str]) -> set[str]:
     """Names that such a study's results use, and that an axis therefore cannot take."""
     own = variables(analyses) | measures(analyses)
     return (
-        {"scenario", "scenario_name", "network", "key", "detail", "runs", "n", "empty", "redrawn"}
+        {
+            "scenario",
+            "scenario_name",
+            "species_name",
+            "network",
+            "key",
+            "detail",
+            "runs",
+            "n",
+            "empty",
+            "redrawn",
+        }
         | {"pooled_precision", "not_found", "growth", "capacity", "initial", "alpha", "state"}
         | {"sampled_at", "score", "pairs", "difference", "low", "high"}
         | {"claim", "mean", "se", "q05", "q25", "median", "q75", "q95", "not_run", "no_result"}

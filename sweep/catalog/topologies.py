@@ -1,11 +1,13 @@
 """The ways of placing arcs between species."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from sweep.catalog.plugins import Function, Plugin, define
 from sweep.catalog.values import Option, number, word, word_or
 
 NATURAL = "natural"  # The reciprocity that a construction gives when left to itself.
+SHARED = {"reciprocity": Option(NATURAL, word_or(NATURAL, number(0, 1)))}  # Users' own have it too.
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Topology:
 
     @property
     def options(self) -> dict[str, Option]:
-        return {**self.own_options, "reciprocity": Option(NATURAL, word_or(NATURAL, number(0, 1)))}
+        return {**self.own_options, **SHARED}
 
 
 _HOME = "sweep.ecology.topologies"
@@ -51,3 +53,12 @@ TOPOLOGIES = {
         {"hubs": Option("shared", word("shared", "separate"))},
     ),
 }
+
+
+def topology(name: str, version: str) -> Callable[[Function], Function]:
+    """A decorator that lets studies in this process use a function as the topology `name`.
+
+    The function takes the numbers of species and arcs and a random generator, and gives a
+    (species, partner) matrix that is true at just that many arcs. Stores record the `version`.
+    """
+    return define(Plugin("topology", name, version), TOPOLOGIES)

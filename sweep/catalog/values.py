@@ -124,36 +124,3 @@ def lower_keys(table: Mapping[str, Any]) -> dict[str, Any]:
 class Option:
     default: Any
     parse: Parser
-
-
-@dataclass(frozen=True)
-class Choice:
-    """An estimator or topology by name, with all of its options."""
-
-    name: str
-    options: tuple[tuple[str, Any], ...] = ()
-    changed: tuple[str, ...] = ()  # The options that are not at their defaults.
-
-    @classmethod
-    def parse(cls, value: Any, table: Mapping[str, Any]) -> "Choice":
-        given = lower_keys(value) if isinstance(value, Mapping) else {"name": value}
-        if "name" not in given:
-            raise Invalid("has no name", f"add name = {show(next(iter(table)))}, for example")
-        name = word(*table)(given.pop("name"))
-        known: Mapping[str, Option] = table[name].options
-        for key, option in given.items():
-            if key not in known:
-                remedy = suggest(key, known) if known else "it takes none"
-                raise Invalid(f"sets {key}, which is not an option of {name}", remedy)
-            try:
-                given[key] = known[key].parse(option)
-            except Invalid as error:
-                remedy = f"its default is {show(known[key].default)}"
-                raise Invalid(f"sets {key}, which {error}", remedy) from None
-        options = tuple((key, given.get(key, known[key].default)) for key in known)
-        return cls(name, options, tuple(k for k, value in options if value != known[k].default))
-
-    def plain(self) -> Any:
-        """Defaults are left out, so that a new option changes no scenario's key."""
-        changed = {key: value for key, value in self.options if key in self.changed}
-        return {"name": self.name, **changed} if changed else self.name

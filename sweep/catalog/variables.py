@@ -88,6 +88,7 @@ VARIABLES = {
     "interaction": Variable("Effect of partner on species", _PAIR[2:], "float64"),
     "association": Variable("Association", _PAIR, "float64"),
     "p_value": Variable("Uncorrected p-value", _PAIR, "float64"),
+    "stability": Variable("Share of subsamples with this edge", _PAIR, "float32"),
     "edge": Variable("Sign of the inferred edge", _PAIR, "int8"),
     "tp": Variable("True positives", _RULE, "int32"),
     "fp": Variable("False positives", _RULE, "int32"),

@@ -242,6 +242,53 @@ def report(
     print(*write_report(stores, out, figures), out, sep="\n")
 
 
+@app.command()
+def export(
+    store: Store,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write the tables.")],
+    networks: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Only each scenario's first N.")
+    ] = None,
+    scenarios: Annotated[
+        list[str] | None, typer.Option("--scenario", metavar="LABEL", help="Can be repeated.")
+    ] = None,
+    times: Annotated[
+        list[str] | None, typer.Option("--time", metavar="T", help="Can be repeated.")
+    ] = None,
+) -> None:
+    """Write a store's tables as TSV, for an outside program."""
+    from sweep.exchange.tables import export
+
+    count = export(store, folder, scenarios or [], times or [], networks)
+    print(f"Wrote {count:,} table(s) to {folder}. Give each result the name of its table.")
+
+
+@app.command()
+def score(
+    store: Store,
+    estimator: Annotated[str, typer.Option(metavar="NAME", help="Its label in the store.")],
+    folder: Annotated[
+        Path, typer.Option("--from", metavar="DIR", help="Edge lists or matrices, one a table.")
+    ],
+    directed: Annotated[
+        bool, typer.Option("--directed", help="A source, or a column, acts on a target or a row.")
+    ] = False,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="X", min=0, help="An edge's size must be above this.")
+    ] = None,
+    version: Annotated[str, typer.Option(metavar="TEXT", help="The program's.")] = "unknown",
+) -> None:
+    """Add an outside program's networks to a store, as an estimator."""
+    from sweep.exchange.score import score
+
+    done = score(store, estimator, folder, version, directed, threshold)
+    summary(store)
+    known = f", {done.known:,} were there already" * bool(done.known)
+    print(
+        f"{estimator}: {done.added:,} network(s) added{known}, and {done.missing:,} have no file."
+    )
+
+
 def main() -> None:
     logger = logging.getLogger("sweep")
     logger.addHandler(logging.StreamHandler())

@@ -161,8 +161,11 @@ def print_status(store: str, verify: bool) -> None:
     for failure in read_failures(location) if table.error.any() else ():
         for row in (results.key.to_numpy() == failure.key).nonzero()[0]:
             status = results.status[row, failure.start : failure.stop]
-            if (status == Status.ERROR.value).any():
-                print(failure.describe(location, status.scenario.item()))
+            failed = (status == Status.ERROR.value).to_numpy()
+            if (failed if failure.column is None else failed[:, failure.column]).any():
+                print(
+                    failure.describe(location, status.scenario.item(), [*results.estimator.values])
+                )
     if verify:
         print("No chunk is damaged.")
     if not (table.not_run.any() or table.error.any()):

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from sweep.catalog.estimators import ESTIMATORS
+from sweep.catalog.plugins import known
 from sweep.catalog.topologies import TOPOLOGIES
 from sweep.catalog.values import brief, show
 from sweep.cli.text import print_columns
@@ -22,6 +23,9 @@ def print_catalog() -> None:
         "Estimators": {name: record.about for name, record in ESTIMATORS.items()},
         "Topologies": {name: record.about for name, record in TOPOLOGIES.items()},
     }
+    for kind, heading in (("estimator", "Estimators"), ("topology", "Topologies")):
+        added = {name: f"From a package, version {p.version}" for name, p in known(kind).items()}
+        sections[heading] |= {name: added[name] for name in added if name not in sections[heading]}
     for heading, entries in sections.items():
         print(heading)
         print_columns(entries.items(), left=2, indent="  ")

@@ -30,3 +30,14 @@ def _typed_count_bits(_: Any, word: Any) -> Any:
 
 
 count_bits: Callable[[Any], int] = intrinsic(_typed_count_bits)
+
+
+def _dot(one: Any, other: Any) -> Any:
+    total = 0.0
+    for n in range(len(one)):
+        total += one[n] * other[n]
+    return total
+
+
+# The sum may be reordered into vector lanes, which one processor always does alike.
+dot: Callable[[Any, Any], float] = numba.njit(fastmath={"reassoc", "contract"})(_dot)

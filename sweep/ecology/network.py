@@ -38,10 +38,10 @@ def draw_networks(community: Community, each: Sequence[Streams]) -> list[Network
         return draw(values, len(each), size, lambda n: np.array([s.random(n) for s in sources]))
 
     if community.topology and community.strength is not None:
-        topology, place = TOPOLOGIES[community.topology.name], placer(community.topology)
+        topology, place = TOPOLOGIES.get(community.topology.name), placer(community.topology)
         cells = np.sort([place(streams("topology"), species, arcs) for streams in each])
         strength = drawn("strength", community.strength, arcs)
-        if topology.signs:
+        if topology and topology.signs:
             strength = np.abs(strength) * resolve_name(topology.signs)(cells, species)
     else:
         matrix = np.array(community.matrix, float).reshape(-1)

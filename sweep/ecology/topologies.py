@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 
 from sweep.arrays import Indices
+from sweep.catalog.choices import Choice
 from sweep.catalog.topologies import NATURAL, TOPOLOGIES
-from sweep.catalog.values import Choice
 from sweep.ecology.links import grow, grow_among_active, ring
 
 Place = Callable[[np.random.Generator, int, int], Indices]  # (generator, species, arcs)
@@ -17,8 +18,26 @@ Place = Callable[[np.random.Generator, int, int], Indices]  # (generator, specie
 def placer(topology: Choice) -> Place:
     options = dict(topology.options)
     share = options.pop("reciprocity")
-    place = partial(resolve_name(TOPOLOGIES[topology.name].place), **options)
+    place: Place
+    if topology.plugin:
+        place = partial(_users, partial(topology.plugin.load(), **options))
+    else:
+        place = partial(resolve_name(TOPOLOGIES[topology.name].place), **options)
     return place if share == NATURAL else partial(_with_reciprocity, place, share)
+
+
+def _users(
+    function: Callable[..., Any], generator: np.random.Generator, species: int, arcs: int
+) -> Indices:
+    matrix = np.asarray(function(species, arcs, generator))
+    if matrix.shape != (species, species) or matrix.trace() or not np.isin(matrix, (0, 1)).all():
+        raise ValueError(
+            f"the topology must give a {species} × {species} matrix of true and false, with no arc "
+            "from a species to itself"
+        )
+    if (placed := np.count_nonzero(matrix)) != arcs:
+        raise ValueError(f"the topology placed {placed} arcs, and must place exactly {arcs}")
+    return np.flatnonzero(matrix)
 
 
 def random(generator: np.random.Generator, species: int, arcs: int) -> Indices:

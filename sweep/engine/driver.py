@@ -66,7 +66,7 @@ class _Driver:
         self._finished = as_completed(loop=client.loop, with_results=True, raise_errors=False)
         self._declared: set[str] = set()
         self._killed: Counter[object] = Counter()
-        self._failures, self._first_failure = 0, ""
+        self._failures, self._failed_results, self._first_failure = 0, 0, ""
         self._remind_at = time.monotonic() + FLUSH_SECONDS / 2
 
     def run(self, ticket: Ticket) -> str | None:
@@ -144,6 +144,9 @@ class _Driver:
         future.release()
         for piece in result.pieces:
             self._writer.add(piece)
+        for failure in result.partial:
+            self._failed_results += failure.count
+            self._note(failure)
         for n, task in enumerate(bundle):
             if n in result.failures:
                 self._record(task, result.failures[n])
@@ -154,31 +157,36 @@ class _Driver:
     def _record(self, task: Task, failures: list[Failure]) -> None:
         self._backlog.failed(task)
         self._failures += 1
-        span, scenarios = (
-            slice(task.networks.start, task.networks.stop),
-            self._plan.manifest.study.scenarios,
-        )
+        span = slice(task.networks.start, task.networks.stop)
         for job, failure in sorted(
             zip(task.jobs, failures, strict=True), key=lambda pair: pair[1].network is None
         ):
-            described = failure.describe(self._writer.location, scenarios[job.rows[0]].label)
-            self._first_failure = self._first_failure or described
-            self._writer.fence.write(failure.record(job.detail.block))
+            self._note(failure)
             for row in job.rows:
                 for column in job.methods:
                     before = self._plan.status[row, span, column]
                     status = np.where(before == Status.NOT_RUN, Status.ERROR.value, before)
                     self._writer.add(Piece(row, task.networks, {"status": status}, column))
 
+    def _note(self, failure: Failure) -> None:
+        manifest, location = self._plan.manifest, self._writer.location
+        row, labels = manifest.rows[failure.key][0], [m.label for m in manifest.study.estimators]
+        described = failure.describe(location, manifest.study.scenarios[row].label, labels)
+        self._first_failure = self._first_failure or described
+        self._writer.fence.write(failure.record(manifest.blocks[row]))
+
     def _outcome(self) -> str | None:
-        if not self._failures:
+        if not self._first_failure:
             return None
         skipped = self._backlog.skipped
         early = (
             f"Since all like them had failed, {skipped:,} more were not tried.\n" if skipped else ""
         )
+        tasks, results = self._failures, self._failed_results
+        counts = f"{tasks} task(s)" * bool(tasks), f"{results:,} estimate(s)" * bool(results)
         return (
-            f"{self._failures} task(s) failed. The first:\n{self._first_failure}\n{early}"
+            f"{' and '.join(filter(None, counts))} failed. The first:\n"
+            f"{self._first_failure}\n{early}"
             f"The other results are stored. `sweep status {self._writer.location}` lists the "
             "failures, and running again retries them."
         )

@@ -66,7 +66,7 @@ def _trial(task: Task) -> tuple[float, float, float, float, float]:
             replace(j, detail=replace(j.detail, block=count, detailed=count)) for j in task.jobs
         )
         size, pieces = 0, []
-        for chunks, small in perform(replace(task, networks=range(count), jobs=tuple(jobs))):
+        for chunks, small, _ in perform(replace(task, networks=range(count), jobs=tuple(jobs))):
             size += sum(map(len, chunks.values()))
             pieces += small
         return size, pieces

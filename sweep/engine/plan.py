@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from sweep.catalog.choices import Choice
 from sweep.catalog.variables import Status
 from sweep.engine.task import Job, Task
 from sweep.store.growth import grow
@@ -44,6 +45,11 @@ class Plan:
         rows = [self.manifest.labels[scenario.label] for scenario in study.scenarios]
         self._stored = is_stored(self.status)
         self._missing = (self.status == Status.ERROR.value) & repair
+        if repair:  # But for what this process has no means to compute.
+            self._missing &= [_is_available(method.estimator) for method in whole.estimators]
+            self._missing[
+                [not _is_available(s.settings.community.topology) for s in whole.scenarios]
+            ] = False
         # What failed is tried again.
         self._missing[rows, : study.networks] |= ~self._stored[rows, : study.networks] & asked
 
@@ -101,3 +107,7 @@ class Plan:
         methods = {column: whole.estimators[column] for column in np.flatnonzero(missing).tolist()}
         is_measured = bool(self._stored[rows, span].any(axis=2).all())
         return Job(whole.scenarios[rows[0]].settings, rows, methods, group, is_measured)
+
+
+def _is_available(choice: Choice | None) -> bool:
+    return not (choice and choice.plugin) or choice.plugin.is_available

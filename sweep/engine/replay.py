@@ -1,5 +1,6 @@
 """`sweep.replay`: one network of a store, recomputed alone in this process."""
 
+import traceback
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
@@ -9,13 +10,14 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
+from sweep.arrays import Array
 from sweep.catalog.values import Invalid, brief, suggest
 from sweep.catalog.variables import Home, Status, labels, variables
 from sweep.ecology.sampling import sampling_times
 from sweep.ecology.solver.hosts import Hosts
 from sweep.errors import InputError
-from sweep.pipeline.assess import assess, observe
-from sweep.pipeline.simulate import simulate
+from sweep.pipeline.assess import Results, assess, observe, unscored
+from sweep.pipeline.simulate import Simulation, simulate
 from sweep.pipeline.threads import one_blas_thread
 from sweep.store.layout import DetailGroup, root_array
 from sweep.store.location import Location
@@ -23,7 +25,7 @@ from sweep.store.manifest import Manifest, read_manifest
 from sweep.study.files import PathLike
 from sweep.study.load import builtin
 from sweep.study.settings import Settings
-from sweep.study.study import Study, parse_times
+from sweep.study.study import Method, Study, parse_times
 
 _MOST_CELLS = 2**27
 
@@ -90,7 +92,7 @@ def _recompute(
         simulation = simulate(settings, study.seed, networks, times, keystones=removing)
         observed = observe(simulation, settings, study.analyses)
         assessed = [
-            assess(simulation, observed["abundance"], settings, m, study.analyses)
+            _assess(simulation, observed["abundance"], settings, m, study.analyses)
             for m in study.estimators
         ]
 
@@ -102,6 +104,8 @@ def _recompute(
         | {dim: list(some) for dim, some in labels(study.analyses).items()}
         | {"estimator": np.array([method.label for method in study.estimators], object)},
     )
+    if settings.community.names:
+        result.coords["species_name"] = "species", list(settings.community.names)
     hosts, missing = simulation.last.hosts, np.full((count, species), np.nan)
     for name in ("growth", "capacity", "initial"):
         result[name] = ("host", "species"), getattr(hosts, name, missing)
@@ -122,6 +126,24 @@ def _recompute(
     return result
 
 
+def _assess(
+    simulation: Simulation,
+    tables: Array,
+    settings: Settings,
+    method: Method,
+    analyses: tuple[str, ...],
+) -> Results:
+    """NaN and "not run" for an estimator that this process lacks."""
+    if (plugin := method.estimator.plugin) and not plugin.is_available:
+        results = unscored(1, len(simulation.times), settings.community.species, analyses)
+        return results | {"status": np.array([Status.NOT_RUN.value])}
+    results, errors = assess(simulation, tables, settings, method, analyses)
+    for error in errors.values():
+        trace = "".join(traceback.format_exception(error))
+        warnings.warn(f"{method.label} failed:\n{trace}", RuntimeWarning, stacklevel=5)
+    return results
+
+
 def _dense(hosts: Hosts) -> Any:
     """The (host, species, partner) strengths: lazy, a host at a time, if they would fill memory."""
     species = hosts.arcs.species
@@ -137,6 +159,8 @@ def _differences(
     study = manifest.study
     status = root_array(location, study, "status")[row, network]
     finished = np.flatnonzero((status == Status.DONE) | (status == Status.NO_NETWORK_FOUND))
+    if "status" in result:
+        finished = finished[result.status.to_numpy()[finished] != Status.NOT_RUN.value]
     detail = DetailGroup.of(location, study, study.scenarios[row].settings, manifest.blocks[row])
     differing = []
     for name, variable in variables(study.analyses).items():

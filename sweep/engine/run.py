@@ -1,10 +1,12 @@
 """`sweep.run`: bring stores up to date with their studies."""
 
+import pickle
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sweep.catalog.plugins import activate
 from sweep.engine.plan import Plan
 from sweep.engine.progress import showing_progress
 from sweep.errors import InputError, SweepError
@@ -12,6 +14,7 @@ from sweep.store.location import Location
 from sweep.store.writer import writing
 from sweep.study.files import PathLike, find
 from sweep.study.load import load
+from sweep.study.study import Study
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -72,7 +75,7 @@ def plan_all(
     mistakes = []
     for path in studies:
         try:
-            study = load(path, overrides)
+            study = _runnable(path, overrides)
             if store is not None and len(studies) == 1:
                 location = Location.of(store)
             else:
@@ -86,6 +89,17 @@ def plan_all(
     if mistakes:
         raise InputError("\n".join(dict.fromkeys(mistakes)))
     return list(plans.values())
+
+
+def _runnable(path: Path, overrides: Mapping[str, Any] | None) -> Study:
+    """Packages that add to it are imported only now, and then it is checked against them."""
+    study = load(path, overrides)
+    if waiting := [plugin for plugin in study.plugins() if not plugin.function]:
+        for plugin in waiting:
+            activate(plugin.kind, plugin.name)
+        study = load(path, overrides)
+    pickle.dumps(study.plugins())  # One that cannot reach workers is refused before any work.
+    return study
 
 
 def execute(

@@ -41,15 +41,20 @@ class Task:
         return tuple(job.detail.key for job in self.jobs)
 
 
-def perform(task: Task) -> Generator[tuple[Chunks, list[Piece]], None, None]:
-    """A part at a time: the chunks of the large arrays, and the small ones as they are."""
-    for job, column, results in _results(task):
+def perform(task: Task) -> Generator[tuple[Chunks, list[Piece], list[Failure]], None, None]:
+    """A part at a time: the large arrays' chunks, the small ones, and an estimator's failure."""
+    span = task.networks.start, task.networks.stop
+    for job, column, results, errors in _results(task):
         small = {name: results[name] for name in ROOT if name in results}
         pieces = [Piece(row, task.networks, small, column) for row in job.rows]
-        yield job.detail.encode(task.networks, results, column), pieces
+        first = [*errors.items()][:1]
+        failed = [
+            Failure(job.detail.key, *span, _text(e), n, column, len(errors)) for n, e in first
+        ]
+        yield job.detail.encode(task.networks, results, column), pieces, failed
 
 
-def _results(task: Task) -> Iterator[tuple[Job, int, dict[str, Array]]]:
+def _results(task: Task) -> Iterator[tuple[Job, int, dict[str, Array], dict[int, Exception]]]:
     # Only workers pay for loading the solver.
     from sweep.pipeline.assess import assess, observe
     from sweep.pipeline.simulate import simulate
@@ -62,10 +67,10 @@ def _results(task: Task) -> Iterator[tuple[Job, int, dict[str, Array]]]:
         for job in task.jobs:
             observed = observe(simulation, job.settings, analyses)
             if not job.is_measured:
-                yield job, 0, observed
+                yield job, 0, observed, {}
             for column, method in job.methods.items():
                 table = observed["abundance"]
-                yield job, column, assess(simulation, table, job.settings, method, analyses)
+                yield job, column, *assess(simulation, table, job.settings, method, analyses)
 
 
 def diagnose(task: Task, error: BaseException, *, search: bool = True) -> list[Failure]:

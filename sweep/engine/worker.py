@@ -3,7 +3,7 @@
 import pickle
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import lru_cache
 from typing import NamedTuple
@@ -29,38 +29,45 @@ class Report(NamedTuple):
     pieces: list[Piece]
     failures: dict[int, list[Failure]]  # By the task's position.
     seconds: float
+    partial: Sequence[Failure] = ()  # Of single estimators, in tasks that are otherwise done.
 
 
 def work(ticket: Ticket, pickled_tasks: bytes) -> Report:
     """Write the tasks' large arrays, and return the small ones. Doing this twice does no harm."""
     fence, start = admit(ticket), time.perf_counter()
     tasks: list[Task] = pickle.loads(pickled_tasks)
-    pieces, failures = [], {}
+    pieces, partial, failures = [], [], {}
     for n, task in enumerate(tasks):
         for attempt in range(1, _ATTEMPTS + 1):
             try:
-                pieces += _store(task, fence)
+                done, failed = _store(task, fence)
+                pieces += done
+                partial += failed
                 break
             except (StoreError, InputError):
                 raise
             except Exception as error:
                 if attempt == _ATTEMPTS:
                     failures[n] = diagnose(task, error)
-    return Report(pieces, failures, time.perf_counter() - start)
+    return Report(pieces, failures, time.perf_counter() - start, partial)
 
 
-def _store(task: Task, fence: Fence) -> list[Piece]:
+def _store(task: Task, fence: Fence) -> tuple[list[Piece], list[Failure]]:
     pieces: list[Piece] = []
+    failures: list[Failure] = []
     is_whole = len(task.networks) == task.jobs[0].detail.block
+    # A user's function may fail in one run, and work in the next.
+    may_differ = any(m.estimator.plugin for job in task.jobs for m in job.methods.values())
 
     def chunks() -> Iterator[Chunks]:
-        for large, small in parts:
+        for large, small, failed in parts:
             pieces.extend(small)
+            failures.extend(failed)
             yield large
 
     with closing(perform(task)) as parts:
-        fence.write_all(chunks(), final=is_whole)
-    return pieces
+        fence.write_all(chunks(), final=is_whole and not may_differ)
+    return pieces, failures
 
 
 @lru_cache(16)

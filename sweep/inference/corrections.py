@@ -1,4 +1,7 @@
-"""Multiple testing: symmetric (table, species, partner) p-values to q-values. NaN is no test."""
+"""Multiple testing: (table, species, partner) p-values to q-values. NaN is no test.
+
+They are symmetric, with one test a pair, unless they are `directed`.
+"""
 
 from collections.abc import Callable
 
@@ -8,32 +11,38 @@ from scipy import special
 from sweep.arrays import Array, Floats
 
 
-def benjamini_hochberg(p: Floats) -> Floats:
-    return _over_pairs(p, _step_up)
+def benjamini_hochberg(p: Floats, directed: bool = False) -> Floats:
+    return _over_pairs(p, _step_up, directed)
 
 
-def benjamini_yekutieli(p: Floats) -> Floats:
+def benjamini_yekutieli(p: Floats, directed: bool = False) -> Floats:
     def adjust(family: Floats) -> Floats:
         harmonic_sum: Floats = special.digamma(_tests(family) + 1) + np.euler_gamma
         return _step_up(family) * harmonic_sum
 
-    return _over_pairs(p, adjust)
+    return _over_pairs(p, adjust, directed)
 
 
-def bonferroni(p: Floats) -> Floats:
-    return _over_pairs(p, lambda family: family * _tests(family))
+def bonferroni(p: Floats, directed: bool = False) -> Floats:
+    return _over_pairs(p, lambda family: family * _tests(family), directed)
 
 
-def benjamini_hochberg_per_species(p: Floats) -> Floats:
+def benjamini_hochberg_per_species(p: Floats, directed: bool = False) -> Floats:
     """Pinto's script: each row alone, with 0 on the diagonal, read from the lower triangle."""
     own = np.eye(p.shape[-1], dtype=bool)
-    return _over_pairs(_step_up(np.where(own, 0, p)), lambda lower: lower)
+    return _over_pairs(_step_up(np.where(own, 0, p)), lambda lower: lower, directed)
 
 
-def _over_pairs(p: Floats, adjust: Callable[[Floats], Floats]) -> Floats:
-    rows, columns = np.tril_indices(p.shape[-1], -1)
+def none(p: Floats, directed: bool = False) -> Floats:
+    return p.copy()
+
+
+def _over_pairs(p: Floats, adjust: Callable[[Floats], Floats], directed: bool) -> Floats:
+    size = p.shape[-1]
+    rows, columns = np.nonzero(1 - np.eye(size) if directed else np.tri(size, k=-1))
     q = np.full_like(p, np.nan)
-    q[:, rows, columns] = q[:, columns, rows] = np.minimum(adjust(p[:, rows, columns]), 1)
+    # Where both directions are tests, the second assignment overwrites the first.
+    q[:, columns, rows] = q[:, rows, columns] = np.minimum(adjust(p[:, rows, columns]), 1)
     return q
 
 

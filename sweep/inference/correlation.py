@@ -30,7 +30,7 @@ def ranks(profiles: Floats, ties: str = "average") -> Floats:
 
 
 def pearson_measure(profiles: Floats, _: np.random.Generator) -> Measure:
-    (r,) = pearson(profiles[None], np.ones((1, len(profiles)), bool))
+    (r,) = pearson(profiles[None], np.ptp(profiles, axis=1)[None] > 0)
     return Measure(r, np.abs(r), shuffled_correlation(profiles))
 
 
@@ -57,6 +57,10 @@ def partial_pearson(tables: Floats, usable: Flags) -> Floats:
         precision[shaky], collinear = _pseudo_inverse(correlation[shaky])
         usable[shaky] &= ~collinear
     return -_to_correlation((precision + precision.mT) / 2, usable)
+
+
+def partial_spearman(tables: Floats, usable: Flags) -> Floats:
+    return partial_pearson(ranks(tables), usable)
 
 
 def _pseudo_inverse(correlation: Floats) -> tuple[Floats, Array]:

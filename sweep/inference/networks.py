@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from pkgutil import resolve_name
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sweep.arrays import Array, Flags, Floats
-from sweep.catalog.estimators import CORRECTIONS, ESTIMATORS, Estimator
-from sweep.catalog.values import Choice
+from sweep.catalog.choices import Choice
+from sweep.catalog.estimators import CORRECTIONS, Estimator, record
+from sweep.catalog.plugins import keywords
+from sweep.inference.custom import checked
 from sweep.inference.nulls import Measure
 from sweep.inference.permutation import adaptive_test, fixed_test
 from sweep.study.settings import Inference
@@ -23,6 +25,7 @@ class Networks(NamedTuple):
     evidence: Floats
     edge: Array
     undecided: Array  # For each table, the pairs that were still open at the cap.
+    stability: Floats | None = None
 
 
 class _Tested(NamedTuple):
@@ -37,27 +40,67 @@ def infer(
     choice: Choice,
     settings: Inference,
     generator: Callable[[int], np.random.Generator],
+    scale: str = "absolute",
 ) -> Networks:
     """A network for each complete (table, host, species) table, from that table's generator."""
-    estimator = ESTIMATORS[choice.name]
+    estimator, options = record(choice), dict(choice.options)
     profiles = np.ascontiguousarray(tables.mT, float)
     usable = (profiles != profiles[..., :1]).any(axis=-1) & prevalent(tables, settings)
     undecided = np.zeros(len(tables), int)
+    enough = np.flatnonzero(usable.sum(axis=1) >= estimator.fewest_species).tolist()
 
+    if estimator.is_whole_table:
+        function = choice.plugin.load() if choice.plugin else resolve_name(estimator.function or "")
+        estimates: list[dict[str, Floats]] = [{} for _ in tables]
+        for n in enough:
+            offered = keywords(function, {"generator": generator(n), "scale": scale})
+            given = function(profiles[n, usable[n]].T, **offered, **options)
+            estimates[n] = checked(given, int(usable[n].sum()), estimator.directed)
+        return assemble(estimates, usable, estimator, settings)
     if estimator.test(settings.test) == "analytic":
-        tested = _test_analytically(estimator, profiles, usable)
+        tested = _test_analytically(estimator, profiles, usable, options)
     else:
         tested = _Tested(*np.full((4, *usable.shape, usable.shape[1]), np.nan))
         apply = resolve_name(estimator.measure or "")
-        for n in np.flatnonzero(usable.sum(axis=1) >= estimator.fewest_species):
-            source = generator(int(n))
-            measure = apply(profiles[n, usable[n]], source, **dict(choice.options))
+        for n in enough:
+            source = generator(n)
+            measure = apply(profiles[n, usable[n]], source, **options)
             own, undecided[n] = _permute(measure, settings, source)
             for whole, part in zip(tested, own, strict=True):
                 whole[n][np.ix_(usable[n], usable[n])] = part
-    q = resolve_name(CORRECTIONS[settings.correction])(tested.p_value)
+    q = corrected(tested.p_value, settings)
     edge = np.where(q <= settings.level, tested.side, 0).astype(np.int8)
     return Networks(tested.association, tested.p_value, q, tested.evidence, edge, undecided)
+
+
+def assemble(
+    estimates: list[dict[str, Floats]], usable: Flags, estimator: Estimator, settings: Inference
+) -> Networks:
+    """From each table's checked matrices over its usable species.
+
+    Its edges are those that it names, or else those that its p-values earn, or else all its
+    associations that are not 0.
+    """
+    shape = (*usable.shape, usable.shape[1])
+    association, p, evidence, stability, called = np.full((5, *shape), np.nan)
+    for n, own in enumerate(estimates):
+        if own:
+            cells = np.ix_(usable[n], usable[n])
+            association[n][cells], p[n][cells] = own["association"], own.get("p_value", np.nan)
+            evidence[n][cells] = own.get("evidence", abs(own["association"]))
+            stability[n][cells] = own.get("stability", np.nan)
+            if "edge" in own or "p_value" not in own:
+                called[n][cells] = abs(own.get("edge", own["association"])) > 0
+    p = np.maximum(p, np.finfo(float).tiny)
+    q = corrected(p, settings, estimator.directed)
+    is_edge = np.where(np.isnan(called), q <= settings.level, called > 0) & ~np.isnan(association)
+    edge = np.where(is_edge, np.sign(association) if estimator.signed else 1, 0).astype(np.int8)
+    return Networks(association, p, q, evidence, edge, np.zeros(len(usable), int), stability)
+
+
+def corrected(p: Floats, settings: Inference, directed: bool = False) -> Floats:
+    q: Floats = resolve_name(CORRECTIONS[settings.correction])(p, directed)
+    return q
 
 
 def prevalent(tables: Array, settings: Inference) -> Flags | bool:
@@ -69,10 +112,12 @@ def prevalent(tables: Array, settings: Inference) -> Flags | bool:
     )
 
 
-def _test_analytically(estimator: Estimator, profiles: Floats, usable: Flags) -> _Tested:
+def _test_analytically(
+    estimator: Estimator, profiles: Floats, usable: Flags, options: dict[str, Any]
+) -> _Tested:
     associate, test = map(resolve_name, estimator.analytic or ())
     _, species, hosts = profiles.shape
-    association = associate(profiles, usable)
+    association = associate(profiles, usable, **options)
     association[:, range(species), range(species)] = np.nan
     p = np.maximum(test(association, hosts, usable), np.finfo(float).tiny)
     return _Tested(association, np.abs(association), p, np.sign(association))
@@ -83,7 +128,6 @@ def _permute(
 ) -> tuple[_Tested, int]:
     """One table's results, and how many of its pairs are undecided."""
     pairs = np.array(np.nonzero(np.triu(~np.isnan(measure.association), 1)))
-    correct = resolve_name(CORRECTIONS[settings.correction])
     species = len(measure.association)
     upper, lower = pairs[0] * species + pairs[1], pairs[1] * species + pairs[0]
 
@@ -93,7 +137,7 @@ def _permute(
         return matrix.reshape(species, species)
 
     def rejects(p: Floats) -> Flags:
-        return np.asarray(correct(square(p)[None]).take(upper) <= settings.level)
+        return np.asarray(corrected(square(p)[None], settings).take(upper) <= settings.level)
 
     if settings.permutations:
         null = measure.fixed_null or measure.null

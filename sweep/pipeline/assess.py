@@ -6,13 +6,13 @@ from pkgutil import resolve_name
 import numpy as np
 
 from sweep.arrays import Array, Flags, Floats
-from sweep.catalog.estimators import ESTIMATORS
+from sweep.catalog.estimators import Estimator, record
 from sweep.catalog.variables import VARIABLES, Status, variables
 from sweep.ecology.diversity import richness_and_similarity
 from sweep.ecology.measurement import measure
 from sweep.inference.networks import Networks, infer, prevalent
 from sweep.pipeline.simulate import Simulation, blank
-from sweep.scoring.confusion import confusion, scored_pairs, scored_strength
+from sweep.scoring.confusion import confusion, scored_pairs, scored_strength, undirected
 from sweep.scoring.graphs import describe, false_edges
 from sweep.scoring.recovery import recovery
 from sweep.scoring.scores import average_precision
@@ -57,35 +57,55 @@ def _diversity(abundance: Array, settings: Settings) -> Results:
     return {"host_richness": richness, "host_similarity": similarity}
 
 
+def unscored(networks: int, times: int, species: int, analyses: Collection[str]) -> Results:
+    """The variables of one estimator, all NaN."""
+    names = (name for name, v in variables(analyses).items() if {"time", "estimator"} <= {*v.dims})
+    return blank(names, networks, times, species)
+
+
 def assess(
     simulation: Simulation,
     abundance: Array,
     settings: Settings,
     method: Method,
     analyses: Collection[str] = (),
-) -> Results:
-    """The variables of one estimator."""
+) -> tuple[Results, dict[int, Exception]]:
+    """The variables of one estimator, and by network, why it failed wherever it did."""
     networks, times, _, species = abundance.shape
-    names = (name for name, v in variables(analyses).items() if {"time", "estimator"} <= {*v.dims})
-    results = blank(names, networks, times, species)
+    results, estimator = unscored(networks, times, species, analyses), record(method.estimator)
+    errors: dict[int, Exception] = {}
     if method.objection(settings):
-        return results | {"status": np.full(networks, Status.DOES_NOT_APPLY.value)}
+        return results | {"status": np.full(networks, Status.DOES_NOT_APPLY.value)}, errors
 
-    for (network, time), tables in _complete_tables(abundance):
-
-        def generator(n: int, network: Array = network, time: Array = time) -> np.random.Generator:
+    def attempt(network: Array, time: Array, tables: Array) -> None:
+        def generator(n: int) -> np.random.Generator:
             return simulation.streams(network[n])(f"inference at {simulation.times[time[n]]!r}")
 
-        inferred = infer(tables, method.estimator, settings.inference, generator)
-        strength = scored_strength(simulation.interaction[network], settings.scoring)
-        scored = scored_pairs(inferred.association, settings.scoring)
-        found = inferred._asdict() | _score(inferred, strength, scored, method)
-        if "graph" in analyses:
-            found |= _graphs(inferred.edge != 0, _linked(strength), scored)
+        try:
+            scale = settings.measurement.scale
+            inferred = infer(tables, method.estimator, settings.inference, generator, scale)
+        except MemoryError:  # That is the machine's fault, and another try may pass.
+            raise
+        except Exception as error:
+            if len(tables) == 1:
+                errors.setdefault(int(network[0]), error)
+            for one in (slice(n, n + 1) for n in range(len(tables)) if len(tables) > 1):
+                attempt(network[one], time[one], tables[one])
+            return
+        found = scored(inferred, simulation.interaction[network], settings, estimator, analyses)
         for name in results.keys() & found.keys():
             results[name][network, time] = found[name]
+
+    if method.estimator.plugin:
+        method.estimator.plugin.load()  # To lack it is no failure of one network's.
+    for (network, time), tables in _complete_tables(abundance):
+        attempt(network, time, tables)
     status = np.where(simulation.found, Status.DONE.value, Status.NO_NETWORK_FOUND.value)
-    return results | {"status": status}
+    for n in errors:
+        status[n] = Status.ERROR.value
+        for values in results.values():
+            values[n] = np.nan
+    return results | {"status": status}, {simulation.networks[n]: errors[n] for n in sorted(errors)}
 
 
 def _complete_tables(abundance: Array) -> Iterator[tuple[tuple[Array, Array], Array]]:
@@ -106,18 +126,30 @@ def _linked(strength: Floats) -> Flags:
     return np.asarray((strength != 0) | (strength.mT != 0))
 
 
-def _score(networks: Networks, strength: Floats, scored: Flags, method: Method) -> Results:
-    signed = ESTIMATORS[method.estimator.name].signed
-    counts = confusion(strength, networks.edge, scored, signed)
-    scores = {
-        name: resolve_name(variable.formula)(**counts)
-        for name, variable in VARIABLES.items()
-        if variable.formula
-    }
-    scores["auprc"] = average_precision(strength, networks.evidence, scored)
-    if signed:
-        scores["recovery"] = recovery(strength, networks.edge, scored)
-    return counts | scores
+def scored(
+    inferred: Networks,
+    truth: Floats,
+    settings: Settings,
+    estimator: Estimator,
+    analyses: Collection[str],
+) -> Results:
+    """All that is stored of these networks, each beside its own true strengths."""
+    strength = scored_strength(truth, settings.scoring)
+    counted = scored_pairs(inferred.association, settings.scoring)
+    pairs, evidence = inferred.edge, inferred.evidence
+    if estimator.directed:
+        pairs, evidence = undirected(pairs, inferred.association), np.fmax(evidence, evidence.mT)
+    counts = confusion(strength, inferred.edge, counted, estimator.signed, pairs)
+    results = {name: part for name, part in inferred._asdict().items() if part is not None} | counts
+    for name, variable in VARIABLES.items():
+        if variable.formula:
+            results[name] = resolve_name(variable.formula)(**counts)
+    results["auprc"] = average_precision(strength, evidence, counted)
+    if estimator.signed:
+        results["recovery"] = recovery(strength, pairs, counted)
+    if "graph" in analyses:
+        results |= _graphs(pairs != 0, _linked(strength), counted)
+    return results
 
 
 def _graphs(called: Flags, linked: Flags, scored: Flags) -> Results:

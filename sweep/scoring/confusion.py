@@ -12,21 +12,31 @@ def scored_strength(truth: Floats, scoring: Scoring) -> Floats:
 
 
 def scored_pairs(association: Floats, scoring: Scoring) -> Flags:
-    return np.asarray(~np.isnan(association) | (scoring.pairs == "all"))
+    tested = ~np.isnan(association)
+    return np.asarray(tested | tested.mT | (scoring.pairs == "all"))
+
+
+def undirected(edge: Array, association: Floats) -> Array:
+    """Each pair's stronger edge, both ways. Of two as strong, that above the diagonal."""
+    size = np.where(edge != 0, np.abs(association), -1)
+    above = np.triu(np.where(size >= size.mT, edge, edge.mT))
+    return np.asarray(above + above.mT)
 
 
 def confusion(
-    strength: Floats, edge: Array, scored: Flags, signed: bool = True
+    strength: Floats, edge: Array, scored: Flags, signed: bool = True, pairs: Array | None = None
 ) -> dict[str, Array]:
     """`tp`, `fp`, `fn` and `tn`, each (..., rule), over the pairs that are `scored`.
 
-    An edge with no sign is right wherever there is an arc.
+    An edge with no sign is right wherever there is an arc. Directed edges come with `pairs`,
+    which are those that the undirected rules count.
     """
     if not signed:
         strength = np.abs(strength)
     rows, columns = np.triu_indices(strength.shape[-1], 1)
     there, back = strength[..., rows, columns], strength[..., columns, rows]
-    sign, sign_back = edge[..., rows, columns], edge[..., columns, rows]
+    sign = (edge if pairs is None else pairs)[..., rows, columns]
+    sign_there, sign_back = edge[..., rows, columns], edge[..., columns, rows]
     scored = scored[..., rows, columns]
 
     fits, fits_back = there * sign > 0, back * sign > 0
@@ -37,7 +47,7 @@ def confusion(
         "either": _count(sign, linked, fits | fits_back, scored),
         "strongest": _count(sign, linked, fits_strongest, scored),
         "strict": _count(sign, linked, fits & fits_back if signed else linked, scored),
-        "directed": _count(sign, there != 0, fits, scored)
+        "directed": _count(sign_there, there != 0, there * sign_there > 0, scored)
         + _count(sign_back, back != 0, back * sign_back > 0, scored),
     }
     by_rule = np.stack([counts[rule] for rule in RULES], axis=-1)

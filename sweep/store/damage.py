@@ -87,10 +87,11 @@ def _chunks(
         for index in array.touched() if name != "status" else ():
             yield array, index, (cells := _cells(array, index)), bool(stored[cells].any())
     for group, rows in groups(location, manifest):
-        for array in map(group.__getitem__, group.names):
-            for index in array.touched():
+        for name in group.names:
+            for index in (array := group[name]).touched():
                 cells = (rows, *_cells(array, index)[1:])
-                if stored[cells].any():  # Any other is written whole before it is used.
+                # Any other is written whole before it is used.
+                if stored[cells].any() and group.has(name, cells[2].start or 0):
                     yield array, index, cells, True
 
 

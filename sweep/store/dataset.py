@@ -3,7 +3,6 @@
 import math
 import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import dask.array as da
@@ -14,7 +13,7 @@ from sweep.arrays import Array
 from sweep.catalog.variables import BY_SPECIES
 from sweep.store.array import StoredArray
 from sweep.store.coordinates import coordinates
-from sweep.store.layout import DetailGroup, ledger, root_array, root_names
+from sweep.store.layout import DetailGroup, root_array, root_names
 from sweep.store.location import Location
 from sweep.store.manifest import Manifest, read_manifest
 from sweep.study.files import PathLike
@@ -34,7 +33,12 @@ def open(store: PathLike) -> xr.Dataset:
     lazy = {name: _lazy(name, array) for name, array in stored.items()}
     sizes = {dim: n for array in lazy.values() for dim, n in array.sizes.items() if dim in _PADDED}
     labels = coordinates(manifest.study) | {dim: (dim, np.arange(n)) for dim, n in sizes.items()}
-    return xr.Dataset(lazy, labels, manifest.attributes())
+    results = xr.Dataset(lazy, labels, manifest.attributes())
+    names = [scenario.settings.community.names or () for scenario in manifest.study.scenarios]
+    if len({*names}) == 1:
+        return results.assign_coords(species_name=("species", [*names[0]])) if names[0] else results
+    padded = [[*own, *[""] * (sizes["species"] - len(own))] for own in names]
+    return results.assign_coords(species_name=(("scenario", "species"), np.array(padded, object)))
 
 
 def arrays(location: Location, manifest: Manifest) -> dict[str, "StoredArray | Padded"]:
@@ -100,8 +104,7 @@ class Padded:
         spans = [part if isinstance(part, range) else range(part, part + 1) for part in wanted]
         values = np.full([len(span) for span in spans], np.nan, self.dtype)
         for row, padded in zip(spans[0], values, strict=True):
-            array = self._groups[row][self._name]
-            array = replace(array, is_owed=ledger(array.location, self._study, row))
+            array = self._groups[row].checked(self._study, row, self._name)
             within = [
                 slice(span.start, min(span.stop, size), span.step)
                 for span, size in zip(spans[1:], array.shape, strict=True)

@@ -118,6 +118,10 @@ def _conflicts(stored: Manifest, study: Study) -> Iterator[str]:
             before = stored.study.scenarios[stored.labels[scenario.label]].settings
             for key, value in scenario.settings.differences(before).items():
                 yield differs(f"scenario {scenario.label}: {key}", plain(before[key]), value)
+    plugins = {(plugin.kind, plugin.name): plugin for plugin in stored.study.plugins()}
+    for plugin in study.plugins():
+        was, now = plugins.get((plugin.kind, plugin.name), plugin).plain(), plugin.plain()
+        yield from (differs(f"{plugin}: {k}", was[k], now[k]) for k in now if was[k] != now[k])
     known = {method.label: method.estimator for method in stored.study.estimators}
     for method in study.estimators:
         if (choice := known.get(method.label, method.estimator)) != method.estimator:

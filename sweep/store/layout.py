@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from sweep.arrays import Array, Flags
+from sweep.catalog.estimators import record
 from sweep.catalog.variables import VARIABLES, Home, Status, sizes, variables
 from sweep.store.array import MISSING, Chunks, StoredArray
 from sweep.store.coordinates import coordinates
@@ -121,11 +122,13 @@ class DetailGroup:
     block: int
     detailed: int  # Networks that keep their large arrays.
     analyses: tuple[str, ...]
+    stable: tuple[bool, ...]  # For each estimator, whether it has `stability`. Most have no chunks.
 
     @classmethod
     def of(cls, location: Location, study: Study, settings: Settings, block: int) -> "DetailGroup":
         lengths = _lengths(study, settings.community.species) | {"host": settings.hosts.count}
-        return cls(location, settings.key, lengths, block, study.detailed, study.analyses)
+        stable = tuple(record(method.estimator).gives_stability for method in study.estimators)
+        return cls(location, settings.key, lengths, block, study.detailed, study.analyses, stable)
 
     @property
     def names(self) -> list[str]:
@@ -136,6 +139,18 @@ class DetailGroup:
         if VARIABLES[name].home is Home.DETAIL:
             path, lengths = f"detail/{self.key}/{name}", {**lengths, "network": self.detailed}
         return _variable(self.location, path, ("network",), lengths, {"network": self.block})
+
+    def has(self, name: str, column: int) -> bool:
+        return name != "stability" or self.stable[column]
+
+    def checked(self, study: Study, row: int, name: str) -> StoredArray:
+        """The array, for which a chunk that is missing although it was stored is an error."""
+        was_stored = ledger(self.location, study, row)
+
+        def is_owed(region: Mapping[str, slice]) -> bool:
+            return self.has(name, region.get("estimator", slice(0, 1)).start) and was_stored(region)
+
+        return replace(self[name], is_owed=is_owed)
 
     def declaration(self) -> Chunks:
         """The metadata of the groups and their arrays."""
@@ -149,7 +164,7 @@ class DetailGroup:
     def encode(self, networks: range, results: Mapping[str, Array], column: int = 0) -> Chunks:
         """Those of the results that belong here. `column` is their estimator's."""
         chunks: Chunks = {}
-        for name in (name for name in self.names if name in results):
+        for name in (name for name in self.names if name in results and self.has(name, column)):
             array = self[name]
             if kept := range(networks.start, min(networks.stop, array.shape[0])):
                 where = {"network": slice(kept.start, kept.stop), "estimator": column}

@@ -150,5 +150,15 @@ def expand(patterns: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(path for paths in found for path in paths))
 
 
+def make_folder(folder: Path) -> None:
+    """For what is made of a store's results, which must not land within a store."""
+    if store := next((p for p in (folder, *folder.resolve().parents) if (p / MARK).exists()), None):
+        raise InputError(f"{folder} is within the store {store}; write elsewhere")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be made: {error.strerror}; try another path") from None
+
+
 def as_json(document: Any) -> bytes:
     return json.dumps(document, allow_nan=False).encode()

@@ -12,6 +12,7 @@ from obstore.exceptions import AlreadyExistsError
 
 from sweep.arrays import Array
 from sweep.catalog.variables import Status
+from sweep.errors import StoreError
 from sweep.store.array import Chunks, Index, StoredArray
 from sweep.store.damage import find_damage, groups
 from sweep.store.fence import Fence
@@ -124,8 +125,8 @@ def _patched(array: StoredArray, pieces: list[Piece]) -> Iterator[Chunks]:
 
 
 @contextmanager
-def writing(location: Location, study: Study) -> Iterator[Writer]:
-    """Hold the store, made or grown to take the study."""
+def writing(location: Location, study: Study, expected: Study | None = None) -> Iterator[Writer]:
+    """Hold the store, made or grown to take the study. It must still have any study `expected`."""
     location.require_writable()
     if not find_manifest(location):
         location.create()
@@ -134,6 +135,8 @@ def writing(location: Location, study: Study) -> Iterator[Writer]:
             location.write_json("zarr.json", first, exclusive=True)
     with Lease(location) as fence:
         stored = read_manifest(location)
+        if expected and stored.study != expected:
+            raise StoreError(f"A run has just changed {location}; try again")
         manifest = signed(grow(stored, study, location))
         for before, after in zip(_labels(stored.study), _labels(manifest.study), strict=True):
             if renamed := [

@@ -81,7 +81,8 @@ def _varied(source: str, key: str, given: Any, mistakes: Mistakes) -> Direction:
     if is_known(source, key, given, SETTINGS, mistakes) and _is_list(source, key, given, mistakes):
         for entry in (read_entry(source, key, value, mistakes) for value in given):
             value = entry.given if entry.value is None else plain(entry.value)
-            points.append(Point(value, f"{key}={unquoted(value)}", {key: entry}))
+            words = getattr(entry.value, "label", unquoted(value))  # A matrix goes by its file.
+            points.append(Point(value, f"{key}={words}", {key: entry}))
     return _distinct(Direction(key, source, points), key, mistakes)
 
 

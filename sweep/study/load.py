@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -10,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from sweep.catalog.plugins import name_of
 from sweep.catalog.values import brief
 from sweep.errors import InputError
 from sweep.study.claims import read_claims
@@ -17,6 +19,7 @@ from sweep.study.entries import SECTIONS, Layer, Mistakes, flatten, read_layer, 
 from sweep.study.figures import misfits, read_figures
 from sweep.study.files import PathLike, find, read
 from sweep.study.grid import NAMED, Direction, read_directions
+from sweep.study.matrices import located
 from sweep.study.recipe import Recipe
 from sweep.study.resolve import resolve
 from sweep.study.settings import SETTINGS
@@ -33,7 +36,9 @@ def load(study: PathLike, overrides: Mapping[str, Any] | None = None) -> Study:
     if not isinstance(overrides, Mapping | None):
         raise InputError(f'set = {overrides!r} must be a dict, like {{"hosts.count": 100}}')
     layers, sections = _read_with_ancestors([path], mistakes)
-    layers.append(read_layer("--set", flatten(builtin(overrides or {})), FIELDS, mistakes))
+    layers.append(
+        read_layer("--set", flatten(located(builtin(overrides or {}), Path())), FIELDS, mistakes)
+    )
     given = {key: entry.value for layer in layers for key, entry in layer.items()}
     header = Study((), **{key: given[key] for key in HEADER if given.get(key) is not None})
     directions = read_directions(str(path), sections, header.analyses, mistakes)
@@ -109,7 +114,7 @@ def _read_with_ancestors(
 ) -> tuple[list[Layer], dict[str, Any]]:
     """The layers of the last file of a chain of `extends`, oldest first, and its other sections."""
     path = chain[-1]
-    pairs = list(flatten(read(path)))
+    pairs = list(flatten(located(read(path), path.parent)))
     sections = {key: value for key, value in pairs if key in SECTIONS}
     if len(sections) < sum(key in SECTIONS for key, _ in pairs):
         mistakes.add(f"{path}: a section is there twice, in different letter case; use lower case")
@@ -154,9 +159,11 @@ def _check_clashes(overrides: Layer, directions: list[Direction], mistakes: Mist
 
 
 def builtin(value: Any) -> Any:
-    """Python callers' tuples, ranges and arrays, as the types that TOML gives."""
+    """Python callers' tuples, ranges, arrays, paths and functions, as the types that TOML gives."""
     if isinstance(value, Mapping):
         return {str(key): builtin(part) for key, part in value.items()}
     if isinstance(value, list | tuple | range):
         return [builtin(part) for part in value]
-    return value.__array__().tolist() if hasattr(value, "__array__") else value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.__array__().tolist() if hasattr(value, "__array__") else name_of(value)

@@ -29,6 +29,7 @@ def resolve(
         changes = dict.fromkeys(ARC_SETTINGS) | changes
     if matrix := changes.get("community.matrix"):
         changes |= dict.fromkeys(_SET_BY_MATRIX) | {"community.species": len(matrix)}
+        changes |= {"community.matrix": tuple(matrix)} | getattr(matrix, "settings", {})
         _check_matrix(entries["community.matrix"], layers, mistakes)
     settings = DEFAULTS.changed(changes)
 
@@ -43,9 +44,15 @@ def resolve(
 
 def _check_matrix(matrix: Entry, layers: Sequence[Layer], mistakes: Mistakes) -> None:
     home = max(n for n, layer in enumerate(layers) if layer.get(matrix.key) is matrix)
+    from_file = getattr(matrix.value, "settings", {})
     for depth, layer in enumerate(layers[home:]):
-        for entry in (layer[key] for key in _SET_BY_MATRIX if key in layer):
-            if entry.key == "community.species":
+        for entry in (layer[key] for key in (*_SET_BY_MATRIX, *from_file) if key in layer):
+            if entry.key in from_file:
+                if entry.value != from_file[entry.key]:
+                    mistakes.add(
+                        f"{entry} is set by the matrix's file, {matrix.value.label}; remove it"
+                    )
+            elif entry.key == "community.species":
                 if entry.value not in (None, len(matrix.value)):
                     size = len(matrix.value)
                     mistakes.add(f"{entry} does not fit the {size}×{size} matrix; remove it")
@@ -58,11 +65,12 @@ def _check_sizes(
 ) -> None:
     community, hosts = settings.community, settings.hosts.count
     species, arcs = community.species, community.arcs
-    for key in ("community.growth", "community.capacity", "community.initial", "hosts.occupancy"):
+    by_species = ("names", "growth", "capacity", "initial")
+    for key in (*(f"community.{name}" for name in by_species), "hosts.occupancy"):
         if isinstance(values := settings[key], tuple) and len(values) != species:
             mistakes.add(
                 f"{entries[key]} has {len(values)} values for {species} species; "
-                "give one for each, or a single number"
+                "give one for each" + ", or a single number" * (key != "community.names")
             )
     if isinstance(spreads := settings.hosts.interaction_sd, tuple) and len(spreads) != species:
         mistakes.add(

@@ -7,13 +7,14 @@ from dataclasses import Field, asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
-from sweep.catalog.estimators import CORRECTIONS
-from sweep.catalog.topologies import TOPOLOGIES
+from sweep.catalog.choices import Choice
+from sweep.catalog.estimators import CORRECTIONS, SCALES
+from sweep.catalog.topologies import SHARED, TOPOLOGIES
 from sweep.catalog.values import (
     LARGEST,
-    Choice,
     Invalid,
     Parser,
+    label,
     lower_keys,
     number,
     show,
@@ -21,6 +22,7 @@ from sweep.catalog.values import (
     word,
 )
 from sweep.study.distributions import Distribution, Values, values
+from sweep.study.matrices import read_matrix
 
 MAX_SPECIES = 5000
 Matrix = tuple[tuple[float, ...], ...]
@@ -53,7 +55,9 @@ def share(part: float, whole: float) -> int:
 def plain(value: Any) -> Any:
     """A parsed value as the strict JSON that parses to it again."""
     if isinstance(value, Distribution | Choice | Perturbation):
-        return value.plain()
+        value = value.plain()
+    if isinstance(value, dict):
+        return {key: plain(part) for key, part in value.items()}
     return [plain(part) for part in value] if isinstance(value, tuple) else value
 
 
@@ -78,6 +82,21 @@ def _matrix(rows: Any, entry: Parser = _ANY_NUMBER) -> Matrix:
                 "a species has no arc to itself, and is limited by community.capacity",
             )
     return tuple(tuple(value + 0.0 for value in row) for row in rows)
+
+
+def _topology(given: Any) -> Choice:
+    return Choice.parse(given, TOPOLOGIES, "topology", SHARED)
+
+
+def _strengths(given: Any) -> Matrix:
+    return read_matrix(given, _matrix) if isinstance(given, str | Mapping) else _matrix(given)
+
+
+def _names(given: Any) -> tuple[str, ...]:
+    names = tuple(map(label, given)) if isinstance(given, list) else ()
+    if not names or len({*names}) < len(names):
+        raise Invalid("must list a different name for each species", 'write ["Blautia", "Dorea"]')
+    return names
 
 
 def _arc_spread(given: Any) -> float | Matrix:
@@ -107,15 +126,14 @@ class Community:
     """Drawn once for each network"""
 
     species: int = setting(10, whole(2, MAX_SPECIES), "number of species", "Number of species")
-    topology: Choice | None = setting(
-        "random", lambda value: Choice.parse(value, TOPOLOGIES), "how arcs are placed"
-    )
+    names: tuple[str, ...] | None = setting(None, _names, "of the species", "Species' names")
+    topology: Choice | None = setting("random", _topology, "how arcs are placed")
     density: float | None = setting(
         0.25, number(0, 1), "share of ordered pairs with an arc", "Density of arcs"
     )
     arcs_per_species: float | None = setting(None, number(0, MAX_SPECIES), "in place of density")
     matrix: Matrix | None = setting(
-        None, _matrix, "fixed strengths, in place of density", "Interaction matrix"
+        None, _strengths, "fixed strengths, in place of density", "Interaction matrix"
     )
     strength: Values | None = setting(
         {"bimodal": [0.25, 0.1], "limits": [-0.5, 0.5]},
@@ -205,7 +223,7 @@ class Measurement:
     relative_noise: float = setting(0, _SPREAD, "first multiplies by exp(this × z)")
     scale: str = setting(
         "absolute",
-        word("absolute", "relative", "counts"),
+        word(*SCALES),
         'or "relative", or "counts"',
         "Kind of abundance",
     )

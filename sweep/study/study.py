@@ -5,18 +5,10 @@ from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
 from typing import Any
 
-from sweep.catalog.estimators import ESTIMATORS
-from sweep.catalog.values import (
-    Choice,
-    Invalid,
-    is_number,
-    label,
-    lower_keys,
-    one_line,
-    show,
-    whole,
-    word,
-)
+from sweep.catalog.choices import Choice
+from sweep.catalog.estimators import ESTIMATORS, record
+from sweep.catalog.plugins import Plugin, as_stored
+from sweep.catalog.values import Invalid, is_number, label, lower_keys, one_line, show, whole, word
 from sweep.catalog.variables import ANALYSES
 from sweep.study.claim import Claim
 from sweep.study.recipe import Recipe
@@ -63,7 +55,7 @@ class Method:
     estimator: Choice
 
     def objection(self, settings: Settings) -> str | None:
-        return ESTIMATORS[self.estimator.name].objection(
+        return record(self.estimator).objection(
             settings.hosts.count,
             settings.community.species,
             settings.measurement.scale,
@@ -71,7 +63,8 @@ class Method:
         )
 
     def plain(self) -> dict[str, Any]:
-        return {"name": self.estimator.name, "label": self.label, **dict(self.estimator.options)}
+        options = {key: plain(value) for key, value in self.estimator.options}
+        return {"name": self.estimator.name, "label": self.label, **options}
 
 
 def _methods(given: Any) -> tuple[Method, ...]:
@@ -149,6 +142,11 @@ class Study:
                     found.setdefault((method.label, reason), []).append(scenario.label)
         return found
 
+    def plugins(self) -> list[Plugin]:
+        topologies = (scenario.settings.community.topology for scenario in self.scenarios)
+        choices = (*(method.estimator for method in self.estimators), *topologies)
+        return list(dict.fromkeys(choice.plugin for choice in choices if choice and choice.plugin))
+
     def header(self) -> dict[str, Any]:
         """The settings outside the six tables, as strict JSON."""
         return {name: plain(getattr(self, name)) for name in HEADER} | {
@@ -164,6 +162,7 @@ class Study:
             "claims": [claim.to_json() for claim in self.claims],
             "figures": [[name, view.plain()] for name, view in self.figures.items()],
             "recipes": [vars(recipe) for recipe in self.recipes],
+            "plugins": [plugin.plain() for plugin in self.plugins()],
             "settings": {key: plain(first[key]) for key in SETTINGS},
             "scenarios": [
                 {
@@ -178,6 +177,11 @@ class Study:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Study":
+        with as_stored(stored["plugins"]):
+            return cls._from_json(stored)
+
+    @classmethod
+    def _from_json(cls, stored: Mapping[str, Any]) -> "Study":
         def parsed(table: Mapping[str, Any]) -> dict[str, Any]:
             return {k: None if v is None else parse(k, v) for k, v in table.items()}
 

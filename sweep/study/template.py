@@ -15,6 +15,7 @@ _EXAMPLES = {
     "detail": 20,
     "inference.permutations": 1000,
     "dynamics.perturbation": {"start": 175, "duration": 50},
+    "community.names": ["Blautia", "Dorea"],
     "community.arcs_per_species": 2,
     "community.matrix": [[0, -0.7], [0.7, 0]],
 }

@@ -15,10 +15,11 @@ from markupsafe import Markup
 from sweep.analysis.tables import ROW, status_table, summary_table
 from sweep.analysis.wording import as_csv, notes, percent, with_error
 from sweep.catalog.plots import PLOTS
+from sweep.catalog.plugins import OUTSIDE
 from sweep.catalog.values import Invalid, brief, show
 from sweep.errors import InputError
 from sweep.store import dataset
-from sweep.store.location import MARK
+from sweep.store.location import make_folder
 from sweep.study.figures import HEADLINE, opening, plots, suggested
 from sweep.study.settings import SETTINGS, plain
 from sweep.study.study import show_time
@@ -38,7 +39,7 @@ def write_report(stores: Sequence[str], out: Path, folder: Path | None = None) -
         raise InputError(f"--out {out} must end in .html, like report.html")
     sources = named(stores)
     for place in (out.parent, folder or out.parent):
-        _make_folder(place)
+        make_folder(place)
     page, files = _Page(), []
     sections = []
     for name, source in sources.items():
@@ -54,15 +55,6 @@ def write_report(stores: Sequence[str], out: Path, folder: Path | None = None) -
     html = page.render("report.html", title=title, stores=sections, version=version("glv-sweep"))
     out.write_text(html, encoding="utf-8")
     return files
-
-
-def _make_folder(folder: Path) -> None:
-    if store := next((p for p in (folder, *folder.resolve().parents) if (p / MARK).exists()), None):
-        raise InputError(f"{folder} is within the store {store}; write the report elsewhere")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder} cannot be made: {error.strerror}; try another path") from None
 
 
 def in_notebook(figure: Figure) -> str:
@@ -141,6 +133,7 @@ def _section(name: str, source: Source) -> dict[str, Any]:
         "scenarios": markup.table(pd.DataFrame(scenarios), _MOST_ROWS),
         "settings": "\n".join(settings),
         "recipes": study.recipes,
+        "plugins": [(str(p), p.version, p.name.startswith(OUTSIDE)) for p in study.plugins()],
         "model_version": source.manifest.model_version,
         "versions": markup.table(pd.DataFrame(source.manifest.software)),
     }

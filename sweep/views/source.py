@@ -97,7 +97,10 @@ class Source:
     def network(self, row: int, network: int, names: Sequence[str], at: Labels) -> xr.Dataset:
         """Variables of one network at one time and estimator: as stored, or else replayed."""
         settings = self.study.scenarios[row].settings
-        if network < self.study.detailed and {*self.status(row, network)} <= _FINAL:
+        flags = dict(zip(self.design["estimator"].values, self.status(row, network), strict=True))
+        if network < self.study.detailed and _FINAL & {
+            flags[e] for e in at.get("estimator", flags)
+        }:
             one = self.read(names, [row], at, [network]).isel(scenario=0, network=0, drop=True)
         else:
             one = self.replay(row, network, None, "estimator" in at)[list(names)]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sweep.arrays import Floats
 from sweep.study.view import View
-from sweep.views.axes import is_skewed, measured
+from sweep.views.axes import is_skewed, measured, short
 from sweep.views.chart import Axis, Chart, Mark, Panel, mark
 from sweep.views.colours import DIVERGING, FAINT, INK, NEGATIVE, PALETTE, POSITIVE, Key, nth
 from sweep.views.plots.single import Drawn, Nothing, One, each
@@ -63,7 +63,7 @@ def scatter(source: Source, view: View) -> Chart:
         leads = [one.lead("trajectories", host=host) for host in seen.host]
         points = {"x": seen.of_species, "y": seen.of_partner, "size": 5.0, "alpha": 0.6}
         kind = {"relative": "Share", "counts": "Reads"}.get(one.settings.measurement.scale)
-        titles = (f"{kind or 'Abundance'} of species {n}" for n in pair)
+        titles = (f"{kind or 'Abundance'} of {short(one.name(n))}" for n in pair)
         log = is_skewed(x) or is_skewed(y)
         axes = [measured(t, v, log) for t, v in zip(titles, (x, y), strict=True)]
         notes = ["Each point is a host, as it was measured."]
@@ -92,7 +92,10 @@ def trajectories(source: Source, view: View) -> Chart:
         table = path.to_dataframe("abundance")[["abundance"]].reset_index()
         is_few = size <= len(PALETTE)
         named = range(size) if is_few else [one.number(n, size) for n in ("species", "partner")]
-        own = {n: nth(str(n), n if is_few else place) for place, n in enumerate(named)}
+        own = {
+            n: nth(short(one.name(n).removeprefix("species ")), n if is_few else place)
+            for place, n in enumerate(named)
+        }
         keys.update({key.label: replace(key, marker="line") for key in own.values()})
         lines = table.rename(columns={"time": "x", "abundance": "y", "species": "line"})
         lines["colour"] = lines.line.map({n: key.colour for n, key in own.items()}).fillna(FAINT)

@@ -8,9 +8,9 @@ import pandas as pd
 import rustworkx as rx
 
 from sweep.arrays import Array, Floats
-from sweep.catalog.estimators import ESTIMATORS
+from sweep.catalog.estimators import record
 from sweep.catalog.variables import RULES
-from sweep.scoring.confusion import confusion, scored_pairs, scored_strength
+from sweep.scoring.confusion import confusion, scored_pairs, scored_strength, undirected
 from sweep.study.view import View
 from sweep.views.chart import Chart, Mark, Panel, mark
 from sweep.views.colours import (
@@ -44,7 +44,7 @@ def compared(source: Source, view: View) -> Chart:
         style = pd.DataFrame({"colour": pairs.outcome.map(_OUTCOMES)})
         style["width"] = np.where(pairs.outcome == "missed", 1, 1.6) * _scale(places)
         marks = _links(places, pairs, style, is_directed=one.at["rule"] == "directed")
-        marks += [_handles(one, places, pairs), *_nodes(places)]
+        marks += [_handles(one, places, pairs), *_nodes(one, places)]
         title = ", ".join(f"{counts.get(name, 0)} {name}" for name in reversed(_OUTCOMES))
         panels = [
             _true(one, "True", strength, places),
@@ -90,6 +90,7 @@ def places(source: Source, view: View) -> Chart:
 def _outcomes(one: One, strength: Floats, edge: Floats, association: Floats) -> pd.DataFrame:
     """A row for each pair with an arc or an edge. Each is scored alone, as the run scored all."""
     is_directed = one.at["rule"] == "directed"
+    edge = edge if is_directed else undirected(edge, association)
     busy = ((strength != 0) | (edge != 0)) & scored_pairs(association, one.settings.scoring)
     first, second = np.nonzero(busy if is_directed else np.triu(busy | busy.T))
     _require_few(len(first))
@@ -99,7 +100,7 @@ def _outcomes(one: One, strength: Floats, edge: Floats, association: Floats) -> 
             matrix[first, second],
             matrix[second, first] * (not is_directed),
         )
-    signed = ESTIMATORS[one.method.estimator.name].signed
+    signed = record(one.method.estimator).signed
     counts = confusion(alone[0], alone[1], np.ones((2, 2), bool), signed)
     is_right, is_wrong = (counts[name][:, RULES.index(one.at["rule"])] > 0 for name in ("tp", "fp"))
     table = pd.DataFrame({"species": first, "partner": second}).assign(
@@ -130,7 +131,7 @@ def _true(one: One, title: str, strength: Floats, where: Floats) -> Panel:
     style = {"colour": np.where(effect > 0, POSITIVE, NEGATIVE)}
     style["width"] = (0.5 + 1.2 * effect.abs() / effect.abs().max()) * _scale(where)
     marks = [*_links(where, arcs, style, is_directed=True), _handles(one, where, arcs)]
-    return Panel(title, None, None, [*marks, *_nodes(where)])
+    return Panel(title, None, None, [*marks, *_nodes(one, where)])
 
 
 def _layout(strength: Array) -> Floats:
@@ -179,10 +180,10 @@ def _handles(one: One, where: Floats, pairs: pd.DataFrame) -> Mark:
     )
 
 
-def _nodes(where: Floats) -> list[Mark]:
+def _nodes(one: One, where: Floats) -> list[Mark]:
     data = pd.DataFrame(where, columns=["x", "y"])
-    names = pd.DataFrame({"Species": data.index.astype(str)})
+    names = pd.DataFrame({"Species": [one.name(n) for n in data.index]})
     if len(where) > _NAMED:
         return [mark("points", data.assign(size=4.0), names)]
-    text = data.assign(text=names.Species, colour="#ffffff")
-    return [mark("points", data.assign(size=19.0, colour=INK)), mark("labels", text)]
+    text = data.assign(text=data.index.astype(str), colour="#ffffff")
+    return [mark("points", data.assign(size=19.0, colour=INK), names), mark("labels", text)]

@@ -41,6 +41,10 @@ class One:
             raise Nothing(f"In this scenario, {name} runs from 0 to {size - 1}.")
         return int(self.at[name])
 
+    def name(self, species: int) -> str:
+        names = self.settings.community.names
+        return names[species] if names else f"species {species}"
+
     def require_found(self) -> None:
         if Status.NO_NETWORK_FOUND in self.source.status(self.row, int(self.at["network"])):
             raise Nothing("No network was found: too many hosts failed in every attempt.")
@@ -52,6 +56,11 @@ class One:
         at = {name: [label] for name, label in self.at.items()}
         values = self.source.network(self.row, int(self.at["network"]), names, at)
         for name in {*names} - {"association"}:
+            if values[name].isnull().all() and name == "edge":
+                raise Nothing(
+                    f"{self.method.label} has no edges here: it failed, has no result at this "
+                    "time, or is not installed and this network's detail was not kept."
+                )
             if values[name].isnull().all():
                 raise Nothing("This network has no result at this time.")
         return values

@@ -1,0 +1,1 @@
+"""Tables out to an outside program, and its networks back in as an estimator."""
