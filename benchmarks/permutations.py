@@ -92,7 +92,7 @@ def main() -> None:
     simulation = simulate(settings, 1, range(NETWORKS), (np.inf,))
     print("estimator           loop ms  fixed ms    ratio  adaptive ms  over fixed")
     for name, estimator in ESTIMATORS.items():
-        if not estimator.measure:
+        if not estimator.measure or name == "clr-pearson":  # That is `pearson` on another table.
             continue
         seen = settings.changed({"measurement.scale": estimator.scale or "absolute"})
         tables = observe(simulation, seen)["abundance"][:, 0]

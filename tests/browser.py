@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 from playwright.sync_api import expect, sync_playwright
+from servers import alone
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 _PLOTTED = """([panel, shape]) => {
@@ -23,6 +24,7 @@ _PIXEL = """([panel, x, y]) => {
 }"""
 
 
+@alone()
 def _executable(playwright):
     """The system's Chromium if there is one. Else root gets Debian's, and others Playwright's."""
     own = playwright.chromium.executable_path

@@ -1,6 +1,7 @@
 """Servers on loopback: a real S3 server, and a proxy that makes it misbehave."""
 
 import asyncio
+import fcntl
 import http.client
 import json
 import random
@@ -31,6 +32,15 @@ def new_prefix(bucket="private"):
     return f"s3://{bucket}/{uuid.uuid4().hex[:8]}/store.zarr"
 
 
+@contextmanager
+def alone():
+    """The tests run in two processes, of which one at a time may install something."""
+    with Path(sys.prefix, "installing").open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+@alone()
 def installed(package, program):
     """A program from conda-forge, put inside the Python environment when first asked for."""
     prefix = Path(sys.prefix, "programs", package)

@@ -123,6 +123,7 @@ def test_instance_credentials_are_sought_only_when_asked_for(url, monkeypatch, m
         ("AWS_ENDPOINT_URL", "127.0.0.1:1", 2, "must start with http"),
         ("SWEEP_STORE_TIMEOUT", "soon", 2, "must be a number of seconds"),
     ],
+    ids=["secret", "key", "endpoint", "scheme", "timeout"],
 )
 def test_a_wrong_setting_is_named_within_seconds(
     url, command, monkeypatch, variable, value, status, message

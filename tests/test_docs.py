@@ -1,9 +1,12 @@
 import re
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import sweep
+from sweep.catalog.estimators import ESTIMATORS
 from sweep.catalog.measures import MEASURES
 from sweep.catalog.plots import PLOTS
 from sweep.catalog.variables import VARIABLES
@@ -48,6 +51,14 @@ def test_the_example_of_the_figures_runs(run):
     assert Path("boxes.svg").exists()
 
 
+def test_the_examples_of_extending_run(monkeypatch, client):
+    monkeypatch.setattr("sweep.catalog.plugins._defined", {})
+    monkeypatch.setattr(sweep, "run", partial(sweep.run, client=client))
+    exec("".join(examples("docs/extending.md", "python")), names := {})
+    assert names["ds"].f1.sel(estimator="shrunk", rule="either").mean() > 0.2
+    assert not np.triu(sweep.open("results/one-way.zarr").interaction).any()
+
+
 def test_every_score_for_claims_is_documented():
     text = "".join(
         (ROOT / f"docs/{page}.md").read_text() for page in ("claims", "analyses", "store")
@@ -57,7 +68,13 @@ def test_every_score_for_claims_is_documented():
 
 @pytest.mark.parametrize(
     ("page", "names"),
-    [("studies", FIELDS), ("store", VARIABLES), ("python", sweep.__all__), ("figures", PLOTS)],
+    [
+        ("studies", FIELDS),
+        ("store", VARIABLES),
+        ("python", sweep.__all__),
+        ("figures", PLOTS),
+        ("inference", ESTIMATORS),
+    ],
 )
 def test_every_name_is_documented(page, names):
     text = (ROOT / f"docs/{page}.md").read_text()

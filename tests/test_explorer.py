@@ -96,6 +96,20 @@ def test_selectors_change_the_plotted_numbers_and_the_url_keeps_them(tab, grid):
     expect(tab.page.get_by_label("Hosts sampled", exact=True)).to_have_value("100")
 
 
+def test_the_browsers_back_button_and_quick_choices_keep_the_page_true(tab):
+    tab.open("x=hosts.count")
+    tab.choose("Plot", "Heat map")
+    tab.choose("Plot", "Recovery by interaction type")
+    tab.page.go_back()
+    expect(tab.page.locator(".heading h2")).to_have_text("Heat map", timeout=30_000)
+
+    tab.open("x=scenario&at.hosts_count=100")
+    for title, label in [("Facets", "Scenario"), ("X axis", "Scoring rule")]:
+        tab.page.get_by_label(title, exact=True).select_option(label=label)
+    tab.page.wait_for_url("**x=rule**")
+    expect(tab.page.get_by_label("X axis").locator("option:checked")).to_have_text("Scoring rule")
+
+
 def test_the_slice_downloads_and_its_line_is_copied(tab, grid):
     tab.open("plot=distribution&x=hosts.count&at.estimator=spearman&at.scenario=varied")
     tab.choose("Score", "Specificity")
@@ -111,19 +125,19 @@ def test_the_slice_downloads_and_its_line_is_copied(tab, grid):
 
 
 def test_a_click_leads_to_a_network_a_pair_and_a_host(tab, grid, stores):
-    tab.open("x=hosts.count&at.estimator=spearman")
+    tab.open("x=hosts.count&at.estimator=spearman&score=mcc&score=f1")
     point = tab.plotted().iloc[-1]
     tab.click(point.x, point.y)
     network = int(tab.page.get_by_label("Network", exact=True).input_value())
     chosen = grid.sel(scenario="base", hosts_count=300, time=INF, estimator="spearman")
-    f1 = chosen.f1.sel(rule="either").to_numpy()
-    assert f1[network] == np.quantile(f1, 0.5, method="lower")
+    mcc = chosen.mcc.sel(rule="either").to_numpy()
+    assert mcc[network] == np.quantile(mcc, 0.5, method="lower")
     counts = chosen.sel(network=network, rule="either")
     assert len(tab.plotted("segments", panel=1)) == (counts.tp + counts.fp + counts.fn).to_numpy()
 
-    tab.press("Best network by F1")
+    tab.press("Best network by MCC")
     network = int(tab.page.get_by_label("Network", exact=True).input_value())
-    assert f1[network] == f1.max()
+    assert mcc[network] == mcc.max()
     one = sweep.replay(stores["grid"], "base, hosts.count=300", network).sel(time=INF)
     edge = tab.plotted(panel=1).iloc[-1]
     tab.click(edge.x, edge.y, panel=1)

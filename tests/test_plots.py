@@ -21,9 +21,11 @@ from sweep.study.files import shipped
 from sweep.study.load import load
 from sweep.study.view import View
 from sweep.views import colours
+from sweep.views.axes import words
 from sweep.views.controls import controls
 from sweep.views.figure import Figure, first
 from sweep.views.source import Source
+from sweep.views.steps import with_plot
 
 INF = math.inf
 
@@ -108,6 +110,32 @@ def test_a_setting_of_named_scenarios_shows_those_that_differ_in_it_alone(stores
     figure = sweep.plot(stores["shapes"], x="community.topology")
     assert list(figure.table.community_arcs_per_species) == [2, 3]
     assert "also changes arcs per species" in figure.caption
+
+
+def test_a_baseline_may_be_a_setting_of_named_scenarios(stores, grid):
+    at = {"hosts.count": 30}
+    figure = sweep.plot(
+        stores["grid"], x="measurement.noise", baseline={"measurement.noise": 0.05}, at=at
+    )
+    f1 = grid.f1.sel(hosts_count=30, time=INF, estimator="partial-pearson", rule="either")
+    expected = (f1.sel(scenario="base") - f1.sel(scenario="noisy")).mean().item()
+    assert figure.table["mean"].tolist() == pytest.approx([expected, 0])
+
+
+def test_a_dimension_that_is_given_a_role_shows_all_its_labels(stores):
+    source = Source(stores["grid"])
+    view = Figure.of(source, View("means", {"x": "hosts_count"})).view
+    assert len(Figure.of(source, with_plot(source.design, view, "heatmap", {})).table) == 12
+
+
+def test_settings_that_are_tables_are_put_in_words():
+    assert (
+        words("community_topology", '{ name = "hub", hubs = "separate" }') == "hub, hubs separate"
+    )
+    assert (
+        words("community_growth", "{ normal = [1, 2], limits = [0, 3] }")
+        == "normal(1, 2), limits(0, 3)"
+    )
 
 
 def test_equilibrium_stands_apart_from_the_times(stores):
@@ -216,6 +244,13 @@ def test_a_grown_store_lacks_some_combinations(run):
         "store.zarr", x="hosts.count", colour="measurement.noise", baseline=baseline
     )
     assert figure.table.n.tolist() == [0, 0, 3]
+
+    run("networks = 4\nmeasurement.noise = 0.1\n[vary]\nhosts.count = [40]")
+    figure = sweep.plot("store.zarr", "distribution", x="hosts.count", colour="measurement.noise")
+    assert "25% not run" in str([figure.chart.legend, [m.data for m in marks(figure, "labels")]])
+    figure = sweep.plot("store.zarr", "network", at={"network": 3})
+    assert "does not have this network yet" in figure.caption
+    assert eval(figure.code).edge.notnull().all()
 
 
 def test_a_bucket_gives_the_same_plot(stores, run, url):

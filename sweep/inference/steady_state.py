@@ -66,7 +66,9 @@ def _exclusions(profiles: Floats) -> tuple[Flags, Floats, Floats]:
     is_excluded = (present @ present.T == 0) & (count[:, None] > 0) & (count[:, None] < count)
     species, partner = np.nonzero(is_excluded)
     without, rare, log = hosts - count[partner], count[species], special.gammaln
-    chance = np.exp(log(without + 1) - log(without - rare + 1) - log(hosts + 1) + log(hosts - rare + 1))
+    chance = np.exp(
+        log(without + 1) - log(without - rare + 1) - log(hosts + 1) + log(hosts - rare + 1)
+    )
     level = profiles.sum(axis=1) / np.maximum(count, 1)
     return is_excluded, chance.clip(1e-300, 1), level[species] / level[partner]
 

@@ -49,7 +49,9 @@ def regress(y: Floats, x: Floats, weight: Floats, floor: float) -> tuple[Indices
 
 
 @shared
-def _search(rest: Floats, whole: Floats, first: int, floor: float, price: float) -> tuple[Indices, float, bool]:
+def _search(
+    rest: Floats, whole: Floats, first: int, floor: float, price: float
+) -> tuple[Indices, float, bool]:
     """Add the most helpful partner again and again. Gives the best of those models, how much
     better than none it is, and whether it leaves nothing to explain.
     """

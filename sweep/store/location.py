@@ -153,7 +153,7 @@ def expand(patterns: Iterable[str]) -> list[str]:
 def make_folder(folder: Path) -> None:
     """For what is made of a store's results, which must not land within a store."""
     if store := next((p for p in (folder, *folder.resolve().parents) if (p / MARK).exists()), None):
-        raise InputError(f"{folder} is within the store {store}; write elsewhere")
+        raise InputError(f"Nothing may be written within the store {store}; choose another place")
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

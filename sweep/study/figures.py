@@ -92,7 +92,8 @@ def placeable(design: Design, view: View) -> list[str]:
 def baselines(design: Design, view: View) -> list[str]:
     """The dimensions along which differences can be taken."""
     shared = (n for n in _COMMON if all(n in PLOTTED[score].dims for score in view.scores))
-    return [*design.directions, *shared]
+    settings = (name for name in view.placed.values() if name in design.settings)
+    return list(dict.fromkeys([*design.directions, *settings, *shared]))
 
 
 def shown(design: Design, view: View, name: str) -> tuple[str, ...]:
@@ -181,9 +182,14 @@ def _baseline(design: Design, view: View) -> dict[str, str]:
     for given, label in view.baseline.items():
         name = _named("baseline", given, known)
         return {name: _label(design, f"baseline.{name}", name, label)}
-    placed = (design.stands_for.get(name, name) for name in view.placed.values())
-    name = next((name for name in placed if name in known), known[0])
-    return {name: design.usual(name)}
+    name = next((name for name in view.placed.values() if name in known), known[0])
+    return {name: other_label(design, view, name)}
+
+
+def other_label(design: Design, view: View, name: str) -> str:
+    """A baseline along this dimension that is not all that the view shows of it."""
+    labels = (design.usual(name), *design[name].values)
+    return next((label for label in labels if view.at.get(name) != (label,)), labels[0])
 
 
 def _named(part: str, given: str, known: Sequence[str]) -> str:

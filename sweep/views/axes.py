@@ -1,6 +1,7 @@
 """Where labels and values go along an axis."""
 
 import math
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -10,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from sweep.arrays import Array
 from sweep.catalog.measures import PLOTTED
 from sweep.study.design import Design
+from sweep.study.settings import TABLES
 from sweep.views.chart import Axis
 
 _MOST_TICKS, _LONGEST = 40, 36
@@ -19,7 +21,15 @@ def words(name: str, label: str) -> str:
     """A label as a reader should see it."""
     if name == "score":
         return PLOTTED[label].title
+    if label.startswith("{") and name.partition("_")[0] in TABLES:
+        return _phrase(label)
     return label.replace("_", " ") if name == "feature" else label
+
+
+def _phrase(table: str) -> str:
+    """A topology or a distribution, like "hub, hubs separate" or "normal(0, 1), limits(0, 2)"."""
+    text = re.sub(r'name = |[{}"]', "", table).strip()
+    return re.sub(r" = \[(.*?)]", r"(\1)", text).replace(" = ", " ")
 
 
 def short(text: str) -> str:
@@ -111,6 +121,7 @@ def measured(title: str, values: Array, log: bool = False) -> Axis:
     values = np.asarray(values, float)
     values = values[np.isfinite(values)]
     low, high = (values.min(), values.max()) if values.size else (0, 1)
+    high = 1 if low == high == 0 else high
     if log and 0 < low < high:
         ends = low / 1.3, high * 1.3
         return Axis(title, ends, tuple((x, number(x)) for x in _round(*ends, log=True)), log=True)

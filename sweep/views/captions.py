@@ -38,6 +38,11 @@ def held(design: Design, view: View) -> Iterator[str]:
     if loose := design.loose(placed):
         titles = " and ".join(design[name].title.lower() for name in loose)
         yield f"Shown are the scenarios that differ from the chosen one only in {titles}."
+        if len({design.columns[loose[0]][row] for row in chosen(design, view)[0]}) == 1:
+            yield "No other does. With the scenario on colour, all are shown."
+    for name, label in view.baseline.items():
+        if view.at.get(name) == (label,):
+            yield f"The baseline is the {design[name].title.lower()} shown, so nothing differs."
     for name in dict.fromkeys(placed):
         axis = design.stands_for.get(name)
         if others := [n for n, its in design.stands_for.items() if its == axis and n != name]:
@@ -61,7 +66,7 @@ def span(shares: pd.Series) -> str:
 
 
 def attrition_label(points: pd.DataFrame) -> str:
-    kinds = {"redrawn": "redrawn", "no_result": "no result"}
+    kinds = {"redrawn": "redrawn", "no_result": "no result", "not_run": "not run"}
     return ", ".join(
         f"{span(points[name])} {text}"
         for name, text in kinds.items()
@@ -177,7 +182,9 @@ def selection(source: Source, view: View, names: Iterable[str] = ()) -> str:
         inner = "{" + ", ".join(f"{name!r}: {text}" for name, text in arguments.items()) + "}"
     variables = f".{names[0]}" if len(names) == 1 else f"[{names!r}]"
     for name, label in view.baseline.items():
-        if len(view.scores) == 1 and not is_derived and (is_cube or not source.study.axes):
+        is_dimension = name not in design.columns or name in design.directions
+        is_dimension &= bool(is_cube or not source.study.axes)
+        if len(view.scores) == 1 and not is_derived and is_dimension:
             baseline = f"{{{name!r}: {_literal(design[name].values[label])}}}"
             opened, variables = f"sweep.compare({opened}, {names[0]!r}, {baseline})", ".difference"
     return f"{opened}{variables}" + (f".sel({inner})" if inner else "")

@@ -59,6 +59,12 @@ def mark(
     return Mark(shape, table.assign(**missing), style, tips, leads)
 
 
+def shading(spans: Sequence[tuple[float, float]], y: Axis) -> Mark:
+    """Behind these stretches of x."""
+    ends = pd.DataFrame(spans, columns=["x0", "x1"], dtype=float)
+    return mark("boxes", ends.assign(y0=y.limits[0], y1=y.limits[1], alpha=0.08))
+
+
 @dataclass(frozen=True)
 class Panel:
     title: str

@@ -8,7 +8,7 @@ import panel as pn
 
 from sweep.catalog.plots import PLOTS, ROLES
 from sweep.study.design import Count, Design
-from sweep.study.figures import baselines, fit, placeable, plots, scores, shown
+from sweep.study.figures import baselines, fit, other_label, placeable, plots, scores, shown
 from sweep.study.view import NOTHING, View
 from sweep.views import steps
 from sweep.views.axes import words
@@ -77,13 +77,19 @@ def _baseline(design: Design, view: View) -> Iterator[Control]:
 
     for name, label in view.baseline.items():
         along = {design[other].title: other for other in baselines(design, view)}
-        yield Control("Baseline along", name, along, lambda to: moved(to, design.usual(to)))
+        yield Control(
+            "Baseline along", name, along, lambda to: moved(to, other_label(design, view, to))
+        )
         labels = {label: label for label in design[name].values}
         yield Control("Baseline", label, labels, lambda to, name=name: moved(name, to))  # type: ignore[misc]
 
 
 class Sidebar:
-    """Widgets for controls. Each stays in the page for as long as its options do."""
+    """Widgets for controls.
+
+    One whose value must change is replaced. A new value would cross with any choice that the user
+    makes meanwhile, and leave the page and the server each with the other's.
+    """
 
     def __init__(self, go: Callable[[Callable[[], View]], object]) -> None:
         self.column, self._go = pn.Column(width=270), go
@@ -93,11 +99,10 @@ class Sidebar:
         before, self._widgets = self._widgets, {}
         for control in wanted:
             key = repr((control.title, control.options))
-            widget = before[key][0] if key in before else self._widget(key, control)
-            self._widgets[key] = widget, control
-            widget.value = control.value
-        if list(before) != list(self._widgets):
-            self.column.objects = [widget for widget, _ in self._widgets.values()]
+            is_right = key in before and before[key][0].value == control.value
+            self._widgets[key] = before[key][0] if is_right else self._widget(key, control), control
+        if (widgets := [widget for widget, _ in self._widgets.values()]) != self.column.objects:
+            self.column.objects = widgets
 
     def _widget(self, key: str, control: Control) -> Any:
         common = {"label": control.title, "value": control.value, "width": 250}

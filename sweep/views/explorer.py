@@ -26,6 +26,8 @@ from sweep.views.slices import typical_network
 from sweep.views.source import Source
 
 _OWN_VIEW = "(your own)"
+_BUSY = {"opacity": "0.35", "transition": "opacity 0.2s 0.4s"}  # Only a slow redraw shows.
+_IDLE = {"opacity": "1", "transition": "none"}
 _RANKS = {"Worst": 0.0, "Typical": 0.5, "Best": 1.0}
 
 
@@ -66,7 +68,10 @@ class Explorer:
         main = pn.Column(
             self._heading, self._problem, *figure, self._buttons, self._code, self._table
         )
-        return pn.Row(self._sidebar.column, main, margin=10)
+        # Each view adds a URL to the history, and going back to one loads it.
+        history = pn.pane.HTML("<script>window.onpopstate = () => location.reload()</script>")
+        self._main = main
+        return pn.Row(self._sidebar.column, main, history, margin=10)
 
     def _asked(self, query: str) -> View:
         given = parse_qs(query)
@@ -81,6 +86,13 @@ class Explorer:
 
     def _go(self, step: Callable[[], View]) -> bool:
         """Show the view that this gives, or say why not and stay."""
+        self._main.styles = _BUSY
+        try:
+            return self._try(step)
+        finally:
+            self._main.styles = _IDLE
+
+    def _try(self, step: Callable[[], View]) -> bool:
         try:
             view = step()  # It may open another store.
             self._source.refresh()
@@ -122,10 +134,11 @@ class Explorer:
     def _brief(self, table: pd.DataFrame) -> pd.DataFrame:
         """Without the labels that the caption gives, or that others imply."""
         design, placed = self._source.design, self._figure.view.placed.values()
-        implied = {*design.settings, *self._figure.view.at, "score", "q05", "q95"} - {*placed}
+        implied = {*design.settings, *self._figure.view.at, "score", "se", "q05", "q95"} - {*placed}
         implied |= set() if "scenario" in placed else {"scenario"}
         implied -= {"claim", "species", "partner", "host"}
         implied -= {"score"} if len(self._figure.view.scores) > 1 else set()
+        implied |= set() if table.get("not_run", pd.Series()).any() else {"not_run"}
         return table.drop(columns=[*implied], errors="ignore")
 
     def _controls(self) -> Iterator[Control]:
@@ -153,8 +166,7 @@ class Explorer:
         def step() -> View:
             view = steps.carried(self._source.design, lead, self._earlier)
             if "network" in view.at and "network" not in lead.at:
-                self._ranked_by = next((s for s in self._figure.view.scores if s in SCORES), "f1")
-                self._ranked_by = "f1" if len(self._figure.view.scores) > 1 else self._ranked_by
+                self._ranked_by = next((s for s in lead.at.get("score", ()) if s in SCORES), "f1")
                 view = self._ranked(view, _RANKS["Typical"])
             self._trail.append(self._figure.view)
             return view
@@ -184,7 +196,7 @@ class Explorer:
             return
         is_final = "network" in PLOTS[self._figure.view.plot].dims and self._figure.chart.panels
         if self._version != self._source.version and not is_final:
-            self._go(lambda: self._figure.view)
+            self._try(lambda: self._figure.view)
 
 
 def _same(one: View, other: View) -> bool:

@@ -90,7 +90,11 @@ def _draw(panel: Panel, figure: Figure, axes: Any) -> None:
             model.set_ticks(*zip(*axis.ticks, strict=True), **slant if axis.slanted else {})
         else:
             model.get_major_formatter().set_useOffset(False)
-            model.get_major_locator().set_params(nbins="auto", steps=[1, 2, 5, 10], min_n_ticks=4)
+            model.get_major_locator().set_params(
+                nbins=4 if name == "x" else "auto",
+                steps=[1, 2, 5, 10],
+                min_n_ticks=3 + (name == "y"),
+            )
         axes.set(**{f"{name}lim": axis.limits})
     axes.minorticks_off()
     axes.spines[["top", "right"]].set_visible(False)

@@ -124,7 +124,7 @@ def _section(name: str, source: Source) -> dict[str, Any]:
     return {
         "name": name,
         "title": study.title or name,
-        "size": f"{count:,} scenario{'s' * (count > 1)} of {study.networks:,} networks",
+        "size": f"{count:,} scenario(s) of {study.networks:,} network(s)",
         "notes": notes(results, status_table(results)),
         "claims": [_claim(own) for _, own in verdicts.groupby("claim", sort=False)],
         "claims_csv": _download(verdicts),

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 
 import panel as pn
 from panel.io.server import get_server
+from tornado.websocket import WebSocketClosedError
 
 from sweep.errors import InputError
 from sweep.views.explorer import Explorer
@@ -40,6 +41,7 @@ def explore(
     names = [host, "localhost", *[LOOPBACK, socket.gethostname()] * (host == "0.0.0.0")]
     allowed = [*(f"{name}:{port}" for name in names), *origins]
     logging.basicConfig(format="%(message)s", level=logging.ERROR, force=True)
+    logging.getLogger().handlers[0].addFilter(_is_worth_telling)
     server = get_server(
         tab, port, host, websocket_origin=allowed, title="sweep", show=False, start=False
     )
@@ -51,6 +53,11 @@ def explore(
     if browser:
         server.io_loop.run_in_executor(None, webbrowser.open, url)
     server.io_loop.start()
+
+
+def _is_worth_telling(record: logging.LogRecord) -> bool:
+    """A tab may close at any moment."""
+    return not (record.exc_info and isinstance(record.exc_info[1], WebSocketClosedError))
 
 
 def _free(host: str, port: int | None) -> int:

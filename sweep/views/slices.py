@@ -69,12 +69,16 @@ def _baseline(
     source: Source, view: View, score: str, rows: Sequence[int], at: Labels
 ) -> np.ndarray:
     design, ((name, label),) = source.design, view.baseline.items()
-    if name not in design.directions:
+    if name not in design.columns:
         return values(source, score, rows, {**at, name: [label]}).to_numpy()
-    places = list(zip(*(design.columns[d] for d in design.directions), strict=True))
-    row_at, moved = {place: row for row, place in enumerate(places)}, design.directions.index(name)
-    wanted = ((*places[row][:moved], label, *places[row][moved + 1 :]) for row in rows)
-    partners = [row_at.get(place, -1) for place in wanted]  # A grown store may lack some.
+    axis = design.stands_for.get(name)
+    alike = [n for n in design.settings if not axis or design.stands_for.get(n) != axis]
+    fixed = [n for n in (design.directions if name in design.directions else alike) if n != name]
+    places = [
+        tuple(design.columns[n][row] for n in fixed) for row in range(len(design.columns[name]))
+    ]
+    row_at = {place: row for row, place in enumerate(places) if design.columns[name][row] == label}
+    partners = [row_at.get(places[row], -1) for row in rows]  # Some may have none.
     found = values(source, score, sorted({max(row, 0) for row in partners}), at)
     return found.reindex(scenario=partners).to_numpy()
 

@@ -94,13 +94,15 @@ class Source:
         """For each estimator."""
         return [Status(flag) for flag in self._arrays["status"][row, network]]
 
+    def has_detail(self, row: int, network: int, at: Labels) -> bool:
+        flags = dict(zip(self.design["estimator"].values, self.status(row, network), strict=True))
+        is_final = any(flags[label] in _FINAL for label in at.get("estimator", flags))
+        return network < self.study.detailed and is_final
+
     def network(self, row: int, network: int, names: Sequence[str], at: Labels) -> xr.Dataset:
         """Variables of one network at one time and estimator: as stored, or else replayed."""
         settings = self.study.scenarios[row].settings
-        flags = dict(zip(self.design["estimator"].values, self.status(row, network), strict=True))
-        if network < self.study.detailed and _FINAL & {
-            flags[e] for e in at.get("estimator", flags)
-        }:
+        if self.has_detail(row, network, at):
             one = self.read(names, [row], at, [network]).isel(scenario=0, network=0, drop=True)
         else:
             one = self.replay(row, network, None, "estimator" in at)[list(names)]

@@ -24,7 +24,8 @@ def carried(design: Design, view: View, earlier: Held) -> View:
     bare = fit(design, replace(bare, roles=roles))
     placed = bare.placed.values()
     held = {name: some[:1] for name, some in {**earlier, **at}.items() if name in bare.at}
-    at = held | {name: at[name] for name in placed if name in at}
+    # One that has just been given a role shows all of its labels.
+    at = held | {name: at[name] for name in placed if name in at and name in roles.values()}
     at |= {"score": bare.scores} if plot.scores is None else {}
     keeps_baseline = view.plot == "difference" and {*view.baseline} <= {*baselines(design, bare)}
     return fit(design, View(view.plot, bare.roles, at, view.baseline if keeps_baseline else {}))

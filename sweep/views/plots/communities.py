@@ -10,8 +10,8 @@ import pandas as pd
 from sweep.arrays import Floats
 from sweep.study.view import View
 from sweep.views.axes import is_skewed, measured, short
-from sweep.views.chart import Axis, Chart, Mark, Panel, mark
-from sweep.views.colours import DIVERGING, FAINT, INK, NEGATIVE, PALETTE, POSITIVE, Key, nth
+from sweep.views.chart import Axis, Chart, Panel, mark, shading
+from sweep.views.colours import DIVERGING, FAINT, NEGATIVE, PALETTE, POSITIVE, Key, nth
 from sweep.views.plots.single import Drawn, Nothing, One, each
 from sweep.views.source import Source
 
@@ -36,7 +36,11 @@ def matrices(source: Source, view: View) -> Chart:
             _matrix("Inferred", "Association", values.association.to_numpy()),
         ]
         marks = [*panels[1].marks, mark("points", dots, tips, leads)]
-        return Drawn([panels[0], replace(panels[1], marks=marks)], table, ["A dot marks an edge."])
+        return Drawn(
+            [panels[0], replace(panels[1], marks=marks)],
+            table,
+            ["A dot marks an edge. Grey is the diagonal, or not tested."],
+        )
 
     return each(source, view, draw, names, columns=2)
 
@@ -100,11 +104,15 @@ def trajectories(source: Source, view: View) -> Chart:
         lines = table.rename(columns={"time": "x", "abundance": "y", "species": "line"})
         lines["colour"] = lines.line.map({n: key.colour for n, key in own.items()}).fillna(FAINT)
         lines["width"] = np.where(lines.line.isin(own), 1.6, 0.6)
+        event = one.settings.dynamics.perturbation
         x = Axis("Time", (0, float(table.time.max())))
         y = measured("Abundance", np.r_[0, table.abundance])
-        marks = [*_events(one, y), mark("lines", lines.sort_values("width", kind="stable"))]
+        marks = [
+            shading([(event.start, event.start + event.duration)] if event else [], y),
+            mark("lines", lines.sort_values("width", kind="stable")),
+        ]
         notes = ["True abundances in one host, replayed."]
-        if one.settings.dynamics.perturbation:
+        if event:
             notes += ["The perturbation is shaded."]
         if replayed.attrs["differs_from_store"]:
             notes += ["The replay differs from the store, which had other versions or processors."]
@@ -127,13 +135,6 @@ def _times(one: One) -> tuple[float, ...]:
     steps = _MOST_CELLS // (settings.hosts.count * settings.community.species)
     times = np.linspace(first, max(last, 2 * first), 1 + min(_STEPS, max(10, steps)))
     return tuple(times.tolist())
-
-
-def _events(one: One, y: Axis) -> list[Mark]:
-    if not (event := one.settings.dynamics.perturbation):
-        return []
-    spell = {"x0": [event.start], "x1": event.start + event.duration, "colour": INK, "alpha": 0.08}
-    return [mark("boxes", spell | {"y0": y.limits[0], "y1": y.limits[1]})]
 
 
 def strengths(source: Source, view: View) -> Chart:

@@ -16,7 +16,7 @@ from sweep.views import captions
 from sweep.views.axes import along, short, words
 from sweep.views.chart import Axis, Chart, Mark, Panel, mark
 from sweep.views.colours import FAINT, PALETTE, Key, key
-from sweep.views.slices import chosen
+from sweep.views.slices import SHARES, chosen
 from sweep.views.source import Source
 
 _CHARACTERS_ACROSS, _FEWEST_NETWORKS = 96, 5
@@ -106,7 +106,9 @@ class Frame:
         scores, features = part.score.unique(), part.get("feature", part.score[:0]).unique()
         title = PLOTTED[scores[0]].title if len(scores) == 1 else "Score"
         if list(scores) == ["node_feature"] and len(features) == 1:
-            return words("feature", features[0]).capitalize()
+            graphs = part.graph.unique()
+            own = f", {graphs[0]} graph" if len(graphs) == 1 else ""
+            return words("feature", features[0]).capitalize() + own
         return f"Difference in {_lower(title)}" if self.view.baseline else title
 
     def points(self, part: pd.DataFrame, y: Any, numbers: Mapping[str, Any], **more: Any) -> Mark:
@@ -140,13 +142,16 @@ class Frame:
             last, low, high = -1.0, *(part.get(name, part["mean"]) for name in ("q05", "q95"))
             is_gap = False
             for place, some in part.assign(_low=low, _high=high).groupby("_x"):
-                text, along_x = captions.attrition_label(some), x.share(place)
+                text, along_x = self._shares(some), x.share(place)
                 is_gap, was_gap = not some.n.any(), is_gap
                 if is_gap and was_gap and len(self.labels("x")) > 12:  # Once is enough for a run.
                     continue
                 if text and along_x - last > 0.02 * self.across:  # Else it would cover the last.
                     above, below = 1 - y.share(some._high.max()), y.share(some._low.min())
-                    kept.append((place, text, below > above))
+                    aside = (
+                        0.25 * min(some._room.max(), 0.5) if "q05" in part else 0
+                    )  # Of the whisker.
+                    kept.append((place - aside, text, below > above))
                     last = along_x
         labels = pd.DataFrame(kept, columns=["x", "text", "is_below"]).assign(colour=_GREY)
         return [
@@ -159,10 +164,19 @@ class Frame:
             for is_below, end, to in ((True, 0.02, "left"), (False, 0.98, "right"))
         ]
 
+    def _shares(self, points: pd.DataFrame) -> str:
+        study = self.source.study
+        if "estimator" in points and not points.n.any():
+            methods = {method.label: method for method in study.estimators}
+            cells = zip(points.estimator, points.row, strict=True)
+            if all(methods[label].objection(study.scenarios[row].settings) for label, row in cells):
+                return "does not apply"
+        return captions.attrition_label(points)
+
     @cached_property
     def _is_thin(self) -> bool:
         """Whether some points lost enough networks to say so, and the caption cannot say which."""
-        shares = self.table[["redrawn", "no_result"]]
+        shares = self.table[SHARES]
         return bool(shares.max(axis=None) >= captions.WORTH_A_LABEL and shares.nunique().max() > 1)
 
     @cached_property
@@ -172,9 +186,9 @@ class Frame:
         if not (name and self._is_thin and self._has_legend):
             return {}
         colours = self.table.groupby(name)
-        if colours[["redrawn", "no_result"]].nunique().max(axis=None) > 1:
+        if colours[SHARES].nunique().max(axis=None) > 1:
             return {}
-        return {label: captions.attrition_label(some) for label, some in colours}
+        return {label: self._shares(some) for label, some in colours}
 
     @property
     def _has_legend(self) -> bool:
@@ -225,7 +239,9 @@ class _Leads(Sequence[View]):
     """For each point, the view of one of its networks. It is made only when asked for."""
 
     def __init__(self, directions: Sequence[str], part: pd.DataFrame) -> None:
-        self._part = part[part.columns.intersection([*directions, "time", "estimator", "rule"])]
+        self._part = part[
+            part.columns.intersection([*directions, "score", "time", "estimator", "rule"])
+        ]
 
     def __len__(self) -> int:
         return len(self._part)

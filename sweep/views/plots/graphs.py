@@ -77,12 +77,17 @@ def places(source: Source, view: View) -> Chart:
         own = values[f"{graph}_nodes"].sel(feature=feature).to_numpy()
         level = np.nan_to_num(own / max(np.nanmax(own, initial=0), 1e-300))
         nodes = {"x": where[:, 0], "y": where[:, 1], "size": 4 + 12 * np.sqrt(level)}
-        nodes["colour"] = np.array(SEQUENTIAL)[(255 * (1 - level)).astype(int)]
+        nodes["colour"] = np.array(SEQUENTIAL)[(255 * level).astype(int)]
         table = pd.DataFrame({"species": range(len(own)), "value": own})
         tips = table.map("{:.4g}".format).rename(columns=str.title)
         marks = _links(where, pairs, {"colour": FAINT, "width": 0.8}, is_directed=False)
-        panel = Panel("", None, None, [*marks, mark("points", nodes, tips)])
-        return Drawn([panel], table, ["A larger, darker species has a higher value."])
+        panel = Panel(
+            f"up to {np.nanmax(own, initial=0):.3g}",
+            None,
+            None,
+            [*marks, mark("points", nodes, tips)],
+        )
+        return Drawn([panel], table, ["A larger, lighter species has a higher value."])
 
     return each(source, view, draw, names)
 

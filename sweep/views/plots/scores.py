@@ -11,10 +11,10 @@ from sweep.catalog.variables import SCORES
 from sweep.study.view import View
 from sweep.views import captions
 from sweep.views.axes import is_skewed, measured, short, words
-from sweep.views.chart import Axis, Chart, Mark, Panel, mark
+from sweep.views.chart import Axis, Chart, Mark, Panel, mark, shading
 from sweep.views.colours import FAINT, INK, SEQUENTIAL
 from sweep.views.plots.frame import Frame, with_interval
-from sweep.views.slices import QUANTILES, statistics
+from sweep.views.slices import QUANTILES, SHARES, statistics
 from sweep.views.source import Source
 
 _INTERVALS = "with 95% Monte Carlo intervals"
@@ -42,7 +42,7 @@ def means(source: Source, view: View) -> Chart:
         bars = {"x0": seen._x, "x1": seen._x, "y0": seen.low, "y1": seen.high}
         if y.log:
             bars["y0"] = seen.low.clip(lower=y.limits[0])
-        marks = [mark("segments", zero)] * len(view.baseline)
+        marks = [mark("segments", zero)] * len(view.baseline) + [_spell(frame, part, y)]
         marks += [frame.lines(part, part["mean"], joined), _bars(bars, seen)]
         marks += [frame.points(seen, seen["mean"], {"Mean (95%)": with_interval(seen)})]
         is_repeated = title == y.title or title == y.title.lower()
@@ -51,7 +51,17 @@ def means(source: Source, view: View) -> Chart:
     for name, label in view.baseline.items():
         base = f"{source.design[name].title.lower()} {label}"
         about = f"Mean differences from {base}, paired over {frame.networks}, {_INTERVALS}."
-    return frame.chart(about, panels)
+    shaded = any(len(panel.marks[len(view.baseline)].data) for panel in panels)
+    return frame.chart(about + " The perturbation is shaded." * shaded, panels)
+
+
+def _spell(frame: Frame, points: pd.DataFrame, y: Axis) -> Mark:
+    """The perturbation, on an axis of time, if all these scenarios have the same."""
+    scenarios = frame.source.study.scenarios
+    spells = {scenarios[row].settings.dynamics.perturbation for row in points.row.unique()}
+    is_shown = frame.roles["x"] == "time" and len(spells) == 1 and points.time.nunique() > 2
+    ends = [(s.start, s.start + s.duration) for s in spells if s and is_shown]
+    return shading(ends, y)
 
 
 def _reach(points: pd.DataFrame, suffix: str = "", is_floored: bool = False) -> Array:
@@ -117,7 +127,7 @@ def heatmap(source: Source, view: View) -> Chart:
         marks = [mark("cells", pd.DataFrame(grid), **scale)]
         marks += [frame.points(seen, seen._y, tips, alpha=0.0, size=size, marker="square")]
         digits = "{:.3f}" if max(-low, high) < 10 else "{:.4g}"
-        is_thin = part[["redrawn", "no_result"]].max(axis=1) >= captions.WORTH_A_LABEL
+        is_thin = part[SHARES].max(axis=1) >= captions.WORTH_A_LABEL
         text = part["mean"].map(digits.format).where(part.n > 0, "") if has_room else ""
         ink = np.where(part["mean"] < low + 0.68 * (high - low), "#ffffff", INK)
         labels = {"x": part._x, "y": part._y, "text": text + is_thin.map({True: "*", False: ""})}
@@ -125,8 +135,10 @@ def heatmap(source: Source, view: View) -> Chart:
         marks += [mark("labels", labels[labels.text != ""])]
         panels.append(Panel(title, x, replace(y, slanted=False), marks))
     about = f"Means over {frame.networks}."
-    if table[["redrawn", "no_result"]].max(axis=None) >= captions.WORTH_A_LABEL:
-        about += f" A * marks {captions.WORTH_A_LABEL:.0%} or more redrawn or with no result."
+    if table[SHARES].max(axis=None) >= captions.WORTH_A_LABEL:
+        about += (
+            f" A * marks {captions.WORTH_A_LABEL:.0%} or more redrawn, not run or with no result."
+        )
     return frame.chart(about, panels)
 
 

@@ -107,16 +107,21 @@ def each(
     if not panels:
         return Chart(pd.DataFrame(), "", [*(missing or [captions.NO_SCENARIO]), *held])
     table = pd.concat(tables, ignore_index=True)
-    code = _code(source, view, names)
+    rows, at = chosen(design, view)
+    cells = [(row, int(network)) for row in rows for network in at.get("network", ())]
+    is_stored = bool(names and source.study.detailed) and all(
+        source.has_detail(*c, at) for c in cells
+    )
+    if any({*source.status(*cell)} == {Status.NOT_RUN} for cell in cells):
+        notes["The store does not have this network yet, so it is computed here."] = None
+    code = captions.selection(source, view, names) if is_stored else _replaying(source, view)
     more.setdefault("shape", "square")
     return Chart(table, code, [*notes, *held, *missing], panels, **more)
 
 
-def _code(source: Source, view: View, names: Sequence[str]) -> str:
+def _replaying(source: Source, view: View) -> str:
     rows, at = chosen(source.design, view)
     networks = [int(label) for label in at.get("network", ())]
-    if names and max(networks, default=0) < source.study.detailed:
-        return captions.selection(source, view, names)
     labels = [source.study.scenarios[row].label for row in rows]
     line = f"sweep.replay({source.location.path!r}, {{}}, {{}})"
     if len(labels) == 1 and len(networks) < 2:
