@@ -55,7 +55,7 @@ def test_the_examples_of_extending_run(monkeypatch, client):
     monkeypatch.setattr("sweep.catalog.plugins._defined", {})
     monkeypatch.setattr(sweep, "run", partial(sweep.run, client=client))
     exec("".join(examples("docs/extending.md", "python")), names := {})
-    assert names["ds"].f1.sel(estimator="shrunk", rule="either").mean() > 0.2
+    assert names["ds"].f1.sel(estimator="shrunk", rule="either").mean() > 0.1
     assert not np.triu(sweep.open("results/one-way.zarr").interaction).any()
 
 

@@ -131,13 +131,13 @@ def test_a_click_leads_to_a_network_a_pair_and_a_host(tab, grid, stores):
     network = int(tab.page.get_by_label("Network", exact=True).input_value())
     chosen = grid.sel(scenario="base", hosts_count=300, time=INF, estimator="spearman")
     mcc = chosen.mcc.sel(rule="either").to_numpy()
-    assert mcc[network] == np.quantile(mcc, 0.5, method="lower")
+    assert mcc[network] == np.nanquantile(mcc, 0.5, method="lower")
     counts = chosen.sel(network=network, rule="either")
     assert len(tab.plotted("segments", panel=1)) == (counts.tp + counts.fp + counts.fn).to_numpy()
 
     tab.press("Best network by MCC")
     network = int(tab.page.get_by_label("Network", exact=True).input_value())
-    assert mcc[network] == mcc.max()
+    assert mcc[network] == np.nanmax(mcc)
     one = sweep.replay(stores["grid"], "base, hosts.count=300", network).sel(time=INF)
     edge = tab.plotted(panel=1).iloc[-1]
     tab.click(edge.x, edge.y, panel=1)

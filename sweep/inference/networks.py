@@ -95,6 +95,7 @@ def assemble(
     q = corrected(p, settings, estimator.directed)
     is_edge = np.where(np.isnan(called), q <= settings.level, called > 0) & ~np.isnan(association)
     edge = np.where(is_edge, np.sign(association) if estimator.signed else 1, 0).astype(np.int8)
+    stability = stability.astype(np.float32)  # As it is stored.
     return Networks(association, p, q, evidence, edge, np.zeros(len(usable), int), stability)
 
 

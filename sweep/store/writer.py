@@ -144,7 +144,7 @@ def writing(location: Location, study: Study, expected: Study | None = None) -> 
             ]:
                 more = f", and {len(renamed) - 1} more have new labels" if renamed[1:] else ""
                 log.warning('In %s, "%s" is now called "%s"%s', location, *renamed[0], more)
-        if not manifest.laid_out:
+        if not manifest.laid_out or manifest.study.recipes != stored.study.recipes:
             manifest = _lay_out(fence, manifest)
         yield Writer(fence, manifest)
 

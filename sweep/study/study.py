@@ -113,7 +113,7 @@ class Study:
     axes: tuple[str, ...] = ()  # Keys of [vary] and names of [axes].
     claims: tuple[Claim, ...] = ()
     figures: Mapping[str, View] = field(default_factory=dict)
-    recipes: tuple[Recipe, ...] = ()  # In turn, they give all of it.
+    recipes: tuple[Recipe, ...] = field(default=(), compare=False)  # In turn, they give all of it.
     title: str = setting("", one_line, "what the study asks")
     seed: int = setting(0, whole(0, 2**63 - 1), "every random draw follows from it")
     networks: int = setting(1000, whole(1, 10_000_000), "replicates of each scenario")

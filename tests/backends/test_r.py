@@ -1,4 +1,4 @@
-"""The round trip through real R, with the docs' own script. It also checks our StARS against huge's."""
+"""The round trip through real R, with the docs' script. It also checks our StARS against huge's."""
 
 import re
 import subprocess
@@ -38,7 +38,7 @@ def test_the_script_of_the_docs_agrees_with_our_estimators(run, command):
             abs(one) + abs(other)
         )
         print(
-            f"{theirs}: {same.sum()} of {len(same)} networks identical; {shared:.2f} of edges shared"
+            f"{theirs}: {same.sum()} of {len(same)} identical; {shared:.2f} of edges shared"
         )
         assert same.sum() >= 4
         assert shared > 0.75
