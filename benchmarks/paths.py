@@ -20,7 +20,7 @@ from sweep.pipeline.assess import observe
 from sweep.pipeline.simulate import simulate
 from sweep.study.load import load
 
-SIZES = [(10, 300), (30, 100), (125, 100), (300, 100), (300, 1000)]  # Species and hosts.
+SIZES = [(10, 300), (30, 100), (125, 100), (200, 1000)]  # Species and hosts.
 
 
 def table(species: int, hosts: int) -> np.ndarray:

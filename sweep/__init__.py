@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from sweep.engine.replay import replay
     from sweep.engine.run import run
     from sweep.store.dataset import open
+    from sweep.survey.inference import infer
     from sweep.views.figure import plot
 
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "cube",
     "estimator",
     "graphs",
+    "infer",
     "integrate",
     "keystones",
     "open",
@@ -45,6 +47,7 @@ _HOMES = {
     "cube": "analysis.cubes",
     "estimator": "catalog.estimators",
     "graphs": "analysis.graphs",
+    "infer": "survey.inference",
     "integrate": "ecology.solver.integrate",
     "keystones": "analysis.keystones",
     "open": "store.dataset",

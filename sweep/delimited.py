@@ -1,11 +1,14 @@
-"""Tables in text files, as people and programs save them: small ones, cell by cell."""
+"""Tables in text files, as people and programs save them, cell by cell."""
 
 import csv
+import io
 import math
 import re
+import statistics
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,7 +17,8 @@ from sweep.errors import InputError
 Cell = TypeVar("Cell")
 MAX_BYTES = 2**28
 _SEPARATORS = "\t;, "
-_MISSING = {"", "na", "nan", "n/a", "#n/a", "null"}
+MISSING = {"", "na", "nan", "n/a", "#n/a", "null"}
+_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _TRUTHS = {"true": 1.0, "false": 0.0}
 
 
@@ -31,13 +35,14 @@ class Sheet:
     path: Path
     header: list[str]
     rows: list[Row]
-    decimal_comma: bool
+    decimal_comma: bool = False
+    remedy: str = "correct it"  # For a cell that is no number.
 
     def number(self, row: Row, column: int, missing: float | None = None) -> float:
         """`missing` is what an empty cell or NA stands for, if one is allowed."""
         cell = row.cells[column]
         text = cell.replace("−", "-").lower()
-        if text in _MISSING and missing is not None:
+        if text in MISSING and missing is not None:
             return missing
         if self.decimal_comma:
             text = text.replace(".", "?").replace(",", ".")
@@ -46,12 +51,10 @@ class Sheet:
                 return value
         except ValueError:
             pass
-        mark = "a comma, as elsewhere in this file" if self.decimal_comma else "a point"
-        raise self.mistake(
-            row,
-            f"{cell!r} under {self.header[column]!r} must be a finite number, "
-            f"with {mark} for decimals",
-        )
+        mark = "a comma, as elsewhere in this file," if self.decimal_comma else "a point"
+        where = f"under {self.header[column]!r}" + f" for {row.cells[0]!r}" * bool(column)
+        rule = f"must be a finite number, with {mark} for decimals"
+        raise self.mistake(row, f"{cell!r} {where} {rule}; {self.remedy}")
 
     def mistake(self, row: Row, what: str) -> InputError:
         return InputError(f"{self.path}, line {row.line}: {what}")
@@ -63,67 +66,98 @@ class Sheet:
 
 
 def read_sheet(path: Path) -> Sheet:
-    """Empty rows and columns, comment lines and titles above the header are passed over."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB; is it a table?")
-        lines = path.read_text("utf-8-sig").splitlines()
+        return sheet_of_text(path, path.read_bytes())
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}; check the path") from None
+
+
+def sheet_of_text(path: Path, content: bytes) -> Sheet:
+    try:
+        lines = io.StringIO(content.decode("utf-8-sig"), None).readlines()
+        # The last line is surely data, whatever stands above the header.
+        filled = (line.strip() for line in reversed(lines) if line.strip(f"{_SEPARATORS}\n"))
+        last = [re.sub('"[^"]*"', "", line) for line in islice(filled, 9) if line[0] != "#"]
+        separator = next(
+            (s for s in _SEPARATORS if 2 * sum(s in x for x in last) > len(last)), "\t"
+        )
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        rows = [Row(reader.line_num, [*map(str.strip, cells)]) for cells in reader]
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as CSV or TSV, in UTF-8") from None
-    try:
-        # The last line is surely data, whatever stands above the header.
-        last = next((x for x in reversed(lines) if x.strip(_SEPARATORS) and x[0] != "#"), "")
-        separator = next((s for s in _SEPARATORS if s in re.sub('"[^"]*"', "", last.strip())), "\t")
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except csv.Error as error:
         raise InputError(f"{path} is not a table ({error}); save it as CSV or TSV") from None
+    return _with_decimals(sheet_of_rows(path, rows), separator)
+
+
+def sheet_of_rows(path: Path, rows: list[Row]) -> Sheet:
+    """Empty rows and columns, comments, and titles above the header are passed over."""
     rows = [row for row in rows if any(row.cells)]
-    while len(rows) > 1 and _is_remark(rows[0], rows[1:]):
+    usual = statistics.mode(map(_filled, rows[:-52:-1])) if rows else 0
+    while len(rows) > 1 and _is_remark(rows[0], rows[1], usual):
         del rows[0]
     if not rows:
-        return Sheet(path, [], [], False)
+        return Sheet(path, [], [])
     header, *body = rows
-    body = [row for row in body if not row.cells[0].startswith("#")]
-    return _squared(path, header, body, separator != ",")
+    # A name may start with # too, but then it has its numbers.
+    body = [r for r in body if r.cells[0][:1] != "#" or any(map(is_number, r.cells[1:]))]
+    return _squared(path, header, body)
 
 
 def _filled(row: Row) -> int:
-    return sum(map(bool, row.cells))
+    return len(row.cells) - row.cells.count("")
 
 
-def _is_remark(row: Row, below: Sequence[Row]) -> bool:
-    """A title or a comment is short or starts with #, and no row of numbers follows it."""
-    usual = Counter(map(_filled, below[:50])).most_common(1)[0][0]
-    looks_it = row.cells[0].startswith("#") or _filled(row) < max(2, usual - 1)
-    return _filled(row) == 1 < usual - 1 or (
-        looks_it and not any(map(_is_number, below[0].cells[1:]))
-    )
+def _is_remark(row: Row, below: Row, usual: int) -> bool:
+    """It is far shorter than the rows of data, or starts with # and has the header below it."""
+    is_comment = row.cells[0].startswith("#") or _filled(row) == 1 < usual
+    is_short = 2 * _filled(row) < usual
+    return is_short or (is_comment and not any(map(is_number, below.cells[1:])))
 
 
-def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", cell, re.IGNORECASE))
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
 
 
-def _squared(path: Path, header: Row, body: list[Row], may_have_commas: bool) -> Sheet:
-    def width(row: Row) -> int:
-        return max(n for n, cell in enumerate(row.cells) if cell) + 1
+def _width(row: Row) -> int:
+    return next(n for n in range(len(row.cells), 0, -1) if row.cells[n - 1])
 
-    names = header.cells[: width(header)]
-    if body and all(width(row) == len(names) + 1 for row in body):
+
+def _squared(path: Path, header: Row, body: list[Row]) -> Sheet:
+    names, widths = header.cells[: _width(header)], {*map(_width, body)}
+    if widths == {len(names) + 1}:
         names = ["", *names]
+    elif widths == {len(names) - 1} and names[-1].lower() == "taxonomy":  # As QIIME can write it.
+        names.pop()
     for row in body:
-        if width(row) > len(names) or len(row.cells) < len(names):
+        if _width(row) > len(names) or len(row.cells) < len(names):
             raise InputError(
-                f"{path}, line {row.line}: it has {width(row)} cells, but the header on line "
+                f"{path}, line {row.line}: it has {_width(row)} cells, but the header on line "
                 f"{header.line} has {len(names)}; give every row the same columns"
             )
     used = [n for n, name in enumerate(names) if name or any(row.cells[n] for row in body)]
-    rows = [Row(row.line, [row.cells[n] for n in used]) for row in body]
-    numbers = (cell for row in rows for cell in row.cells if "," in cell and _is_number(cell))
-    return Sheet(path, [names[n] for n in used], rows, may_have_commas and any(numbers))
+    if len(used) < len(names):
+        body = [Row(row.line, [row.cells[n] for n in used]) for row in body]
+    return Sheet(path, [names[n] for n in used], body)
+
+
+def _with_decimals(sheet: Sheet, separator: str) -> Sheet:
+    """Whether commas mark decimals. Among whole numbers, 1,234 may be either, and so may 1.234."""
+    for mark in ",." if separator == ";" else ",":
+        rows = (row for row in sheet.rows if mark in "".join(row.cells[1:]))
+        marked = [(r, c) for r in rows for c in r.cells[1:] if mark in c and is_number(c)]
+        if marked and all(re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell) for _, cell in marked):
+            row, cell = marked[0]
+            raise sheet.mistake(
+                row,
+                f"{cell!r} may be a decimal or may be in thousands; save the numbers with no "
+                "separator of thousands, and a point for decimals, in a file separated by tabs",
+            )
+        if marked and mark == ",":
+            return replace(sheet, decimal_comma=True)
+    return sheet
 
 
 def simplified(name: str) -> str:

@@ -167,7 +167,10 @@ def test_no_edges_is_a_result(write, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("source,target,weight\nDorea,E. coli,high", "line 2: 'high' under 'weight' must be"),
+        (
+            "source,target,weight\nDorea,E. coli,high",
+            "line 2: 'high' under 'weight' for 'Dorea' must be",
+        ),
         ("source,target,strength\nDorea,E. coli,-1", "the column 'strength' is not known"),
         ("source,target,p\nDorea,E. coli,3", "must lie between 0 and 1"),
         ("source,target,weight\nDorea,E. coli,1\nDorea,5-7N15", "line 3: it has 2 cells"),

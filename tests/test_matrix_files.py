@@ -71,7 +71,12 @@ def test_growth_may_be_a_column_and_files_may_be_varied(write):
         (GLV, GROWTH.replace("0.25", "-0.25"), "", "r.tsv, line 4: Bb grows at -0.25"),
         (GLV, GROWTH.replace("Cc\t1\tx\n", ""), "", "has no growth rate for Cc"),
         (GLV.replace("-2", "0"), GROWTH, "", "line 4: Cc has 0 on the diagonal"),
-        (GLV.replace("0.3", ""), GROWTH, "", "line 3: '' under 'Aa' must be a finite number"),
+        (
+            GLV.replace("0.3", ""),
+            GROWTH,
+            "",
+            "line 3: '' under 'Aa' for 'Bb' must be a finite number",
+        ),
         (GLV.replace("\tBb", "\tDd"), GROWTH, "", "the column 'Dd' has no row"),
         (GLV.replace("Bb\t0.3", "Aa\t0.3"), GROWTH, "", "'Aa' is empty or repeated"),
         ("0\t1\n2\t0\n", None, "", "must have the species' names"),

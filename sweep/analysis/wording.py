@@ -10,9 +10,11 @@ from sweep.study.cautions import cautions
 from sweep.study.study import Study
 
 
-def as_csv(table: pd.DataFrame, header: bool = True) -> str:
+def as_csv(table: pd.DataFrame, header: bool = True, separator: str = ",") -> str:
     text = {name: table[name].map(as_text) for name in table.select_dtypes(exclude="number")}
-    return str(table.assign(**text).to_csv(header=header, index=False, lineterminator="\n"))
+    return str(
+        table.assign(**text).to_csv(sep=separator, header=header, index=False, lineterminator="\n")
+    )
 
 
 def notes(results: xr.Dataset, status: pd.DataFrame) -> list[str]:

@@ -124,6 +124,11 @@ ESTIMATORS = {
         options=_CLR | {"shuffles": Option(100, whole(1, 100_000))},
         fewest_species=3,
     ),
+    "normalised-spearman": Estimator(
+        "Correlation of ranks, free of each host's total and depth",
+        function="sweep.inference.normalised:normalised_spearman",
+        fewest_species=4,
+    ),
     "neighbourhood": Estimator(
         "Lasso regression of each species on the others, with StARS (SPIEC-EASI's mb)",
         function="sweep.inference.stars:neighbourhood",

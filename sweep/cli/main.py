@@ -10,6 +10,20 @@ from typing import Annotated
 
 import typer
 
+from sweep.cli import survey_commands
+from sweep.cli.options import (
+    STUDY_HELP,
+    Cluster,
+    Csv,
+    Overrides,
+    Scheduler,
+    Store,
+    StoreOption,
+    Stores,
+    Tls,
+    Workers,
+    connection,
+)
 from sweep.errors import InputError, SweepError
 
 app = typer.Typer(
@@ -20,21 +34,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-_STUDY_HELP = "A study file, or the name of a shipped study."
-Store = Annotated[str, typer.Argument(metavar="STORE", help="The store's folder or URL.")]
-Stores = Annotated[
-    list[str], typer.Argument(metavar="STORE...", help="The stores' folders or URLs.")
-]
-StoreOption = Annotated[
-    str | None, typer.Option("--store", metavar="PATH_OR_URL", help="[default: results/STUDY.zarr]")
-]
-Tls = Annotated[Path | None, typer.Option(metavar="FILE", help="For a tls:// scheduler.")]
-Csv = Annotated[bool, typer.Option("--csv", help="Every column, as CSV.")]
-Overrides = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Override a setting. Can be repeated."),
-]
 
 
 def _print_version(asked: bool) -> None:
@@ -65,7 +64,7 @@ def list_() -> None:
 @app.command()
 def new(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The study file to write.")],
-    source: Annotated[str | None, typer.Option("--from", metavar="STUDY", help=_STUDY_HELP)] = None,
+    source: Annotated[str | None, typer.Option("--from", metavar="STUDY", help=STUDY_HELP)] = None,
 ) -> None:
     """Write a commented study to start from."""
     from sweep.study.template import write_new
@@ -76,7 +75,7 @@ def new(
 
 @app.command()
 def plan(
-    study: Annotated[str, typer.Argument(metavar="STUDY", help=_STUDY_HELP)],
+    study: Annotated[str, typer.Argument(metavar="STUDY", help=STUDY_HELP)],
     store: StoreOption = None,
     overrides: Overrides = None,
 ) -> None:
@@ -92,24 +91,16 @@ def plan(
 @app.command()
 def run(
     studies: Annotated[
-        list[str], typer.Argument(metavar="STUDY...", help=f"{_STUDY_HELP} 'pinto-*' is several.")
+        list[str], typer.Argument(metavar="STUDY...", help=f"{STUDY_HELP} 'pinto-*' is several.")
     ],
     store: StoreOption = None,
     overrides: Overrides = None,
-    workers: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, max=1024, help="Local processes. [default: one a core]"),
-    ] = None,
-    scheduler: Annotated[
-        str | None,
-        typer.Option(metavar="ADDRESS", help="A running Dask scheduler, or its .json file."),
-    ] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     tls_ca_file: Tls = None,
     tls_cert: Tls = None,
     tls_key: Tls = None,
-    cluster: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A batch or Kubernetes cluster to start.")
-    ] = None,
+    cluster: Cluster = None,
     verify: Annotated[
         bool, typer.Option("--verify", help="First find damaged chunks, and recompute them.")
     ] = False,
@@ -120,20 +111,11 @@ def run(
     """
     from contextlib import closing
 
-    from sweep.engine.run import execute, on_this_machine, plan_all
+    from sweep.engine.run import execute, plan_all
     from sweep.study.files import find_all
     from sweep.study.load import parse_overrides
 
-    tls = {"tls_ca_file": tls_ca_file, "tls_client_cert": tls_cert, "tls_client_key": tls_key}
-    if sum(option is not None for option in (workers, scheduler, cluster)) > 1:
-        raise InputError("--workers, --scheduler and --cluster each say where to run; give one")
-    if any(tls.values()) and not scheduler:
-        raise InputError("The --tls options go with --scheduler; add it, or remove them")
-    connect = on_this_machine(workers)
-    if scheduler is not None or cluster:
-        from sweep.engine.remote import elsewhere
-
-        connect = elsewhere(scheduler, tls, cluster)
+    connect = connection(workers, scheduler, cluster, tls_ca_file, tls_cert, tls_key)
     paths = list(dict.fromkeys(path for pattern in studies for path in find_all(pattern)))
     plans = plan_all(paths, store, parse_overrides(overrides or []), verify)
     failures = []
@@ -289,6 +271,10 @@ def score(
     )
 
 
+app.command()(survey_commands.infer)
+app.command()(survey_commands.power)
+
+
 def main() -> None:
     logger = logging.getLogger("sweep")
     logger.addHandler(logging.StreamHandler())
@@ -302,6 +288,6 @@ def main() -> None:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except SystemExit as end:
-        if end.code == 130 and "run" in sys.argv:
+        if end.code == 130 and {"run", "power"} & {*sys.argv[1:2]}:
             print("Interrupted. The same command will carry on from here.", file=sys.stderr)
         raise

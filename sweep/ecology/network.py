@@ -84,8 +84,11 @@ def host_supply(network: Network, settings: Settings, streams: Streams) -> Suppl
         growth = vary(network.growth, cohort.growth_sd, "host growth", count)
         capacity = vary(network.capacity, cohort.capacity_sd, "host capacity", count)
         initial = vary(network.initial, cohort.initial_sd, "host initial", count)
-        if settings.community.scaling == "per-capacity":
-            alpha /= capacity[:, arcs.cells // arcs.species]
+        if settings.community.scaling != "absolute":
+            affected, acting = np.divmod(arcs.cells, arcs.species)
+            alpha /= capacity[:, affected]
+        if settings.community.scaling == "per-partner":
+            alpha *= network.capacity[affected] / network.capacity[acting]
         if chance is not None:
             initial *= source("host presence").random(initial.shape) < chance[habitats]
         return Hosts(arcs, growth, capacity, alpha, initial)

@@ -75,7 +75,7 @@ def plan_all(
     mistakes = []
     for path in studies:
         try:
-            study = _runnable(path, overrides)
+            study = runnable(path, overrides)
             if store is not None and len(studies) == 1:
                 location = Location.of(store)
             else:
@@ -91,7 +91,7 @@ def plan_all(
     return list(plans.values())
 
 
-def _runnable(path: Path, overrides: Mapping[str, Any] | None) -> Study:
+def runnable(path: Path, overrides: Mapping[str, Any] | None) -> Study:
     """Packages that add to it are imported only now, and then it is checked against them."""
     study = load(path, overrides)
     if waiting := [plugin for plugin in study.plugins() if not plugin.function]:

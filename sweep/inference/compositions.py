@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from sweep.arrays import Flags, Floats
+from sweep.arrays import Array, Flags, Floats
 from sweep.inference.correlation import pearson, pearson_measure
 from sweep.inference.nulls import Measure, shuffle_rows
+from sweep.inference.spread import each, sources
 
 
 def clr(profiles: Floats, pseudocount: float | str = "auto") -> Floats:
@@ -18,6 +19,26 @@ def clr(profiles: Floats, pseudocount: float | str = "auto") -> Floats:
         pseudocount = 1 if is_counts else 0 if values.all() else values[values > 0].min()
     logs = np.log(values + pseudocount)
     return np.asarray(logs - logs.mean(axis=0))
+
+
+def sizes(profiles: Floats) -> Floats:
+    """Shares hide each host's total. This stands for it, if most species are near usual levels.
+
+    It is the median ratio to those levels, over the species that the host has.
+    """
+    logs = np.log(np.where(profiles > 0, profiles, np.nan))
+    totals = np.log(np.where(profiles.any(axis=0), profiles.sum(axis=0), 1))
+    for _ in range(3):
+        levels = _median(logs - totals)
+        totals = _median((logs - levels[:, None]).T)
+    return np.asarray(np.exp(totals))
+
+
+def _median(values: Floats) -> Floats:
+    """Of each row, without its NaN. NumPy's takes a row at a time."""
+    ordered, count = np.sort(values), (~np.isnan(values)).sum(axis=1, keepdims=True)
+    middle = np.take_along_axis(ordered, np.hstack([(count - 1) // 2, count // 2]).clip(0), 1)
+    return np.asarray(np.nan_to_num(middle.mean(axis=1)))
 
 
 def clr_pearson(tables: Floats, usable: Flags, pseudocount: float | str) -> Floats:
@@ -47,10 +68,14 @@ def proportionality(
     rho = (ratios @ ratios.T * scale).clip(-1, 1)
     order = abs(rho[upper]).argsort()
     observed, as_large = abs(rho[upper])[order] - 1e-12, np.zeros(len(order))
-    for _ in range(shuffles):
-        shuffle_rows(ratios, generator)
-        null = np.sort(abs(ratios @ ratios.T * scale)[upper])
-        as_large[order] += len(null) - null.searchsorted(observed)
+
+    def tally(source: np.random.Generator) -> Array:
+        shuffled = ratios.copy()
+        shuffle_rows(shuffled, source)
+        null = np.sort(abs(shuffled @ shuffled.T * scale)[upper])
+        return np.asarray(len(null) - null.searchsorted(observed))
+
+    as_large[order] = sum(each(tally, sources(generator, shuffles), "Shuffles"))
     p = np.zeros_like(rho)
     p[upper] = (as_large + 1) / (shuffles * len(order) + 1)
     return {"association": rho, "p_value": p + p.T}

@@ -1,16 +1,18 @@
 """The steps that every estimator shares: choose the species, test, correct, call edges."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sweep.arrays import Array, Flags, Floats
+from sweep.arrays import Array, Flags, Floats, Indices
 from sweep.catalog.choices import Choice
 from sweep.catalog.estimators import CORRECTIONS, Estimator, record
 from sweep.catalog.plugins import keywords
 from sweep.inference.custom import checked
+from sweep.inference.groups import Combination, stratified
 from sweep.inference.nulls import Measure
 from sweep.inference.permutation import adaptive_test, fixed_test
 from sweep.study.settings import Inference
@@ -68,9 +70,46 @@ def infer(
             own, undecided[n] = _permute(measure, settings, source)
             for whole, part in zip(tested, own, strict=True):
                 whole[n][np.ix_(usable[n], usable[n])] = part
+    return _called(tested, settings, undecided)
+
+
+def _called(tested: _Tested, settings: Inference, undecided: Array) -> Networks:
     q = corrected(tested.p_value, settings)
     edge = np.where(q <= settings.level, tested.side, 0).astype(np.int8)
     return Networks(tested.association, tested.p_value, q, tested.evidence, edge, undecided)
+
+
+def infer_within(
+    table: Floats,
+    groups: Sequence[Indices],
+    choice: Choice,
+    settings: Inference,
+    generator: np.random.Generator,
+    scale: str,
+) -> Networks:
+    """One network from one table, whose hosts are compared only within these groups."""
+    estimator, species = record(choice), table.shape[1]
+    if len(groups) == 1 or species < estimator.fewest_species:
+        return infer(table[groups[0]][None], choice, settings, lambda _: generator, scale)
+    if estimator.tests and estimator.test(settings.test) == "permutation":
+        apply, parts = partial(resolve_name(estimator.measure or ""), **dict(choice.options)), []
+        for group in groups:
+            usable = np.ptp(table[group], axis=0) > 0
+            if usable.sum() >= estimator.fewest_species:
+                profiles = np.ascontiguousarray(table[np.ix_(group, usable)].T)
+                parts.append((apply(profiles, generator), usable, len(group)))
+        if parts:
+            tested, undecided = _permute(stratified(parts), settings, generator)
+            return _called(_Tested(*np.array(tested)[:, None]), settings, np.array([undecided]))
+
+    whole = Combination(species)
+    for group in groups:
+        own = infer(table[group][None], choice, settings, lambda _: generator, scale)._asdict()
+        matrices = {name: np.nan if part is None else part[0] for name, part in own.items()}
+        whole.add(matrices, len(group), estimator.signed)
+    return assemble(
+        [whole.result(estimator.signed)], np.ones((1, species), bool), estimator, settings
+    )
 
 
 def assemble(

@@ -13,6 +13,7 @@ import numpy as np
 from sweep.arrays import Flags, Floats, Indices
 from sweep.compiled.kernels import kernel
 from sweep.inference.nulls import Null, Tails
+from sweep.inference.spread import abandonment, each, sources
 
 ENOUGH = 10  # h
 FIRST_ROUND, GROWTH = 32, 1.6
@@ -76,17 +77,24 @@ class _Tally:
 
     def draw(self, chosen: Indices, count: int) -> None:
         null, folded = self._null, self._null.tails is Tails.ABSOLUTE
-        for start in range(0, len(chosen), null.pairs_at_once):
-            some = chosen[start : start + null.pairs_at_once]
+        starts = range(0, len(chosen), null.pairs_at_once)
+
+        def part(job: tuple[int, np.random.Generator]) -> None:
+            some = chosen[job[0] : job[0] + null.pairs_at_once]
             counts, bounds = self.counts.take(some, axis=1), self._bounds.take(some, axis=1)
             first, second = self._pairs.take(some, axis=1)
             at_once = max(1, min(_CELLS_AT_ONCE // len(some), null.draws_at_once))
             for done in range(0, count, at_once):
-                values = null.draw(first, second, min(at_once, count - done), self._generator)
+                values = null.draw(first, second, min(at_once, count - done), job[1])
                 _count(values, bounds, folded, self._enough, counts)
-                if counts[:_DRAWN].min() >= self._enough:
+                if counts[:_DRAWN].min() >= self._enough or is_abandoned():
                     break
             self.counts[:, some] = counts
+
+        is_abandoned = abandonment()
+        jobs = list(zip(starts, sources(self._generator, len(starts)), strict=True))
+        for _ in each(part, jobs, f"{count:,} more permutations of {len(chosen):,} pairs"):
+            pass
 
     def p_value(self, one_tail: Floats) -> Floats:
         return np.minimum(2 * one_tail, 1) if self._null.tails is Tails.SMALLER else one_tail

@@ -14,6 +14,7 @@ from sweep.arrays import Floats, Indices
 from sweep.compiled.kernels import kernel
 from sweep.inference.correlation import shuffled_correlation
 from sweep.inference.nulls import Measure, Null, Tails, shuffle_rows
+from sweep.inference.spread import each, sources
 
 _FEWEST_PARTNERS = 3  # No pair is excluded that would leave a species with fewer.
 _ROUNDING = 1e-10
@@ -24,9 +25,13 @@ def sparcc(
 ) -> Measure:
     species, upper = len(counts), np.triu_indices(len(counts), 1)
     fit = partial(_fit, exclusions=exclusions, threshold=threshold)
+
+    def estimate(source: np.random.Generator) -> Floats:
+        return fit(_centred(np.log(source.standard_gamma(counts + 1))))[0][upper]
+
     estimates = np.empty((len(upper[0]), draws))
-    for estimate in estimates.T:
-        estimate[:] = fit(_centred(np.log(generator.standard_gamma(counts + 1))))[0][upper]
+    for n, own in enumerate(each(estimate, sources(generator, draws), "Draws")):
+        estimates[:, n] = own
     association = np.full((species, species), np.nan)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Of all-NaN pairs.
         association[upper] = association.T[upper] = np.nanmedian(estimates, axis=1)

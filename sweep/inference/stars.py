@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from sweep.arrays import Floats
+from sweep.arrays import Flags, Floats
 from sweep.inference.compositions import clr
 from sweep.inference.correlation import pearson
 from sweep.inference.lasso import Glasso, Neighbourhoods
+from sweep.inference.spread import each
 
 
 def _select(
@@ -39,9 +40,8 @@ def _select(
     stability = np.zeros((species, species))
     for n, penalty in enumerate(largest * np.geomspace(1, min_ratio, penalties)):
         share = np.zeros((species, species))
-        for fit in fits:
-            fit.fit(penalty)
-            share += (linked := fit.coefficients != 0) | linked.T
+        for linked in each(partial(_links, penalty), fits, f"Subsamples at penalty {n + 1}"):
+            share += linked
         share /= subsamples
         if n and 4 * (share * (1 - share)).sum() >= stars * species * (species - 1):
             break
@@ -50,6 +50,11 @@ def _select(
     association = whole.association
     evidence = stability + np.tanh(abs(association)) / (2 * subsamples)  # That only breaks ties.
     return {"association": association, "stability": stability, "evidence": evidence}
+
+
+def _links(penalty: float, fit: Neighbourhoods) -> Flags:
+    fit.fit(penalty)
+    return np.asarray((fit.coefficients != 0) | (fit.coefficients.T != 0))
 
 
 neighbourhood, glasso = partial(_select, Neighbourhoods), partial(_select, Glasso)

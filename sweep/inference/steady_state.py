@@ -11,6 +11,8 @@ import numpy as np
 from scipy import special
 
 from sweep.arrays import Flags, Floats, Indices
+from sweep.inference.compositions import sizes
+from sweep.inference.spread import each
 from sweep.inference.stepwise import regress
 
 FEWEST_HOSTS, _MANY_HOSTS = 6, 30  # With a species: for its regression, and to know its noise.
@@ -32,11 +34,12 @@ class _Fit(NamedTuple):
 def steady_state(table: Floats, scale: str, rounds: int) -> dict[str, Floats]:
     profiles, size = np.ascontiguousarray(np.maximum(table.T, 0)), table.shape[1]
     # What one read stands for in each host, in the units that are regressed.
-    units = np.ones(len(table)) if scale == "absolute" else _first_units(profiles)
+    units = np.ones(len(table)) if scale == "absolute" else 1 / sizes(profiles)
     doubt = 0.0 if scale == "absolute" else _FIRST_DOUBT
+    common = [i for i in range(size) if np.count_nonzero(profiles[i]) >= FEWEST_HOSTS]
     for left in range(0 if scale == "absolute" else rounds, -1, -1):
         fit = partial(_fit, profiles * units, units if scale == "counts" else None, doubt)
-        fits = {i: fit(i) for i in range(size) if np.count_nonzero(profiles[i]) >= FEWEST_HOSTS}
+        fits = dict(zip(common, each(fit, common, "Regressions"), strict=True))
         if left:
             corrections = _corrections(profiles, fits)
             units, doubt = units * corrections, float(corrections.std())
@@ -122,16 +125,6 @@ def _likeliest(shapes: Floats, residual: Floats) -> Floats:
     mixes = np.add(*shapes[np.array(np.triu_indices(len(shapes)))]) / 2 + 0.01
     misfit = np.log((residual**2 / mixes).mean(axis=1) + 1e-300) + np.log(mixes).mean(axis=1)
     return np.asarray(mixes[misfit.argmin()])
-
-
-def _first_units(profiles: Floats) -> Floats:
-    """Shares hide each host's total. A first guess: most species are near their usual levels."""
-    logs = np.ma.log(profiles)
-    totals = np.ma.log(profiles.sum(axis=0))
-    for _ in range(3):
-        levels = np.ma.median(logs - totals, axis=1)
-        totals = np.ma.median(logs - levels[:, None], axis=0)
-    return np.asarray(np.exp(-totals.filled(0)))
 
 
 def _corrections(profiles: Floats, fits: dict[int, _Fit]) -> Floats:

@@ -148,8 +148,8 @@ class Community:
     )
     scaling: str = setting(
         "absolute",
-        word("absolute", "per-capacity"),
-        'or "per-capacity": strengths are divided by K',
+        word("absolute", "per-capacity", "per-partner"),
+        'or "per-capacity", or "per-partner"',
     )
     growth: Values = setting(
         {"uniform": [0.05, 0.1]}, values("positive"), "growth rate r", "Growth rate"

@@ -81,5 +81,5 @@ class Chart:
     panels: Sequence[Panel] = ()  # Without any, the notes say why.
     legend: Sequence[Key] = ()
     legend_title: str = ""
-    shape: str = "wide"  # Of each panel: "wide", "square", or "rows" for a row of text a tick.
+    shape: str = "wide"  # Of each panel: "wide", "square", "large", or "rows" of text.
     columns: int = 0  # Panels side by side, if the plot has a reason to say.

@@ -27,6 +27,8 @@ def grid(chart: Chart) -> tuple[int, int, int]:
     room = (WIDTH - 130 * bool(chart.legend)) // columns - 60 * bool(first.y) - 70 * has_bar
     if chart.shape == "rows":
         return 1, 420, 24 + 20 * len(first.y.ticks or () if first.y else ())
+    if chart.shape == "large":
+        return 1, 760, 760
     if chart.shape == "square":
         return columns, min(room, 440), min(room, 440)
     labels = len(first.y.ticks or ()) if has_bar and first.y else 0

@@ -40,7 +40,7 @@ def write_report(stores: Sequence[str], out: Path, folder: Path | None = None) -
     sources = named(stores)
     for place in (out.parent, folder or out.parent):
         make_folder(place)
-    page, files = _Page(), []
+    page, files = Page(), []
     sections = []
     for name, source in sources.items():
         figures = dict(_figures(source))
@@ -59,7 +59,7 @@ def write_report(stores: Sequence[str], out: Path, folder: Path | None = None) -
 
 def in_notebook(figure: Figure) -> str:
     """A frame of its own, which needs no extension and no network."""
-    page, height = _Page(), 160
+    page, height = Page(), 160
     if count := len(figure.chart.panels):
         columns, _, each = grid(figure.chart)
         height += -(-count // columns) * (each + 150)
@@ -69,7 +69,7 @@ def in_notebook(figure: Figure) -> str:
     return str(frame.format(html, height))
 
 
-class _Page:
+class Page:
     def __init__(self) -> None:
         self._scripts: list[str] = []
 

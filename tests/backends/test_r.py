@@ -37,9 +37,7 @@ def test_the_script_of_the_docs_agrees_with_our_estimators(run, command):
         shared = np.count_nonzero((one == other) & (one != 0)) / np.count_nonzero(
             abs(one) + abs(other)
         )
-        print(
-            f"{theirs}: {same.sum()} of {len(same)} identical; {shared:.2f} of edges shared"
-        )
+        print(f"{theirs}: {same.sum()} of {len(same)} identical; {shared:.2f} of edges shared")
         assert same.sum() >= 4
         assert shared > 0.75
 

@@ -40,10 +40,10 @@ def compared(source: Source, view: View) -> Chart:
         values = one.read(*names)
         strength = scored_strength(values.interaction.to_numpy(), one.settings.scoring)
         pairs = _outcomes(one, strength, values.edge.to_numpy(), values.association.to_numpy())
-        places, counts = _layout(strength), pairs.outcome.value_counts()
+        places, counts = layout(strength), pairs.outcome.value_counts()
         style = pd.DataFrame({"colour": pairs.outcome.map(_OUTCOMES)})
         style["width"] = np.where(pairs.outcome == "missed", 1, 1.6) * _scale(places)
-        marks = _links(places, pairs, style, is_directed=one.at["rule"] == "directed")
+        marks = links(places, pairs, style, is_directed=one.at["rule"] == "directed")
         marks += [_handles(one, places, pairs), *_nodes(one, places)]
         title = ", ".join(f"{counts.get(name, 0)} {name}" for name in reversed(_OUTCOMES))
         panels = [
@@ -61,7 +61,7 @@ def compared(source: Source, view: View) -> Chart:
 def structure(source: Source, view: View) -> Chart:
     def draw(one: One) -> Drawn:
         strength = one.read("interaction").interaction.to_numpy()
-        return Drawn([_true(one, "", strength, _layout(strength))], _arcs(strength), [_ARROWS])
+        return Drawn([_true(one, "", strength, layout(strength))], _arcs(strength), [_ARROWS])
 
     return each(source, view, draw, ["interaction"], legend=_ARCS)
 
@@ -73,14 +73,14 @@ def places(source: Source, view: View) -> Chart:
         values, graph, feature = one.read(*names), one.at["graph"], one.at["feature"]
         strength = scored_strength(values.interaction.to_numpy(), one.settings.scoring)
         linked = (strength if graph == "true" else values.edge.to_numpy()) != 0
-        where, pairs = _layout(linked), _arcs(np.triu(linked | linked.T))
+        where, pairs = layout(linked), _arcs(np.triu(linked | linked.T))
         own = values[f"{graph}_nodes"].sel(feature=feature).to_numpy()
         level = np.nan_to_num(own / max(np.nanmax(own, initial=0), 1e-300))
         nodes = {"x": where[:, 0], "y": where[:, 1], "size": 4 + 12 * np.sqrt(level)}
         nodes["colour"] = np.array(SEQUENTIAL)[(255 * level).astype(int)]
         table = pd.DataFrame({"species": range(len(own)), "value": own})
         tips = table.map("{:.4g}".format).rename(columns=str.title)
-        marks = _links(where, pairs, {"colour": FAINT, "width": 0.8}, is_directed=False)
+        marks = links(where, pairs, {"colour": FAINT, "width": 0.8}, is_directed=False)
         panel = Panel(
             f"up to {np.nanmax(own, initial=0):.3g}",
             None,
@@ -135,11 +135,11 @@ def _true(one: One, title: str, strength: Floats, where: Floats) -> Panel:
     effect = arcs.effect_on_species
     style = {"colour": np.where(effect > 0, POSITIVE, NEGATIVE)}
     style["width"] = (0.5 + 1.2 * effect.abs() / effect.abs().max()) * _scale(where)
-    marks = [*_links(where, arcs, style, is_directed=True), _handles(one, where, arcs)]
+    marks = [*links(where, arcs, style, is_directed=True), _handles(one, where, arcs)]
     return Panel(title, None, None, [*marks, *_nodes(one, where)])
 
 
-def _layout(strength: Array) -> Floats:
+def layout(strength: Array) -> Floats:
     """(species, 2) places in the unit disc: a ring if they are few, and otherwise by springs."""
     size = len(strength)
     if size <= _NAMED:
@@ -160,7 +160,7 @@ def _scale(where: Floats) -> float:
     return 1.5 if len(where) <= _NAMED else 0.8
 
 
-def _links(where: Floats, pairs: pd.DataFrame, style: Any, is_directed: bool) -> list[Mark]:
+def links(where: Floats, pairs: pd.DataFrame, style: Any, is_directed: bool) -> list[Mark]:
     """From each partner to its species. Arrows keep to their right, so that two can pass."""
     start, end = (where[pairs[name].to_numpy()] @ [1, 1j] for name in ("partner", "species"))
     strokes = [(start, end)]

@@ -1,0 +1,58 @@
+"""Arguments and options that several commands have."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sweep.errors import InputError
+
+if TYPE_CHECKING:
+    from sweep.engine.run import Connect
+
+STUDY_HELP = "A study file, or the name of a shipped study."
+Store = Annotated[str, typer.Argument(metavar="STORE", help="The store's folder or URL.")]
+Stores = Annotated[
+    list[str], typer.Argument(metavar="STORE...", help="The stores' folders or URLs.")
+]
+StoreOption = Annotated[
+    str | None, typer.Option("--store", metavar="PATH_OR_URL", help="[default: results/STUDY.zarr]")
+]
+Tls = Annotated[Path | None, typer.Option(metavar="FILE", help="For a tls:// scheduler.")]
+Csv = Annotated[bool, typer.Option("--csv", help="Every column, as CSV.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a setting. Can be repeated."),
+]
+Workers = Annotated[
+    int | None, typer.Option(metavar="N", min=1, max=1024, help="Cores to use. [default: all]")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A running Dask scheduler, or its .json file.")
+]
+Cluster = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A batch or Kubernetes cluster to start.")
+]
+
+
+def connection(
+    workers: int | None,
+    scheduler: str | None,
+    cluster: Path | None,
+    tls_ca_file: Path | None,
+    tls_cert: Path | None,
+    tls_key: Path | None,
+) -> "Connect":
+    from sweep.engine.run import on_this_machine
+
+    tls = {"tls_ca_file": tls_ca_file, "tls_client_cert": tls_cert, "tls_client_key": tls_key}
+    if sum(option is not None for option in (workers, scheduler, cluster)) > 1:
+        raise InputError("--workers, --scheduler and --cluster each say where to run; give one")
+    if any(tls.values()) and not scheduler:
+        raise InputError("The --tls options go with --scheduler; add it, or remove them")
+    connect = on_this_machine(workers)
+    if scheduler is not None or cluster:
+        from sweep.engine.remote import elsewhere
+
+        connect = elsewhere(scheduler, tls, cluster)
+    return connect

@@ -1,0 +1,149 @@
+"""The commands for a user's own survey. Each imports what it needs."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from sweep.cli.options import Cluster, Overrides, Scheduler, Tls, Workers, connection
+from sweep.errors import InputError
+
+SamplesIn = Annotated[
+    Literal["rows", "columns"] | None,
+    typer.Option(case_sensitive=False, help="Needed where the table's labels do not say."),
+]
+Scale = Annotated[
+    str | None,
+    typer.Option(
+        metavar="KIND", help="counts, relative or absolute. [default: as the values look]"
+    ),
+]
+Rank = Annotated[str | None, typer.Option(metavar="NAME", help="For MetaPhlAn. [default: species]")]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="Of a workbook with several.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")]
+
+
+def infer(
+    table: Annotated[Path, typer.Argument(metavar="TABLE", help="Abundances of taxa in samples.")],
+    estimator: Annotated[
+        str | None, typer.Option(metavar="NAME", help="See `sweep list`. [default: to suit]")
+    ] = None,
+    options: Annotated[
+        list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="The estimator's.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A .csv, .tsv, .graphml or .html to write.")
+    ] = None,
+    as_json: Json = False,
+    samples_in: SamplesIn = None,
+    scale: Scale = None,
+    rank: Rank = None,
+    sheet: Sheet = None,
+    metadata: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table with a row for each sample.")
+    ] = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Test within these groups of --metadata.")
+    ] = None,
+    min_prevalence: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Of samples. [default: to suit]")
+    ] = None,
+    level: Annotated[float, typer.Option(metavar="Q", help="An edge's largest q-value.")] = 0.05,
+    correction: Annotated[
+        str, typer.Option(metavar="NAME", help="Or by, bonferroni, none.")
+    ] = "bh",
+    test: Annotated[str, typer.Option(metavar="NAME", help="Or analytic, permutation.")] = "auto",
+    permutations: Annotated[
+        int | None, typer.Option(metavar="N", help="A fixed number, in place of adaptive.")
+    ] = None,
+    max_permutations: Annotated[
+        int | None, typer.Option(metavar="N", help="The adaptive test's cap.")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", min=0)] = 0,
+    workers: Workers = None,
+) -> None:
+    """Infer a network from your own table."""
+    from sweep.cli import surveys
+    from sweep.study.load import parse_overrides
+    from sweep.survey.choices import choose
+    from sweep.survey.inference import infer_table
+    from sweep.tables.files import read_table
+    from sweep.tables.metadata import read_groups
+
+    if (metadata is None) != (group is None) or (options and not estimator):
+        raise InputError("--metadata goes with --group, and --option with --estimator; give both")
+    if out:
+        surveys.check_output(out, [table, metadata or table])
+    own = read_table(table, samples_in, rank and rank.lower(), sheet)
+    groups = read_groups(metadata, group, own.samples) if metadata and group else None
+    settings = {"min_prevalence": min_prevalence, "level": level, "correction": correction}
+    settings |= {"test": test, "permutations": permutations, "max_permutations": max_permutations}
+    method = {**parse_overrides(options), "name": estimator} if options else estimator
+    choices = choose(own, method, scale, settings)
+    with surveys.reporting() as report:
+        result = infer_table(own, choices, seed, groups, workers, report)
+    surveys.report(result, out, as_json)
+
+
+def power(
+    study: Annotated[
+        str | None, typer.Argument(metavar="[STUDY]", help="[default: berry-widder-standard]")
+    ] = None,
+    sensitivity: Annotated[
+        float, typer.Option(metavar="SHARE", min=0, max=1, help="Of interactions, to be found.")
+    ] = 0.5,
+    precision: Annotated[
+        float, typer.Option(metavar="SHARE", min=0, max=1, help="Of edges, to be right.")
+    ] = 0.5,
+    like: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="First fit a study to this table.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="That study. [default: like-TABLE.toml]")
+    ] = None,
+    samples_in: SamplesIn = None,
+    scale: Scale = None,
+    rank: Rank = None,
+    sheet: Sheet = None,
+    max_hosts: Annotated[int, typer.Option(metavar="N", min=5, help="The most to try.")] = 1280,
+    rule: Annotated[
+        Literal["either", "strongest", "strict", "directed"], typer.Option(help="For scoring.")
+    ] = "either",
+    as_json: Json = False,
+    store: Annotated[
+        str | None, typer.Option(metavar="PATH_OR_URL", help="[default: results/STUDY-power.zarr]")
+    ] = None,
+    overrides: Overrides = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    tls_ca_file: Tls = None,
+    tls_cert: Tls = None,
+    tls_key: Tls = None,
+    cluster: Cluster = None,
+) -> None:
+    """Find how many samples a target sensitivity and precision take."""
+    from sweep.cli.power import described, print_answer, write_like
+    from sweep.planning.search import Search
+    from sweep.store.location import Location
+    from sweep.study.files import find
+    from sweep.study.load import parse_overrides
+    from sweep.tables.files import read_table
+
+    connect = connection(workers, scheduler, cluster, tls_ca_file, tls_cert, tls_key)
+    changes, fitted = parse_overrides(overrides or []), None
+    if not (0 <= sensitivity <= 1 and 0 <= precision <= 1):
+        raise InputError("--sensitivity and --precision must be numbers from 0 to 1")
+    if like:
+        path = out or Path(f"like-{like.name.partition('.')[0]}.toml")
+        if path.suffix != ".toml":
+            raise InputError(f"--out {path} is for a study, so it must end in .toml")
+        fitted = write_like(
+            read_table(like, samples_in, rank and rank.lower(), sheet), scale, study, path
+        )
+    elif out or samples_in or scale or rank or sheet:
+        raise InputError("--out and the options for a table go with --like; add it, or remove them")
+    else:
+        path = find(study or "berry-widder-standard")
+    location = Location.of(store or f"results/{path.stem}-power.zarr")
+    answer = Search(path, location, changes, (sensitivity, precision), rule).run(max_hosts, connect)
+    print_answer(described(answer, fitted), as_json)

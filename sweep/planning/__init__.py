@@ -1,0 +1,1 @@
+"""How many samples a survey needs, from sweeps over the number of hosts."""

@@ -1,0 +1,1 @@
+"""A network from a survey: a user's own table, whose truth nobody knows."""

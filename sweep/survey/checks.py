@@ -1,0 +1,107 @@
+"""Berry and Widder's Box 1, checked against a table; and why a network may be empty."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.sparse.linalg import svds
+
+from sweep.arrays import Flags, Floats, Indices
+from sweep.inference.correlation import ranks
+from sweep.inference.networks import Networks
+from sweep.survey.choices import LEAST_SIMILARITY, USUAL, WORDS, Choices, similarity
+
+ENOUGH_SAMPLES = 25
+_OF_ABUNDANCES = (
+    "pearson",
+    "spearman",
+    "kendall",
+    "bray-curtis",
+    "mutual-information",
+    "partial-spearman",
+)
+_OF_LOGS = ("sparcc", "clr-pearson", "proportionality", "glasso", "neighbourhood")
+# Of an axis's variance: a normal curve has 0.64 between its halves, and an even spread 0.75.
+_APART = 0.82
+
+
+def cautions(
+    values: Floats, samples: Sequence[str], groups: Sequence[Indices], choices: Choices
+) -> Iterator[str]:
+    """`values` are those of the samples and taxa that are used."""
+    count, name = sum(map(len, groups)), choices.estimator.name
+    if count < ENOUGH_SAMPLES:
+        yield (
+            f"Too few samples: with {count}, nearly all interactions will be missed. Berry and "
+            f"Widder advise {ENOUGH_SAMPLES} at the least."
+        )
+    if values.shape[1] < 2:
+        return
+    if (alike := similarity(values != 0)) < LEAST_SIMILARITY:
+        yield (
+            f"Low site similarity: samples share {alike:.0%} of their taxa (Jaccard), and Berry "
+            f"and Widder advise {LEAST_SIMILARITY:.0%}. Raise --min-prevalence."
+        )
+    shares = values if choices.scale == "absolute" else values / values.sum(axis=1, keepdims=True)
+    if (side := _habitats(shares, groups)) is not None:
+        one, other = (samples[int(n)] for n in (side.argmax(), side.argmin()))
+        yield (
+            f"Signs of mixed habitats: the samples fall into two sets, of {side.sum()} (like "
+            f"{one}) and {(~side).sum()} (like {other}). Taxa that only share a habitat get edges. "
+            "Test within each, with --metadata and --group."
+        )
+    if choices.scale != "absolute" and name in _OF_ABUNDANCES:
+        yield (
+            f"{name} takes no account of a sample's total, so on {WORDS[choices.scale]} it makes "
+            f"false edges. {USUAL[choices.scale]} does."
+        )
+    elif choices.scale != "absolute" and name in _OF_LOGS and (values == 0).mean() > 0.2:
+        yield (
+            f"{(values == 0).mean():.0%} of the values are 0, which {name} takes for small "
+            "amounts. Taxa that are often 0 then get false edges with each other."
+        )
+
+
+def _habitats(values: Floats, groups: Sequence[Indices]) -> Flags | None:
+    """Which side each sample is on, if the main axis of variation is strong and has a gap."""
+    centred = np.zeros(values.shape)
+    for group in groups:
+        own = ranks(values[group].T).T / len(group)
+        centred[group] = own - own.mean(axis=0)
+    spread = np.linalg.norm(centred, axis=0)
+    centred = centred[:, spread > 1e-9] / spread[spread > 1e-9]
+    samples, taxa = centred.shape
+    if samples < 8 or taxa < 4:
+        return None
+    axis, (strength,), _ = svds(centred, 1, v0=np.linspace(1, 2, min(samples, taxa)))
+    if strength**2 < 1.5 * (1 + (taxa / samples) ** 0.5) ** 2:  # What chance alone would give.
+        return None
+    ordered, left = np.sort(axis[:, 0]), np.arange(1, samples)
+    between = ordered.cumsum()[:-1] ** 2 * samples / (left * (samples - left))
+    cut = between.argmax()
+    if between[cut] < _APART or min(cut + 1, samples - cut - 1) < 3:
+        return None
+    return np.asarray(axis[:, 0] > ordered[cut])
+
+
+def why_so_few(found: Networks, choices: Choices, samples: int, fewest: int) -> Iterator[str]:
+    p, settings = found.p_value[~np.isnan(found.p_value)], choices.settings
+    if undecided := int(found.undecided.sum()):
+        yield (
+            f"{undecided:,} pairs were undecided at the cap on permutations, and got no edge. "
+            "Raise --max-permutations, or use --test analytic if the estimator has it."
+        )
+    if found.edge.any():
+        return
+    if choices.taxa.sum() < fewest:
+        yield (
+            f"No edges, because only {choices.taxa.sum()} taxa vary and are common enough to test, "
+            f"and {choices.estimator.name} needs {fewest}. Lower --min-prevalence."
+        )
+    elif p.size:
+        few = f" {samples} samples are too few for most to do so." * (samples < ENOUGH_SAMPLES)
+        yield (
+            f"No edges: the smallest p-value, {p.min():.2g}, is {np.nanmin(found.q_value):.2g} "
+            f"once corrected, and an edge must reach {settings.level:g}.{few}"
+        )
+    else:
+        yield f"No edges: {choices.estimator.name} selected none from these {samples} samples."

@@ -1,0 +1,237 @@
+"""`sweep.infer`: a network from a user's own table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from dask.system import CPU_COUNT
+
+from sweep.arrays import Indices
+from sweep.catalog.estimators import record
+from sweep.ecology.streams import stream
+from sweep.errors import InputError
+from sweep.inference import networks
+from sweep.inference.spread import Report, spreading
+from sweep.pipeline.threads import one_blas_thread
+from sweep.study.files import PathLike, path_text
+from sweep.study.settings import MAX_SPECIES
+from sweep.survey.checks import cautions, why_so_few
+from sweep.survey.choices import FEWEST_SAMPLES, WORDS, Choices, choose
+from sweep.tables.files import read_table
+from sweep.tables.table import Table
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+@dataclass(frozen=True)
+class Inferred:
+    table: Table
+    choices: Choices
+    seed: int
+    groups: Mapping[str, int]  # The samples in each that was used.
+    found: networks.Networks  # Of the taxa tested.
+    notes: Sequence[str]
+    cautions: Sequence[str]
+
+    @property
+    def taxa(self) -> list[str]:
+        return [
+            name
+            for name, is_kept in zip(self.table.taxa, self.choices.taxa, strict=True)
+            if is_kept
+        ]
+
+    @property
+    def is_directed(self) -> bool:
+        return record(self.choices.estimator).directed
+
+    def edges(self) -> pd.DataFrame:
+        """The best supported first. If they are directed, the source acts on the target."""
+        edge, names = self.found.edge[0], np.array(self.taxa, object)
+        target, source = np.nonzero(edge if self.is_directed else np.tril(edge))
+        columns = {"source": names[source], "target": names[target]}
+        columns |= {name: values[target, source] for name, values in self._matrices().items()}
+        order = np.argsort(-self.found.evidence[0][target, source], kind="stable")
+        table = pd.DataFrame(columns).iloc[order].reset_index(drop=True)
+        return table.rename(columns={"edge": "sign"})
+
+    def _matrices(self) -> dict[str, Any]:
+        parts = {
+            name: getattr(self.found, name)
+            for name in ("association", "p_value", "q_value", "edge")
+        }
+        if self.found.stability is not None and np.isfinite(self.found.stability).any():
+            parts["stability"] = self.found.stability
+        return {name: values[0] for name, values in parts.items()}
+
+    def summary(self) -> dict[str, Any]:
+        """As strict JSON. The first counts are of the table as it was read."""
+        table, choices, estimator = self.table, self.choices, record(self.choices.estimator)
+        total, edge = float(table.values.sum()), self.found.edge
+        return {
+            "format": table.format,
+            "samples": len(table.samples),
+            "taxa": len(table.taxa),
+            "total": int(total) if choices.scale == "counts" else total,
+            "values": WORDS[choices.scale],
+            "samples_used": sum(self.groups.values()),
+            "taxa_tested": int(choices.taxa.sum()),
+            "groups": dict(self.groups) if "" not in self.groups else {},
+            "estimator": choices.estimator.name,
+            "options": dict(choices.estimator.options),
+            **vars(choices.settings),
+            "test": estimator.test(choices.settings.test) if estimator.tests else "its own",
+            "seed": self.seed,
+            "edges": int(np.count_nonzero(edge if self.is_directed else np.tril(edge))),
+            "undecided": int(self.found.undecided.sum()),
+            "notes": list(self.notes),
+            "warnings": list(self.cautions),
+        }
+
+    def dataset(self) -> "xr.Dataset":
+        import xarray as xr
+
+        dims = ("species", "partner")
+        labels = dict.fromkeys(dims, np.array(self.taxa, object))
+        result = xr.Dataset({name: (dims, part) for name, part in self._matrices().items()}, labels)
+        if len(self.table.taxa) <= MAX_SPECIES:
+            everyone = dict.fromkeys(dims, np.array(self.table.taxa, object))
+            result = result.reindex(everyone, fill_value={"edge": np.int8(0)})
+        plain = {k: v for k, v in self.summary().items() if not isinstance(v, dict | None)}
+        return result.assign_attrs(plain)
+
+
+def infer_table(
+    table: Table,
+    choices: Choices,
+    seed: int = 0,
+    groups: Sequence[str] | None = None,
+    workers: int | None = None,
+    report: Report = lambda *_: None,
+) -> Inferred:
+    for name, value, least in (
+        ("seed", seed, 0),
+        ("workers", 1 if workers is None else workers, 1),
+    ):
+        if not isinstance(value, int | np.integer) or value < least:
+            raise InputError(f"{name} = {value!r} must be a whole number, of {least} or more")
+    notes = [*table.notes, *_left_out(table, choices)]
+    members, small = _members(
+        np.array(groups or [""] * len(table.samples))[choices.samples], choices
+    )
+    if small:
+        notes.append(f"Groups with too few samples are left out: {', '.join(small[:10])}.")
+    values = table.values[np.ix_(choices.samples, choices.taxa)]
+    settings = replace(choices.settings, min_prevalence=0)  # That has been applied.
+    with one_blas_thread(), spreading(workers or CPU_COUNT, report):
+        generator = stream(int(seed), 0, 0, "a survey")
+        found = networks.infer_within(
+            values, [*members.values()], choices.estimator, settings, generator, choices.scale
+        )
+        samples = [
+            name for name, is_used in zip(table.samples, choices.samples, strict=True) if is_used
+        ]
+        used, fewest = sum(map(len, members.values())), record(choices.estimator).fewest_species
+        warnings = [*cautions(values, samples, [*members.values()], choices)]
+    warnings += why_so_few(found, choices, used, fewest)
+    sizes = {name: len(some) for name, some in members.items()}
+    return Inferred(table, choices, int(seed), sizes, found, notes, warnings)
+
+
+def _left_out(table: Table, choices: Choices) -> list[str]:
+    notes = []
+    if (empty := np.flatnonzero(~choices.samples)).size:
+        names = ", ".join(table.samples[n] for n in empty[:5]) + ", ..." * (len(empty) > 5)
+        notes.append(
+            f"{len(empty)} sample(s) have none of the taxa tested, and are left out: {names}."
+        )
+    if rare := int((~choices.taxa).sum()):
+        notes.append(
+            f"{rare:,} taxa are left out, as constant, seen only once, or in under "
+            f"{choices.settings.min_prevalence:.0%} of the samples."
+        )
+    return notes
+
+
+def _members(groups: np.ndarray, choices: Choices) -> tuple[dict[str, Indices], list[str]]:
+    """The samples of each group that is large enough, and the names of the others."""
+    fewest = FEWEST_SAMPLES
+    if record(choices.estimator).needs_more_hosts_than_species:
+        fewest = max(fewest, int(choices.taxa.sum()) + 1)
+    members = {str(name): np.flatnonzero(groups == name) for name in dict.fromkeys(groups)}
+    small = [name for name in members if len(members[name]) < fewest]
+    if len(small) == len(members):
+        what = "No group has" if len(members) > 1 else "The table does not have"
+        raise InputError(
+            f"{what} the {fewest} usable samples that {choices.estimator.name} needs; use a "
+            "coarser --group, or another estimator"
+        )
+    return {name: some for name, some in members.items() if name not in small}, small
+
+
+def infer(
+    table: "pd.DataFrame | PathLike",
+    estimator: Any = None,
+    *,
+    seed: int = 0,
+    scale: str | None = None,
+    groups: "pd.Series | Mapping[Any, Any] | None" = None,
+    samples_in: str | None = None,
+    rank: str | None = None,
+    sheet: str | None = None,
+    workers: int | None = None,
+    **settings: Any,
+) -> "xr.Dataset":
+    """A network from a DataFrame with samples in rows, or from a file.
+
+    `estimator` is a name, a dict with its options, or your own function; by default, one that suits
+    the table. `settings` are those of [inference], like `level` and `min_prevalence`. `groups` maps
+    samples' names to the groups to test within. The attributes say what was read and chosen, and
+    `warnings` has Berry and Widder's checks.
+    """
+    if samples_in not in (None, "rows", "columns"):
+        raise InputError(f'samples_in = {samples_in!r} must be "rows" or "columns"')
+    if isinstance(table, pd.DataFrame):
+        frame = table.T if samples_in == "columns" else table
+        own = _from_frame(frame)
+    else:
+        own = read_table(Path(path_text(table, "table")), samples_in, rank, sheet)
+    choices = choose(own, estimator, scale, settings)
+    result = infer_table(own, choices, seed, _joined(groups, own.samples), workers).dataset()
+    if (
+        isinstance(table, pd.DataFrame) and len(own.taxa) <= MAX_SPECIES
+    ):  # Its labels, as they were.
+        return result.assign_coords(dict.fromkeys(("species", "partner"), frame.columns.to_numpy()))
+    return result
+
+
+def _from_frame(frame: pd.DataFrame) -> Table:
+    numbers = frame.apply(pd.to_numeric, errors="coerce")
+    if (is_text := (numbers.isna() & frame.notna()).to_numpy()).any():
+        row, column = np.argwhere(is_text)[0]
+        raise InputError(
+            f"The DataFrame has {frame.iat[row, column]!r} in row {frame.index[row]!r}, column "
+            f"{frame.columns[column]!r}; it must hold only numbers, with the samples' names as its "
+            "index"
+        )
+    samples, taxa = ([*map(str, labels)] for labels in (frame.index, frame.columns))
+    if pd.api.types.is_integer_dtype(frame.index) and not frame.index.is_unique:
+        samples = [*map(str, range(len(frame)))]  # As pd.concat leaves them. They are no names.
+    return Table(
+        "The DataFrame", "DataFrame", samples, taxa, numbers.to_numpy(float, na_value=np.nan)
+    )
+
+
+def _joined(groups: Any, samples: Sequence[str]) -> list[str] | None:
+    if groups is None:
+        return None
+    if not hasattr(groups, "items"):
+        raise InputError("groups must be a Series or a dict, by the samples' names")
+    known = {str(name): str(group) for name, group in groups.items() if not pd.isna(group)}
+    if absent := [name for name in samples if name not in known]:
+        raise InputError(f"groups has no group for {len(absent)} sample(s), such as {absent[0]!r}")
+    return [known[name] for name in samples]
