@@ -31,7 +31,11 @@ def test_the_example_studies_load(write):
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_the_python_examples_run():
     names = {}
-    for code in examples("docs/python.md", "python") + examples("docs/store.md", "python"):
+    for code in (
+        examples("docs/python.md", "python")
+        + examples("docs/store.md", "python")
+        + examples("docs/surveys.md", "python")
+    ):
         exec(code, names)
     assert names["x"].shape == (2, 300, 10)
     assert names["path"].shape == (200, 300, 10)

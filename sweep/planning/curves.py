@@ -68,7 +68,7 @@ class Curve:
             and precision[-1] < precision[-2] < precision[-3]
         )
         # One step beyond, so that the interval has an upper end.
-        return bool(is_past or (self.needed or math.inf) * 1.5 <= self.hosts[-1])
+        return bool(is_past or (self.needed or math.inf) * 1.5 <= self.hosts.max(initial=0))
 
     def next_hosts(self) -> int | None:
         """A number that would narrow down the answer, if any would."""

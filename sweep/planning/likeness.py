@@ -71,14 +71,18 @@ def fit(table: Table, choices: Choices, extends: str | None) -> Likeness:
     fixed = _SHARED | {"community.species": len(taxa)} | _measurement(values, choices.scale, notes)
 
     goal = _traits(values, choices.scale)
-    occupancy, level, spread = goal
+    (occupancy, level, spread), evenness, stretch = goal, _evenness(values), 1.0
     for step in range(_ROUNDS):
         fitted = _fitted(occupancy, level, spread)
         tables = _simulated(fixed | fitted | _assuming(*_MIDDLE), _HOSTS, step)
         shares, levels, scatter = _traits(np.vstack(tables), choices.scale)
         pace = 1 if step < _ROUNDS // 2 else 0.4  # Small steps at the end average out the noise.
         occupancy = (occupancy * (goal[0] / np.maximum(shares, 1e-3)) ** pace).clip(1e-4, 1)
-        level = level + pace * np.nan_to_num(goal[1] - levels).clip(-1, 1)
+        # One spread for all taxa can leave samples too even. Then the levels move further apart.
+        excess = (_evenness(np.vstack(tables)) - evenness) / max(1 - evenness, 0.05)
+        stretch = min(max(stretch + 0.5 * pace * excess * (step > 1), 0.5), 2)
+        wanted = goal[1] + (stretch - 1) * (goal[1] - np.average(goal[1], weights=goal[0]))
+        level = level + pace * np.nan_to_num(wanted - levels).clip(-1, 1)
         spread = math.sqrt(min(max(spread**2 + pace * (goal[2] ** 2 - scatter**2), 0), 16))
 
     settings: dict[str, Any] = (
@@ -104,7 +108,7 @@ def _measurement(values: Floats, scale: str, notes: list[str]) -> dict[str, Any]
         notes.append("Fractions have no depth, so each sample's smallest is taken for one read.")
     logs = np.log(depth.clip(1, MAX_READS))
     reads: Any = {"lognormal": [_short(logs.mean()), _short(logs.std())]}
-    reads["limits"] = [math.floor(math.exp(logs.min())), math.ceil(math.exp(logs.max()))]
+    reads["limits"] = [math.floor(math.exp(logs.min()) / 3), math.ceil(3 * math.exp(logs.max()))]
     is_even = logs.std() < 0.01
     return {
         "measurement.scale": "counts",
@@ -148,14 +152,17 @@ def _traits(values: Floats, scale: str) -> tuple[Floats, Floats, float]:
     return counts / len(values), np.asarray((levels - centre).filled(np.nan)), spread
 
 
+def _evenness(values: Floats) -> float:
+    entropy = special.entr(values / values.sum(axis=1, keepdims=True)).sum(axis=1)
+    return float(np.mean(entropy / np.log(np.maximum(np.count_nonzero(values, axis=1), 2))))
+
+
 def _features(values: Floats, scale: str) -> dict[str, float]:
     present = values > 0
-    richness, shares = present.sum(axis=1), values / values.sum(axis=1, keepdims=True)
-    evenness = special.entr(shares).sum(axis=1) / np.log(np.maximum(richness, 2))
-    found = {"Taxa seen": present.any(axis=0).sum(), "Taxa in a sample": richness.mean()}
+    found = {"Taxa seen": present.any(axis=0).sum(), "Taxa in a sample": present.sum(axis=1).mean()}
     found |= {
         "Similarity of samples (Jaccard)": similarity(present),
-        "Evenness (Pielou)": evenness.mean(),
+        "Evenness (Pielou)": _evenness(values),
     }
     found["Spread of a taxon's log level"] = _traits(values, scale)[2]
     if scale == "counts":

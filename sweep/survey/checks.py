@@ -103,5 +103,10 @@ def why_so_few(found: Networks, choices: Choices, samples: int, fewest: int) -> 
             f"No edges: the smallest p-value, {p.min():.2g}, is {np.nanmin(found.q_value):.2g} "
             f"once corrected, and an edge must reach {settings.level:g}.{few}"
         )
+    elif np.isnan(found.association).all():
+        yield (
+            f"No edges: {choices.estimator.name} could test no pair. That happens if every sample "
+            "has the same total, or if no taxon varies within a group."
+        )
     else:
         yield f"No edges: {choices.estimator.name} selected none from these {samples} samples."

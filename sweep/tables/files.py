@@ -104,12 +104,13 @@ def _cells(path: Path, content: bytes, sheet: str | None) -> tuple[Sheet, str]:
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        filled = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
+        sheets = {n: book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names}
+        filled = [name for name in sheets if sheets[name].height]
         if sheet not in filled and (sheet or len(filled) != 1):
             raise InputError(
                 f"{path} has the sheets {filled}; say which is the table, with --sheet"
             )
-        own = book.get_sheet_by_name(sheet or filled[0])
+        own = sheets[sheet or filled[0]]
         require_small(path, own.height, own.width)
         rows = own.to_python(skip_empty_area=False)
     except CalamineError as error:

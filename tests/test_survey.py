@@ -1,0 +1,268 @@
+"""`sweep infer`, and the failures that users of other tools report."""
+
+import json
+import threading
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from browser import Tab
+from playwright.sync_api import expect
+from scipy import stats
+from studies import MARKUP
+from tables import awkward, network
+
+import sweep
+from sweep.catalog.estimators import ESTIMATORS
+from sweep.inference import spread
+from sweep.inference.normalised import _two_sided
+
+
+def survey(seed=1, samples=80, taxa=30, depth=(9, 1), linked=True, unevenness=1):
+    """Counts, with taxa that are often absent. If `linked`, t0 helps t1, and t2 harms t3."""
+    rng = np.random.default_rng(seed)
+    levels = rng.lognormal(0, 1, (samples, taxa))
+    if linked:
+        levels[:, 1] = levels[:, 0] * rng.lognormal(0, 0.3, samples)
+        levels[:, 3] = rng.lognormal(0, 0.3, samples) / levels[:, 2]
+    levels[:, 4:] *= rng.lognormal(0, unevenness, taxa - 4)
+    levels[:, 4:] *= rng.random((samples, taxa - 4)) < rng.uniform(0.3, 1, taxa - 4)
+    reads = rng.lognormal(*depth, samples).astype(int) + 50
+    counts = rng.multinomial(reads, levels / levels.sum(axis=1, keepdims=True))
+    return pd.DataFrame(counts, [f"s{n}" for n in range(samples)], [f"t{n}" for n in range(taxa)])
+
+
+def edges(result):
+    signs = result.edge.to_pandas().stack()
+    return {pair: sign for pair, sign in signs[signs != 0].items() if pair[0] < pair[1]}
+
+
+TRUE = {("t0", "t1"): 1, ("t2", "t3"): -1}
+
+
+def test_the_command_says_what_it_read_and_chose_and_writes_each_format(command, browser):
+    frame = survey().rename(columns={"t0": "=cmd()", "t2": MARKUP})
+    frame.insert(0, "never", 0)
+    frame.loc["empty"] = 0
+    frame.T.to_csv("t.tsv.gz", sep="\t", index_label="#OTU ID")
+    done = command("infer", "t.tsv.gz", "--out", "out/edges.csv", "--json")
+    found = json.loads(done.stdout)
+    assert [found[key] for key in ("samples", "taxa", "total")] == [81, 31, frame.to_numpy().sum()]
+    assert (found["edges"], found["samples_used"], found["taxa_tested"]) == (2, 80, 30)
+    for words in (
+        "81 samples and 31 taxa, as counts",
+        "normalised-spearman",
+        "at least 10%",
+        "empty",
+    ):
+        assert words in done.stderr
+    table = pd.read_csv("out/edges.csv").sort_values("association")
+    assert list(table)[:5] == ["source", "target", "association", "p_value", "q_value"]
+    assert table[["source", "target"]].to_numpy().tolist() == [[MARKUP, "t3"], ["'=cmd()", "t1"]]
+    assert ((table.p_value > 0) & (table.p_value < table.q_value)).all()
+
+    command("infer", "t.tsv.gz", "--out", "net.graphml")
+    graph = nx.read_graphml("net.graphml")
+    assert (len(graph), graph.is_directed()) == (30, False)
+    assert graph.edges[MARKUP, "t3"]["association"] == pytest.approx(table.association.iloc[0])
+
+    command("infer", "t.tsv.gz", "--out", "net.html")
+    tab = Tab(browser, Path("net.html").resolve().as_uri())
+    tab.context.set_offline(True)
+    tab.page.goto(tab.home)
+    expect(tab.page.locator("canvas").first).to_be_visible()
+    expect(tab.page.locator("table")).to_contain_text(MARKUP)
+    assert (len(tab.plotted("segments")), tab.faults) == (2, [])
+    assert (
+        "one of the files to read"
+        in command("infer", "out/edges.csv", "--out", "out/edges.csv", status=2).stderr
+    )
+
+
+def test_a_directed_edge_goes_from_the_species_that_acts(command):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        rng.uniform(1, 2, (60, 5)) * (rng.random((60, 5)) < 0.7), columns=[*"abcde"]
+    )
+    frame["a"] = (frame.a > 0) * (5 - 0.8 * frame.d)
+    frame.to_csv("t.csv", index_label="sample")
+    command(
+        "infer", "t.csv", "--estimator", "steady-state", "--option", "rounds=1", "--out", "e.csv"
+    )
+    assert pd.read_csv("e.csv").iloc[0, :3].tolist() == ["d", "a", pytest.approx(-0.8)]
+
+
+def test_it_gives_what_a_sweep_does(run):
+    results = run("networks = 1").isel(scenario=0, network=0, time=0, estimator=0)
+    ours = sweep.infer(results.abundance.to_pandas(), "partial-pearson")
+    for name in ("association", "p_value", "edge"):
+        np.testing.assert_allclose(ours[name], results[name], rtol=1e-9)
+    assert ours.species.values.tolist() == [*range(10)]
+
+
+@pytest.mark.parametrize("name", [name for name in ESTIMATORS if name != "jaccard"])
+def test_each_estimator_repeats_on_any_cores_and_keeps_names_in_place(name):
+    frame = survey(taxa=45, samples=60, depth=(9, 0.1), unevenness=0.2)
+    frame.insert(1, "constant", 5)
+    frame.insert(0, "once", [7] + [0] * 59)
+    frame.insert(0, "with it", [3] + [0] * 59)
+    options = {"scale": "absolute" if name == "partial-pearson" else None, "min_prevalence": 0}
+    options["max_permutations"] = 1000
+    one, three = (sweep.infer(frame, name, workers=n, **options) for n in (1, 3))
+    assert one.identical(three)
+    assert one.species.values.tolist() == list(frame)
+    assert one.association.sel(species=["constant", "once", "with it"]).isnull().all()
+    assert not one.edge.sel(species=["constant", "once", "with it"]).any()
+    assert one.association.sel(species="t1").idxmax() == "t0"
+    assert not (one.p_value == 0).any()
+
+
+def test_the_limit_on_cores_is_kept():
+    names = set()
+
+    @sweep.estimator("threads", "1")
+    def threads(table):
+        names.update(spread.each(lambda _: threading.current_thread().name, range(500), ""))
+        return np.eye(table.shape[1])
+
+    sweep.infer(survey(), threads, workers=1)
+    assert len(names) == 1
+
+
+@pytest.mark.parametrize("samples", [4, 6, 11])
+@pytest.mark.parametrize("estimator", [None, "spearman", "sparcc"])
+def test_too_few_samples_give_no_edges_and_the_reason(samples, estimator):
+    result = sweep.infer(survey(samples=samples, linked=False, depth=(9, 0)), estimator)
+    assert result.attrs["edges"] == 0
+    assert result.attrs["warnings"][0].startswith(f"Too few samples: with {samples}")
+    assert "No edges: the smallest p-value" in result.attrs["warnings"][-1]
+
+
+@pytest.mark.parametrize("form", ["counts", "fractions"])
+@pytest.mark.parametrize("depth", [(9, 1), (5.5, 1), (7, 0)])
+def test_the_default_holds_its_rate_where_plain_spearman_does_not(form, depth):
+    frames = [survey(seed, 120, 40, depth, linked=False, unevenness=1.5) for seed in range(60)]
+    frames = [f if form == "counts" else f.div(f.sum(axis=1), axis=0) for f in frames]
+    false = sum(sweep.infer(frame).attrs["edges"] > 0 for frame in frames)
+    assert stats.binomtest(false, len(frames), 0.05, "greater").pvalue > 0.001
+    plain = [sweep.infer(frame, "spearman", test="analytic").attrs for frame in frames[:10]]
+    assert sum(one["edges"] > 0 for one in plain) >= 5
+    assert any("makes false edges" in warning for warning in plain[0]["warnings"])
+
+
+def test_its_p_values_are_close_to_those_of_shuffling_and_on_the_safe_side():
+    for seed in range(12):
+        pair = awkward(seed, 60, 2, counts=True)
+        pair[:8, 1] = pair[:8, 0] = np.arange(1, 9)
+        exact = network(pair, "spearman", permutations=400_000)
+        unit = stats.zscore(stats.rankdata(pair.T, axis=1), axis=1) / np.sqrt(60)
+        ours = _two_sided(unit @ unit.T, unit, np.array(59))[0, 1]
+        if exact.p_value[0, 1] > 5e-5:
+            assert 0.6 < ours / exact.p_value[0, 1] < 12
+
+
+@pytest.mark.parametrize(
+    "name", [None, "spearman", "kendall", "sparcc", "partial-spearman", "glasso"]
+)
+def test_pooled_habitats_are_noticed_and_groups_remove_their_edges(name):
+    rng = np.random.default_rng(0)
+    levels = rng.lognormal(0, 0.5, (160, 24))
+    levels[:, 1] = levels[:, 0] * rng.lognormal(0, 0.2, 160)
+    levels[:80, 4:14] *= 8
+    levels[80:, 14:] *= 8
+    counts = rng.multinomial(50_000, levels / levels.sum(axis=1, keepdims=True))
+    frame = pd.DataFrame(counts if name in (None, "sparcc") else levels).add_prefix("t")
+    habitat = pd.Series(["gut"] * 80 + ["skin"] * 80).sample(frac=1, random_state=0)
+    pooled, within = sweep.infer(frame, name), sweep.infer(frame, name, groups=habitat)
+    assert "two sets, of 80" in " ".join(pooled.attrs["warnings"])
+    assert within.attrs["warnings"] == []
+    assert edges(within)["t0", "t1"] == 1
+    assert len(edges(within)) <= 3
+    assert len(edges(pooled)) > 50 or name in ("partial-spearman", "glasso")
+
+
+def test_shuffling_within_groups_gives_scipys_p_value():
+    rng = np.random.default_rng(3)
+    frame = pd.DataFrame(rng.lognormal(size=(8, 2)) + np.repeat([[0], [9]], 4, axis=0))
+    groups = dict(enumerate("aaaabbbb"))
+    ours = sweep.infer(frame, "pearson", groups=groups, permutations=100_000)
+
+    def correlations(part):
+        test = stats.permutation_test(
+            [part[0]],
+            lambda x: stats.pearsonr(x, part[1])[0],
+            permutation_type="pairings",
+            vectorized=False,
+        )
+        return test.statistic, test.null_distribution
+
+    (one, first), (other, second) = correlations(frame[:4]), correlations(frame[4:])
+    assert ours.association[0, 1] == pytest.approx((one + other) / 2)
+    expected = (abs(np.add.outer(first, second)) >= abs(one + other) - 1e-12).mean()
+    assert ours.p_value[0, 1] == pytest.approx(expected, rel=0.03)
+
+
+def test_groups_come_from_a_metadata_file(command):
+    frame = survey()
+    frame.to_csv("t.csv", index_label="sample")
+    sites = pd.Series(["a", "b"] * 39 + ["c", "c"], frame.index, name="site")
+    sites[::-1].to_csv("m.tsv", sep="\t", index_label="ID")
+    done = command("infer", "t.csv", "--metadata", "m.tsv", "--group", "site")
+    for words in (
+        "within 2 group(s): a (39), b (39)",
+        "too few samples are left out: c",
+        "Found 2 edge",
+    ):
+        assert words in done.stdout
+
+
+def test_the_filter_rises_until_samples_are_alike():
+    rng = np.random.default_rng(0)
+    chances = np.r_[np.full(300, 0.13), np.full(10, 0.8)]
+    frame = pd.DataFrame((rng.random((200, 310)) < chances) * rng.integers(1, 99, (200, 310)))
+    assert 0.1 < sweep.infer(frame).attrs["min_prevalence"] <= 0.2
+    assert sweep.infer(frame).attrs["warnings"][0].startswith("No edges")
+    assert (
+        sweep.infer(frame, min_prevalence=0.1)
+        .attrs["warnings"][0]
+        .startswith("Low site similarity")
+    )
+
+
+def test_the_default_finds_true_edges_and_holds_its_rate_beside_them():
+    found = [edges(sweep.infer(survey(seed))) for seed in range(100)]
+    assert all(TRUE.items() <= one.items() for one in found)
+    shares = [1 - len(TRUE) / len(one) for one in found]
+    assert np.mean(shares) < 0.05 + 2 * stats.sem(shares)
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda f: np.log(f + 0.5), {}, "of taxon 't.+' in sample 's0' is negative"),
+        (
+            lambda f: f.div(f.sum(axis=1), axis=0),
+            {"estimator": "sparcc"},
+            "needs counts, but .* fractions",
+        ),
+        (lambda f: f / 7, {"scale": "counts"}, "is not whole"),
+        (lambda f: f.assign(site="gut"), {}, "has 'gut' in row 's0', column 'site'"),
+        (lambda f: f.where(f.t5 > 0), {}, "is missing or infinite"),
+        (lambda f: f[:2], {}, "must have from 3 to 100,000"),
+        (lambda f: f[:20], {"estimator": "partial-spearman"}, "needs more samples than taxa"),
+        (lambda f: f, {"levle": 0.1}, "did you mean level"),
+        (lambda f: f, {"level": 5}, "level = 5 must be a number"),
+        (lambda f: f, {"estimator": "kendall", "test": "analytic"}, "has no analytic test"),
+        (lambda f: f, {"groups": {"s0": "a"}}, "has no group for 79"),
+        (
+            lambda f: pd.DataFrame(np.eye(4, 6000) + 1.5 * np.arange(1, 5)[:, None]),
+            {},
+            "limits are 5,000",
+        ),
+    ],
+)
+def test_what_cannot_be_done_is_named(change, options, message):
+    with pytest.raises(sweep.InputError, match=message):
+        sweep.infer(change(survey()), **options)
