@@ -148,7 +148,7 @@ def test_the_regression_gives_least_squares_t_statistics():
     x, weight = rng.normal(size=(30, 50)), rng.uniform(0.5, 2, 50)
     x[4] += x[9]
     y = 3 + x[4] - 2 * x[9] + x[20] + 0.3 * rng.normal(size=50)
-    chosen, (slope, t, freedom) = regress(y, x, weight, 0.0)
+    chosen, (slope, t, freedom) = regress(y, x, weight, 0.0, 30)
     assert sorted(chosen) == [4, 9, 20]
     for partner in (4, 9, 11):
         terms = [partner, *({4, 9, 20} - {partner})]
@@ -160,11 +160,11 @@ def test_the_regression_gives_least_squares_t_statistics():
         assert ours == pytest.approx((beta[0], beta[0] / spread, left))
 
 
-@pytest.mark.parametrize("scale", ["absolute", "relative"])
-def test_steady_state_gives_back_the_strengths_of_exact_equilibria(scale):
-    rng, size = np.random.default_rng(0), 30
+@pytest.mark.parametrize(("scale", "size"), [("absolute", 30), ("relative", 30), ("absolute", 400)])
+def test_steady_state_gives_back_the_strengths_of_exact_equilibria(scale, size):
+    rng = np.random.default_rng(0)
     strength = rng.uniform(0.1, 0.3, (size, size)) * rng.choice([-1, 1], (size, size))
-    strength *= (rng.random((size, size)) < 0.04) & ~np.eye(size, dtype=bool)
+    strength *= (rng.random((size, size)) < 1.2 / size) & ~np.eye(size, dtype=bool)
     capacity, table = rng.uniform(50, 100, size), np.zeros((120, size))
     for host in table:
         some = rng.random(size) < 0.7

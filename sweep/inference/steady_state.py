@@ -13,7 +13,7 @@ from scipy import special
 from sweep.arrays import Flags, Floats, Indices
 from sweep.inference.compositions import sizes
 from sweep.inference.spread import each
-from sweep.inference.stepwise import regress
+from sweep.inference.stepwise import Partners
 
 FEWEST_HOSTS, _MANY_HOSTS = 6, 30  # With a species: for its regression, and to know its noise.
 _RESOLUTION = 1e-6  # Of float32 abundances, with a margin. A smaller residual is no evidence.
@@ -38,7 +38,7 @@ def steady_state(table: Floats, scale: str, rounds: int) -> dict[str, Floats]:
     doubt = 0.0 if scale == "absolute" else _FIRST_DOUBT
     common = [i for i in range(size) if np.count_nonzero(profiles[i]) >= FEWEST_HOSTS]
     for left in range(0 if scale == "absolute" else rounds, -1, -1):
-        fit = partial(_fit, profiles * units, units if scale == "counts" else None, doubt)
+        fit = partial(_fit, Partners(profiles * units), units if scale == "counts" else None, doubt)
         fits = dict(zip(common, each(fit, common, "Regressions"), strict=True))
         if left:
             corrections = _corrections(profiles, fits)
@@ -48,8 +48,7 @@ def steady_state(table: Floats, scale: str, rounds: int) -> dict[str, Floats]:
 
     statistics = np.full((4, size, size), np.nan)
     for i, own in fits.items():
-        is_chosen = np.isin(np.arange(size - 1), own.chosen)
-        statistics[:, i, np.arange(size) != i] = *own.statistics, is_chosen
+        statistics[:, i] = *own.statistics, np.isin(np.arange(size), own.chosen)
     slope, t, freedom, is_chosen = statistics
     # A partner that the model left out is tested, and counts in the correction, but gets no edge.
     p = np.where(is_chosen == 0, 1 + 0 * t, 2 * special.stdtr(freedom, -abs(t)))
@@ -77,32 +76,34 @@ def _exclusions(profiles: Floats) -> tuple[Flags, Floats, Floats]:
 
 
 def _fit(
-    profiles: Floats,
+    partners: Partners,
     reads: Floats | None,
     doubt: float,
     species: int,
     usual: float = 0.0,
 ) -> _Fit:
     """`doubt` is the relative error of the hosts' totals. No fit counts as better than `usual`."""
-    present = profiles[species] > 0
-    y = profiles[species, present]
-    x = np.ascontiguousarray(np.delete(profiles[:, present], species, axis=0))
+    present = partners.profiles[species] > 0
+    y = residual = partners.profiles[species, present]
+    chosen = np.empty(0, np.intp)
     variance = np.ones(len(y)) if reads is None else reads[present] / reads[present].mean()
     # All species share the totals' error, so any would explain it. This floor keeps that to t = 3.
     size, least = np.mean(y**2), (doubt * y.mean() / 3) ** 2 * len(y)
     for _ in range(1 + _REWEIGHTINGS):
-        chosen, statistics = regress(y, x, 1 / variance, least + (_RESOLUTION**2 + usual) * size)
-        slopes = statistics[0, chosen]
-        effects = slopes[:, None] * x[chosen]
+        floor, earlier = least + (_RESOLUTION**2 + usual) * size, chosen
+        chosen, statistics = partners.regress(species, 1 / variance, floor, earlier, residual)
+        slopes, x = statistics[0, chosen], partners.profiles[chosen][:, present]
+        effects = slopes[:, None] * x
         intercept = np.average(y - effects.sum(axis=0), weights=1 / variance)
         expected, squares = intercept + effects.sum(axis=0), (effects**2).sum(axis=0)
         residual, size, before = y - expected, np.mean(y**2 + squares), variance
         shapes = [np.ones(len(y)), expected**2 + squares, squares]
         if reads is not None:
-            shapes.append(reads[present] * (abs(expected) + slopes**2 @ x[chosen]))
+            shapes.append(reads[present] * (abs(expected) + slopes**2 @ x))
         variance = _likeliest(np.array(shapes), residual)
         is_exact = abs(residual).max() ** 2 < _RESOLUTION**2 * size
-        if is_exact or np.allclose(variance, before, rtol=0.05):
+        is_complete = not partners.are_many or {*chosen} == {*earlier}
+        if is_complete and (is_exact or np.allclose(variance, before, rtol=0.05)):
             break
     scatter = np.sum(residual**2 / variance) / (len(y) - len(chosen) - 1) + _RESOLUTION**2 * size
     return _Fit(chosen, statistics, residual, variance * scatter, float(intercept), scatter / size)

@@ -4,17 +4,61 @@ import math
 
 import numpy as np
 
-from sweep.arrays import Floats, Indices
+from sweep.arrays import Flags, Floats, Indices
 from sweep.compiled.kernels import dot, kernel, shared
 
 _PATIENCE = 8  # Steps that the search goes past its best model. Arcs can hide each other.
+_CANDIDATES = 200  # The most partners that one search looks through.
 _EFFORT = 20_000  # Searches, times the square of the hosts.
 _COLLINEAR = 1e-10  # A partner with no more than this share of its variance left adds nothing.
 
 
+class Partners:
+    """All species' (species, host) profiles, as what any one of them can be regressed on."""
+
+    def __init__(self, profiles: Floats) -> None:
+        self.profiles, self.are_many = profiles, len(profiles) > _CANDIDATES
+        self._squares = profiles**2 if self.are_many else profiles
+
+    def regress(
+        self, species: int, weight: Floats, floor: float, earlier: Indices, residual: Floats
+    ) -> tuple[Indices, Floats]:
+        """As `regress`, over the hosts that have the species.
+
+        Of many partners, the search takes only the `earlier` model's and those that best explain
+        its residual (Fan and Lv 2008). The others keep their statistics against that residual.
+        """
+        present, size = self.profiles[species] > 0, len(self.profiles)
+        results, tried = np.full((3, size), np.nan), np.delete(np.arange(size), species)
+        if self.are_many:
+            results = self._against(residual, weight, present, floor)
+            results[:, species] = np.nan
+            promise = np.nan_to_num(abs(results[1]), nan=-1)
+            promise[earlier], promise[species] = np.inf, -2
+            tried = np.sort(np.argsort(-promise, kind="stable")[:_CANDIDATES])
+        x = np.ascontiguousarray(self.profiles[tried][:, present])
+        chosen, results[:, tried] = regress(
+            self.profiles[species, present], x, weight, floor, size - 1
+        )
+        return tried[chosen], results
+
+    def _against(self, residual: Floats, weight: Floats, present: Flags, floor: float) -> Floats:
+        spread_out = np.zeros((2, len(present)))
+        residual = residual - np.average(residual, weights=weight)
+        spread_out[:, present] = weight, weight * residual
+        (total, along), squares = spread_out @ self.profiles.T, self._squares @ spread_out[0]
+        length = squares - total**2 / weight.sum()
+        length[length <= _COLLINEAR * squares] = np.nan
+        variance = max(weight @ residual**2 / (len(residual) - 2), floor)
+        freedom = np.full(len(length), len(residual) - 2.0)
+        return np.array([along / length, along / np.sqrt(length * variance), freedom])
+
+
 @kernel
-def regress(y: Floats, x: Floats, weight: Floats, floor: float) -> tuple[Indices, Floats]:
-    """y on an intercept and a few rows of x[partner, host], chosen by the extended BIC.
+def regress(
+    y: Floats, x: Floats, weight: Floats, floor: float, among: int
+) -> tuple[Indices, Floats]:
+    """y on an intercept and a few rows of x[partner, host], by the extended BIC `among` so many.
 
     Gives those chosen, and three rows over the partners: the coefficient and its t statistic, in
     that model or if added to it; and the degrees of freedom. The residual variance counts as at
@@ -26,7 +70,7 @@ def regress(y: Floats, x: Floats, weight: Floats, floor: float) -> tuple[Indices
         row = y if j == len(x) else x[j]
         table[j] = (row - (row * weight).sum() / weight.sum()) * root
     whole = (table * table).sum(axis=1)
-    price = math.log(len(y)) + 2 * math.log(len(x))
+    price = math.log(len(y)) + 2 * math.log(among)
 
     # With few hosts the best first step often leads astray, and each search is cheap.
     promise = np.array([dot(table[j], table[-1]) ** 2 / (whole[j] + 1e-300) for j in range(len(x))])
