@@ -6,7 +6,7 @@ import math
 import re
 import statistics
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -19,6 +19,7 @@ MAX_BYTES = 2**28
 _SEPARATORS = "\t;, "
 MISSING = {"", "na", "nan", "n/a", "#n/a", "null"}
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _TRUTHS = {"true": 1.0, "false": 0.0}
 
 
@@ -79,7 +80,7 @@ def sheet_of_text(path: Path, content: bytes) -> Sheet:
         lines = io.StringIO(content.decode("utf-8-sig"), None).readlines()
         # The last line is surely data, whatever stands above the header.
         filled = (line.strip() for line in reversed(lines) if line.strip(f"{_SEPARATORS}\n"))
-        last = [re.sub('"[^"]*"', "", line) for line in islice(filled, 9) if line[0] != "#"]
+        last = [re.sub('"[^"]*"', "", line) for line in islice(filled, 9) if line[:2] != "# "]
         separator = next(
             (s for s in _SEPARATORS if 2 * sum(s in x for x in last) > len(last)), "\t"
         )
@@ -112,9 +113,11 @@ def _filled(row: Row) -> int:
 
 def _is_remark(row: Row, below: Row, usual: int) -> bool:
     """It is far shorter than the rows of data, or starts with # and has the header below it."""
-    is_comment = row.cells[0].startswith("#") or _filled(row) == 1 < usual
+    is_title = _filled(row) == 1 < usual and row.cells[0]
+    is_header = re.match(r"#\w", row.cells[0]) and _filled(row) >= max(usual, 2)  # Like #SampleID.
+    is_comment = (row.cells[0].startswith("#") and not is_header) or is_title
     is_short = 2 * _filled(row) < usual
-    return is_short or (is_comment and not any(map(is_number, below.cells[1:])))
+    return is_short or bool(is_comment and not any(map(is_number, below.cells[1:])))
 
 
 def is_number(cell: str) -> bool:
@@ -145,17 +148,24 @@ def _squared(path: Path, header: Row, body: list[Row]) -> Sheet:
 
 def _with_decimals(sheet: Sheet, separator: str) -> Sheet:
     """Whether commas mark decimals. Among whole numbers, 1,234 may be either, and so may 1.234."""
-    for mark in ",." if separator == ";" else ",":
+
+    def marked(mark: str) -> Iterator[tuple[Row, str]]:
         rows = (row for row in sheet.rows if mark in "".join(row.cells[1:]))
-        marked = [(r, c) for r in rows for c in r.cells[1:] if mark in c and is_number(c)]
-        if marked and all(re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell) for _, cell in marked):
-            row, cell = marked[0]
+        return ((r, cell) for r in rows for cell in r.cells[1:] if mark in cell and is_number(cell))
+
+    for mark in ",.":
+        first = list(islice(marked(mark), 5))
+        is_doubtful = mark == "," or separator == ";" or len(first) == 5
+        is_doubtful = is_doubtful and all(_THOUSANDS.fullmatch(cell) for _, cell in marked(mark))
+        # If every number has its three decimals, as in 796.000, they are decimals.
+        bare = (cell.isdigit() for row in sheet.rows for cell in row.cells[1:])
+        if first and is_doubtful and (mark == "," or any(bare)):
             raise sheet.mistake(
-                row,
-                f"{cell!r} may be a decimal or may be in thousands; save the numbers with no "
-                "separator of thousands, and a point for decimals, in a file separated by tabs",
+                first[0][0],
+                f"{first[0][1]!r} may be a decimal or may be in thousands; save the numbers with "
+                "no separator of thousands, or with four decimals",
             )
-        if marked and mark == ",":
+        if first and mark == ",":
             return replace(sheet, decimal_comma=True)
     return sheet
 

@@ -137,7 +137,7 @@ def test_the_command_fits_a_table_and_says_what_to_expect_of_it(command):
         "--like",
         "mine.csv",
         "--max-hosts",
-        "40",
+        "20",
         "--set",
         "networks=4",
         "--workers",
@@ -146,6 +146,7 @@ def test_the_command_fits_a_table_and_says_what_to_expect_of_it(command):
     found = json.loads(command(*line, "--json").stdout)
     assert [one["scenario"] for one in found["results"]][-2:] == ["dense-strong", "no-arcs"]
     assert {one["own"]["hosts"] for one in found["results"]} == {30}
+    assert found["results"][0]["curve"][-1]["hosts"] == 20
     stored = sweep.open("results/like-mine-power.zarr").sel(scenario="no-arcs, hosts.count=30")
     assert found["results"][-1]["own"]["false_edges"] == stored.fp.sel(rule="either").mean()
 

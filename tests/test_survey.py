@@ -52,7 +52,8 @@ def test_the_command_says_what_it_read_and_chose_and_writes_each_format(command,
     assert [found[key] for key in ("samples", "taxa", "total")] == [81, 31, frame.to_numpy().sum()]
     assert (found["edges"], found["samples_used"], found["taxa_tested"]) == (2, 80, 30)
     for words in (
-        "81 samples and 31 taxa, as counts",
+        "81 samples (s0, s1, ...) and 31 taxa",
+        "are counts",
         "normalised-spearman",
         "at least 10%",
         "empty",
@@ -174,8 +175,9 @@ def test_pooled_habitats_are_noticed_and_groups_remove_their_edges(name):
     levels[80:, 14:] *= 8
     counts = rng.multinomial(50_000, levels / levels.sum(axis=1, keepdims=True))
     frame = pd.DataFrame(counts if name in (None, "sparcc") else levels).add_prefix("t")
+    scale = "counts" if name in (None, "sparcc") else "absolute"
     habitat = pd.Series(["gut"] * 80 + ["skin"] * 80).sample(frac=1, random_state=0)
-    pooled, within = sweep.infer(frame, name), sweep.infer(frame, name, groups=habitat)
+    pooled, within = (sweep.infer(frame, name, scale=scale, groups=g) for g in (None, habitat))
     assert "two sets, of 80" in " ".join(pooled.attrs["warnings"])
     assert within.attrs["warnings"] == []
     assert edges(within)["t0", "t1"] == 1
@@ -218,6 +220,16 @@ def test_groups_come_from_a_metadata_file(command):
         assert words in done.stdout
 
 
+def test_rescaled_reads_never_get_a_plain_correlation_unawares():
+    frame = survey(linked=False) * np.random.default_rng(0).uniform(0.5, 2, (80, 1))
+    assert [sweep.infer(frame).attrs[key] for key in ("estimator", "edges")] == [
+        "normalised-spearman",
+        0,
+    ]
+    assert "--scale" in sweep.infer(frame, "spearman").attrs["warnings"][0]
+    assert sweep.infer(frame, scale="absolute").attrs["estimator"] == "spearman"
+
+
 def test_the_filter_rises_until_samples_are_alike():
     rng = np.random.default_rng(0)
     chances = np.r_[np.full(300, 0.13), np.full(10, 0.8)]
@@ -247,6 +259,7 @@ def test_the_default_finds_true_edges_and_holds_its_rate_beside_them():
             {"estimator": "sparcc"},
             "needs counts, but .* fractions",
         ),
+        (lambda f: f + 0.5, {}, "looks like a pseudocount"),
         (lambda f: f / 7, {"scale": "counts"}, "is not whole"),
         (lambda f: f.assign(site="gut"), {}, "has 'gut' in row 's0', column 'site'"),
         (lambda f: f.where(f.t5 > 0), {}, "is missing or infinite"),
@@ -257,7 +270,7 @@ def test_the_default_finds_true_edges_and_holds_its_rate_beside_them():
         (lambda f: f, {"estimator": "kendall", "test": "analytic"}, "has no analytic test"),
         (lambda f: f, {"groups": {"s0": "a"}}, "has no group for 79"),
         (
-            lambda f: pd.DataFrame(np.eye(4, 6000) + 1.5 * np.arange(1, 5)[:, None]),
+            lambda f: pd.DataFrame(np.ones((4, 6000)) * np.arange(4)[:, None]),
             {},
             "limits are 5,000",
         ),

@@ -69,6 +69,8 @@ WAYS = {
     "quoted commas": lambda: FRAME.to_csv(decimal=",", index_label="SAMPLE"),
     "title and gaps": lambda: "My survey,,,\n\n" + CLEAN.replace("\n", ",\n,,,,\n"),
     "totals": lambda: FRAME.assign(Total=1).T.assign(Sum=2).T.to_csv(index_label="sample"),
+    "row numbers": lambda: FRAME.T.reset_index(names="#OTU ID").to_csv(),
+    "classes": lambda: FRAME.T.to_csv(index_label="#OTU").replace("\n", "\n#CLASS,a,b,a\n", 1),
     "no comment": lambda: classic(0),
     "one comment": lambda: classic(1),
     "comments": lambda: "# made\tby\tus\n" + classic(2) + "# the end\n",
@@ -116,6 +118,12 @@ def test_a_first_column_of_digits_is_names_or_data_or_a_question():
         read("mouse,a,b\n7,1,2\n3,4,5", samples_in="rows")
 
 
+def test_a_total_is_left_out_whatever_it_is_called():
+    frame = pd.DataFrame(np.random.default_rng(0).integers(99, size=(5, 6)))
+    table = read(frame.assign(reads=frame.sum(axis=1)).to_csv(index_label="sample"))
+    assert (table.values.sum(), table.notes[0][-6:]) == (frame.sum(axis=None), "reads.")
+
+
 def test_a_metaphlan_profile_gives_one_rank():
     lines = [
         "#mpa_v30",
@@ -140,6 +148,10 @@ def test_a_metaphlan_profile_gives_one_rank():
         "relative",
     )
     assert read("\n".join(lines), rank="genus").values.tolist() == [[60, 40], [30.5, 69.5]]
+    flipped = pd.read_csv("table", sep="\t", skiprows=1, index_col=0).iloc[:, 1:].T
+    assert read(flipped.to_csv().replace("|", ".")).values.sum() == 200
+    unassigned = "taxon,a,b\nk__B,1,2\nk__B;p__X,30,4\nk__B;p__Y,5,6"
+    assert len(read(unassigned).taxa) == 3
     with pytest.raises(sweep.InputError, match="--rank one of kingdom, genus, species, strain"):
         read("\n".join(lines), rank="order")
 
@@ -159,6 +171,8 @@ def test_a_metaphlan_profile_gives_one_rank():
         ("w,0.5,2\ny,3,4\nz,1,1", "starts with a row of numbers"),
         (CLEAN.encode("utf-16"), "is not UTF-8 text"),
         ("", "has no table"),
+        ("otu\ta\tb\n" + "x\t1.234\t5\n" * 5, "'1.234' may be a decimal or may be in thousands"),
+        ("Sample,S1,S2\nBlautia,1,2\nDorea,3,4", "labels do not say"),
         ('{"rows": 3}', "is not a sound BIOM file"),
         (gzip.compress(CLEAN.encode())[:-9], "cannot be read"),
         (qza("data/taxonomy.tsv"), "is no feature table"),
@@ -195,6 +209,12 @@ def test_what_kind_of_values_they_are(values, scale):
 def test_metadata_is_joined_by_name(write):
     text = "n;Body Site;#SampleID\n1;Skin;#3\n2;gut;007\n3;soil;other\n4;Gut;Zoë\n"
     assert read_groups(write(text, "m.csv"), "body site", SAMPLES) == ["gut", "gut", "Skin"]
+    qiime = "#SampleID\tsite\n#q2:types\tcategorical\n007\ta\nZoë\tb\n"
+    assert read_groups(write(qiime, "m.tsv"), "site", SAMPLES[:2]) == ["a", "b"]
+    with pd.ExcelWriter("book.xlsx") as book:
+        FRAME.to_excel(book, sheet_name="table")
+        pd.Series([*"xyx"], SAMPLES, name="site").to_excel(book, sheet_name="samples")
+    assert read_groups(Path("book.xlsx"), "site", SAMPLES) == [*"xyx"]
     for changed, message in [
         (text.replace("Zoë", "Ann"), "lacks 1 of the table's 3 samples, such as 'Zoë'"),
         (text.replace("Skin", "NA"), "line 2: #3 has no body site"),

@@ -20,7 +20,8 @@ from sweep.planning.likeness import fit
 from sweep.planning.search import Answer
 from sweep.study.files import find, shipped
 from sweep.study.study import show_time
-from sweep.survey.choices import choose
+from sweep.survey.checks import mixed_habitats
+from sweep.survey.choices import Choices, choose
 from sweep.tables.table import Table
 
 _SCORES = ("sensitivity", "precision", "false_edges")
@@ -29,7 +30,7 @@ _SCORES = ("sensitivity", "precision", "false_edges")
 def write_like(table: Table, scale: str | None, base: str | None, out: Path) -> dict[str, Any]:
     """Fit a study to the table, write it, and show how alike they are."""
     choices = choose(table, None, scale, {})
-    print(as_read(table, choices.scale), "Fitting a study to it.", sep="\n", file=sys.stderr)
+    print(as_read(table, choices), "Fitting a study to it.", sep="\n", file=sys.stderr)
     if base and find(base) != shipped().get(base):
         base = Path(os.path.relpath(find(base), out.parent)).as_posix()
     likeness = fit(table, choices, base)
@@ -41,20 +42,38 @@ def write_like(table: Table, scale: str | None, base: str | None, out: Path) -> 
     out.write_text(likeness.text, encoding="utf-8")
     gap = float(np.abs(np.diff(likeness.prevalence, axis=0)).mean())
     both = {name: {"real": a, "simulated": b} for name, (a, b) in likeness.comparison.items()}
-    return {"study": str(out), "comparison": both, "prevalence_error": gap, "notes": likeness.notes}
+    return {
+        "study": str(out),
+        "comparison": both,
+        "prevalence_error": gap,
+        "notes": [*likeness.notes, *_habitats(table, choices)],
+    }
+
+
+def _habitats(table: Table, choices: Choices) -> list[str]:
+    values = table.values[np.ix_(choices.samples, choices.taxa)]
+    samples = [
+        name for name, is_used in zip(table.samples, choices.samples, strict=True) if is_used
+    ]
+    return [
+        f"\nWarning: {caution} The simulations have one habitat, so they say nothing of such false "
+        "edges. For a true forecast, fit each habitat's samples alone."
+        for caution in mixed_habitats(values, samples, [np.arange(len(values))], choices.scale)
+    ]
 
 
 def described(answer: Answer, like: dict[str, Any] | None) -> dict[str, Any]:
     """As strict JSON."""
     results = []
-    for (case, estimator), curve in answer.curves.items():
-        points = list(_points(curve))
+    for (case, estimator), whole in answer.curves.items():
+        points = list(_points(whole))
         own = next((point for point in points if point["hosts"] == answer.own_hosts[case]), None)
         result = {
             "scenario": case,
             "estimator": estimator,
             "has_arcs": case not in answer.without_arcs,
         }
+        curve, points = whole.up_to(answer.most), [p for p in points if p["hosts"] <= answer.most]
         result |= {"hosts": curve.needed, "low": None, "high": None, "too_many": curve.too_many}
         if curve.needed:
             result["low"], result["high"] = curve.interval()
@@ -126,7 +145,9 @@ def print_answer(found: dict[str, Any], as_json: bool) -> None:
         f"{found['precision']:g}:\n"
     )
     verdicts = (
-        (one["scenario"], one["estimator"], _verdict(one)) for one in results if one["has_arcs"]
+        (one["scenario"], one["estimator"], _verdict(one, found["sensitivity"]))
+        for one in results
+        if one["has_arcs"]
     )
     print_columns(verdicts, 3, "  ")
     print(f"\n`sweep explore {found['store']}` plots the curves.")
@@ -149,7 +170,7 @@ def _row(result: dict[str, Any], point: dict[str, Any]) -> list[object]:
     ]
 
 
-def _verdict(result: dict[str, Any]) -> str:
+def _verdict(result: dict[str, Any], target: float) -> str:
     if not any(point["networks"] for point in result["curve"]):
         return "has no results: it does not apply, or no network was found"
     most = result["curve"][-1]["hosts"]
@@ -159,10 +180,11 @@ def _verdict(result: dict[str, Any]) -> str:
             f"; by {result['too_many']} they are missed again" if result["too_many"] else ""
         )
     best = [
-        f"{name} {point[name]:.2f} (at {point['hosts']}, with {other} {point[other]:.2f})"
+        f"{name} {point[name]:.3f} (at {point['hosts']}, with {other} {point[other]:.3f})"
         for name, other in (_SCORES[:2], _SCORES[1::-1])
         if (point := result["ceiling"][name])
     ]
-    return f"no number up to {most} reaches both. " + (
-        f"The ceilings are {' and '.join(best)}" if best else "It finds no edge"
-    )
+    *_, before, last = [0, *(point["sensitivity"] or 0 for point in result["curve"])]
+    rising = "; sensitivity is still rising, so try a larger --max-hosts" * (before < last < target)
+    ceilings = f"The ceilings are {' and '.join(best)}{rising}" if best else "It finds no edge"
+    return f"no number up to {most} reaches both. {ceilings}"

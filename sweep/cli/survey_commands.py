@@ -74,7 +74,7 @@ def infer(
         raise InputError("--metadata goes with --group, and --option with --estimator; give both")
     if out:
         surveys.check_output(out, [table, metadata or table])
-    own = read_table(table, samples_in, rank and rank.lower(), sheet)
+    own = read_table(table, samples_in, rank, sheet)
     groups = read_groups(metadata, group, own.samples) if metadata and group else None
     settings = {"min_prevalence": min_prevalence, "level": level, "correction": correction}
     settings |= {"test": test, "permutations": permutations, "max_permutations": max_permutations}
@@ -137,9 +137,7 @@ def power(
         path = out or Path(f"like-{like.name.partition('.')[0]}.toml")
         if path.suffix != ".toml":
             raise InputError(f"--out {path} is for a study, so it must end in .toml")
-        fitted = write_like(
-            read_table(like, samples_in, rank and rank.lower(), sheet), scale, study, path
-        )
+        fitted = write_like(read_table(like, samples_in, rank, sheet), scale, study, path)
     elif out or samples_in or scale or rank or sheet:
         raise InputError("--out and the options for a table go with --like; add it, or remove them")
     else:

@@ -15,7 +15,7 @@ from sweep.cli.text import print_columns
 from sweep.errors import InputError
 from sweep.inference.spread import Report
 from sweep.store.location import make_folder
-from sweep.survey.choices import WORDS
+from sweep.survey.choices import WORDS, Choices
 from sweep.survey.inference import Inferred
 from sweep.tables.table import Table
 
@@ -31,12 +31,15 @@ def check_output(out: Path, inputs: list[Path]) -> None:
     make_folder(out.parent)
 
 
-def as_read(table: Table, scale: str) -> str:
-    doubt = " (--scale relative says otherwise)" * (table.scale == scale == "absolute")
+def as_read(table: Table, choices: Choices) -> str:
+    kind = "neither counts nor fractions" if choices.is_guess else WORDS[choices.scale]
+    samples, taxa = (
+        f"{len(names):,} {what} ({names[0][:24]}, {names[1][:24]}, ...)"
+        for names, what in ((table.samples, "samples"), (table.taxa, "taxa"))
+    )
     return (
-        f"Read {Path(table.source).name} ({table.format}): {len(table.samples):,} samples and "
-        f"{len(table.taxa):,} taxa, as {WORDS[scale]}{doubt}, with a total of "
-        f"{table.values.sum():,.10g}."
+        f"Read {Path(table.source).name} ({table.format}): {samples} and {taxa}. The values are "
+        f"{kind}, and total {table.values.sum():,.10g}."
     )
 
 
@@ -73,7 +76,7 @@ def _lines(result: Inferred) -> list[str]:
     groups = ", ".join(f"{name} ({count})" for name, count in [*about["groups"].items()][:12])
     found = f"Found {about['edges']:,} edge(s) among {about['taxa_tested']:,} taxa"
     return [
-        as_read(result.table, result.choices.scale),
+        as_read(result.table, result.choices),
         *result.notes,
         f"{how}; prevalence of at least {settings.min_prevalence:.0%}; seed {result.seed}.",
         *[f"Tested within {len(about['groups'])} group(s): {groups}."] * bool(groups),

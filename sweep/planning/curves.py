@@ -22,6 +22,11 @@ class Curve:
     false_edges: Floats
     targets: tuple[float, float]
 
+    def up_to(self, most: int) -> "Curve":
+        kept = self.hosts <= most
+        scores = self.sensitivity[kept], self.precision[kept], self.false_edges[kept]
+        return Curve(self.hosts[kept], *scores, self.targets)
+
     def margin(self, networks: Array | slice = slice(None)) -> Floats:
         """How far the worse of the two means is above its target. With no edges at all, -1."""
         scores = (self.sensitivity, self.precision)

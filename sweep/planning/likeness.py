@@ -65,6 +65,11 @@ def fit(table: Table, choices: Choices, extends: str | None) -> Likeness:
             f"{table.source} has {len(taxa)} taxa in {len(values)} samples, too few to fit; it "
             f"takes {FEWEST_TAXA} and {FEWEST_SAMPLES}"
         )
+    if (tested := choices.taxa.sum()) < FEWEST_TAXA:
+        raise InputError(
+            f"{table.source} has only {tested} taxa that are in enough samples to be tested, too "
+            f"few to fit; it takes {FEWEST_TAXA}"
+        )
     notes = [f"Only the {MOST_TAXA} most prevalent taxa are fitted."] * bool(
         np.count_nonzero(seen) > MOST_TAXA
     )
@@ -159,7 +164,10 @@ def _evenness(values: Floats) -> float:
 
 def _features(values: Floats, scale: str) -> dict[str, float]:
     present = values > 0
-    found = {"Taxa seen": present.any(axis=0).sum(), "Taxa in a sample": present.sum(axis=1).mean()}
+    found = {
+        "Taxa seen, of those fitted": present.any(axis=0).sum(),
+        "Taxa in a sample": present.sum(axis=1).mean(),
+    }
     found |= {
         "Similarity of samples (Jaccard)": similarity(present),
         "Evenness (Pielou)": _evenness(values),

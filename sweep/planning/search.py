@@ -30,6 +30,7 @@ FEWEST_HOSTS, _HOSTS = 5, "hosts.count"
 class Answer:
     location: Location
     time: float
+    most: int  # The answer is among no more hosts than this.
     own_hosts: Mapping[str, int]  # By scenario: the number that the study itself has.
     curves: Mapping[tuple[str, str], Curve]  # By scenario and estimator.
     without_arcs: set[str]  # The scenarios in which every edge is false.
@@ -70,8 +71,8 @@ class Search:
                 for (case, _), curve in (
                     pair for pair in curves.items() if pair[0][0] not in empty
                 ):
-                    wanted[case] |= _next(curve, ladder, self._tried[case])
-        return Answer(self._location, self._own.times[-1], own, curves, empty)
+                    wanted[case] |= _next(curve.up_to(most), ladder, self._tried[case])
+        return Answer(self._location, self._own.times[-1], most, own, curves, empty)
 
     def _extend(
         self, wanted: Mapping[str, set[int]], connect: Connect

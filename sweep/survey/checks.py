@@ -41,15 +41,13 @@ def cautions(
             f"Low site similarity: samples share {alike:.0%} of their taxa (Jaccard), and Berry "
             f"and Widder advise {LEAST_SIMILARITY:.0%}. Raise --min-prevalence."
         )
-    shares = values if choices.scale == "absolute" else values / values.sum(axis=1, keepdims=True)
-    if (side := _habitats(shares, groups)) is not None:
-        one, other = (samples[int(n)] for n in (side.argmax(), side.argmin()))
+    yield from mixed_habitats(values, samples, groups, choices.scale)
+    if choices.is_guess and name in (*_OF_ABUNDANCES, "partial-pearson", "steady-state"):
         yield (
-            f"Signs of mixed habitats: the samples fall into two sets, of {side.sum()} (like "
-            f"{one}) and {(~side).sum()} (like {other}). Taxa that only share a habitat get edges. "
-            "Test within each, with --metadata and --group."
+            f"The values are taken for absolute abundances. If they come from reads, {name} may "
+            "make false edges; say which they are, with --scale absolute or relative."
         )
-    if choices.scale != "absolute" and name in _OF_ABUNDANCES:
+    elif choices.scale != "absolute" and name in _OF_ABUNDANCES:
         yield (
             f"{name} takes no account of a sample's total, so on {WORDS[choices.scale]} it makes "
             f"false edges. {USUAL[choices.scale]} does."
@@ -58,6 +56,19 @@ def cautions(
         yield (
             f"{(values == 0).mean():.0%} of the values are 0, which {name} takes for small "
             "amounts. Taxa that are often 0 then get false edges with each other."
+        )
+
+
+def mixed_habitats(
+    values: Floats, samples: Sequence[str], groups: Sequence[Indices], scale: str
+) -> Iterator[str]:
+    shares = values if scale == "absolute" else values / values.sum(axis=1, keepdims=True)
+    if (side := _habitats(shares, groups)) is not None:
+        one, other = (samples[int(n)] for n in (side.argmax(), side.argmin()))
+        yield (
+            f"Signs of mixed habitats: the samples fall into two sets, of {side.sum()} (like "
+            f"{one}) and {(~side).sum()} (like {other}). Taxa that only share a habitat get edges. "
+            "Test within each, with --metadata and --group."
         )
 
 
@@ -93,9 +104,10 @@ def why_so_few(found: Networks, choices: Choices, samples: int, fewest: int) -> 
     if found.edge.any():
         return
     if choices.taxa.sum() < fewest:
+        remedy = "Lower --min-prevalence." if settings.min_prevalence else "It takes more samples."
         yield (
             f"No edges, because only {choices.taxa.sum()} taxa vary and are common enough to test, "
-            f"and {choices.estimator.name} needs {fewest}. Lower --min-prevalence."
+            f"and {choices.estimator.name} needs {fewest}. {remedy}"
         )
     elif p.size:
         few = f" {samples} samples are too few for most to do so." * (samples < ENOUGH_SAMPLES)

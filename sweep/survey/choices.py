@@ -30,6 +30,7 @@ _TAKE_ANY_NUMBER |= {"mutual-information", "glasso", "neighbourhood"}
 @dataclass(frozen=True)
 class Choices:
     scale: str
+    is_guess: bool  # Whether they are absolute only for want of being counts or fractions.
     estimator: Choice
     settings: Inference
     samples: Flags
@@ -38,8 +39,12 @@ class Choices:
 
 def choose(table: Table, estimator: Any, scale: str | None, given: Mapping[str, Any]) -> Choices:
     """`given` are [inference] settings. Whatever is None or left out is chosen."""
-    scale = _scale(table, scale)
-    choice = _parsed("estimator", builtin(estimator or USUAL[scale]), _estimator)
+    is_guess, scale = scale is None and table.scale == "absolute", _scale(table, scale)
+    # Reads that some program has rescaled look like absolute abundances, so those need saying.
+    usual = USUAL["relative" if is_guess else scale]
+    choice = _parsed("estimator", builtin(estimator or usual), _estimator)
+    if not estimator and usual != USUAL["absolute"]:
+        _require_zeros(table)
     if table.values.min() < 0 and not (
         estimator and (choice.name in _TAKE_ANY_NUMBER or choice.plugin)
     ):
@@ -64,7 +69,17 @@ def choose(table: Table, estimator: Any, scale: str | None, given: Mapping[str, 
     if scale != "absolute":  # With none of these taxa, a sample says nothing of their ratios.
         samples = np.asarray(table.values[:, taxa].any(axis=1)) if taxa.any() else samples
     _require_fit(table, choice, scale, settings, int(samples.sum()), int(taxa.sum()))
-    return Choices(scale, choice, settings, samples, taxa)
+    return Choices(scale, is_guess, choice, settings, samples, taxa)
+
+
+def _require_zeros(table: Table) -> None:
+    is_least = table.values == (least := table.values.min())
+    if least > 0 and is_least.sum() > max(20, 0.05 * is_least.size):
+        raise InputError(
+            f"{table.source} has no zeros, but {is_least.mean():.0%} of its values are {least:g}. "
+            "That looks like a pseudocount, which makes rare taxa correlate; give the table "
+            "without it, or name an --estimator"
+        )
 
 
 def _parsed(name: str, given: Any, parser: Any) -> Any:

@@ -21,6 +21,7 @@ from sweep.study.settings import MAX_SPECIES
 from sweep.survey.checks import cautions, why_so_few
 from sweep.survey.choices import FEWEST_SAMPLES, WORDS, Choices, choose
 from sweep.tables.files import read_table
+from sweep.tables.sums import one_rank
 from sweep.tables.table import Table
 
 if TYPE_CHECKING:
@@ -150,10 +151,9 @@ def _left_out(table: Table, choices: Choices) -> list[str]:
             f"{len(empty)} sample(s) have none of the taxa tested, and are left out: {names}."
         )
     if rare := int((~choices.taxa).sum()):
-        notes.append(
-            f"{rare:,} taxa are left out, as constant, seen only once, or in under "
-            f"{choices.settings.min_prevalence:.0%} of the samples."
-        )
+        least = choices.settings.min_prevalence
+        under = f", or in under {least:.0%} of the samples" * bool(least)
+        notes.append(f"{rare:,} taxa are left out, as constant or seen only once{under}.")
     return notes
 
 
@@ -197,13 +197,13 @@ def infer(
         raise InputError(f'samples_in = {samples_in!r} must be "rows" or "columns"')
     if isinstance(table, pd.DataFrame):
         frame = table.T if samples_in == "columns" else table
-        own = _from_frame(frame)
+        own = one_rank(_from_frame(frame), rank)
     else:
         own = read_table(Path(path_text(table, "table")), samples_in, rank, sheet)
     choices = choose(own, estimator, scale, settings)
     result = infer_table(own, choices, seed, _joined(groups, own.samples), workers).dataset()
     if (
-        isinstance(table, pd.DataFrame) and len(own.taxa) <= MAX_SPECIES
+        isinstance(table, pd.DataFrame) and len(own.taxa) == frame.shape[1] <= MAX_SPECIES
     ):  # Its labels, as they were.
         return result.assign_coords(dict.fromkeys(("species", "partner"), frame.columns.to_numpy()))
     return result

@@ -5,12 +5,15 @@ import io
 import json
 import zipfile
 import zlib
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sweep.delimited import MAX_BYTES, Row, Sheet, sheet_of_rows, sheet_of_text
+from sweep.delimited import MAX_BYTES, Row, Sheet, sheet_of_rows, sheet_of_text, simplified
 from sweep.errors import InputError
 from sweep.tables.sheets import from_sheet
+from sweep.tables.sums import one_rank, without_totals
 from sweep.tables.table import Table, require_small
 
 _GZIP, _ZIP, _HDF5, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\x89HDF", b"\xd0\xcf\x11\xe0"
@@ -20,21 +23,33 @@ def read_table(
     path: Path, samples_in: str | None = None, rank: str | None = None, sheet: str | None = None
 ) -> Table:
     content = _content(path)
-    if content.startswith(_ZIP) and (inner := _qiime_table(path, content)):
+    inner = _qiime_table(path, content) if content.startswith(_ZIP) else None
+    if sheet and (inner or not content.startswith((_ZIP, _OLD_EXCEL))):
+        raise InputError(f"{path} is no Excel workbook, so it has no sheet {sheet!r}")
+    if inner:
         table = _biom(path, inner, "QIIME 2 feature table")
     elif content.startswith(_HDF5) or content.lstrip(b"\xef\xbb\xbf \r\n\t").startswith(b"{"):
         table = _biom(path, content, "BIOM")
     else:
-        cells, kind = _cells(path, content, sheet)
-        return from_sheet(cells, kind, samples_in, rank)
-    if rank or sheet:
-        raise InputError(f"{path} is a {table.format} file, with no ranks or sheets to choose from")
-    return table
+        sheets = _sheets(path, content)
+        if sheet not in sheets and (sheet or len(sheets) != 1):
+            raise InputError(
+                f"{path} has the sheets {[*sheets]}; say which is the table, with --sheet"
+            )
+        name = sheet or next(iter(sheets))
+        table = without_totals(
+            from_sheet(sheets[name](), "Excel" if name else "text table", samples_in)
+        )
+    return one_rank(table, rank)
 
 
-def read_cells(path: Path) -> Sheet:
-    """Text or Excel, as it stands."""
-    return _cells(path, _content(path), None)[0]
+def read_cells(path: Path, column: str) -> Sheet:
+    """Text, or the first sheet of a workbook that has this column."""
+    found = Sheet(path, [], [])
+    for read in _sheets(path, _content(path)).values():
+        if (found := read()).column(simplified(column)) is not None:
+            break
+    return found
 
 
 def _content(path: Path) -> bytes:
@@ -94,30 +109,24 @@ def _biom(path: Path, content: bytes, kind: str) -> Table:
     return Table(str(path), kind, samples, taxa, table.matrix_data.T.toarray())
 
 
-def _cells(path: Path, content: bytes, sheet: str | None) -> tuple[Sheet, str]:
+def _sheets(path: Path, content: bytes) -> dict[str, Callable[[], Sheet]]:
+    """Those that are not empty, by name. A text file has one, with no name."""
     if not content.startswith((_ZIP, _OLD_EXCEL)):
-        if sheet:
-            raise InputError(f"{path} is no Excel workbook, so it has no sheet {sheet!r}")
-        return sheet_of_text(path, content), "text table"
+        return {"": partial(sheet_of_text, path, content)}
 
     from python_calamine import CalamineError, CalamineWorkbook
+
+    def read(own: Any) -> Sheet:
+        require_small(path, own.height, own.width)
+        rows = enumerate(own.to_python(skip_empty_area=False), 1)
+        return sheet_of_rows(path, [Row(n, [*map(_text, row)]) for n, row in rows])
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = {n: book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names}
-        filled = [name for name in sheets if sheets[name].height]
-        if sheet not in filled and (sheet or len(filled) != 1):
-            raise InputError(
-                f"{path} has the sheets {filled}; say which is the table, with --sheet"
-            )
-        own = sheets[sheet or filled[0]]
-        require_small(path, own.height, own.width)
-        rows = own.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise _damaged(path, "Excel", error) from None
-    return sheet_of_rows(
-        path, [Row(n, [*map(_text, row)]) for n, row in enumerate(rows, 1)]
-    ), "Excel"
+    return {name: partial(read, own) for name, own in sheets.items() if own.height}
 
 
 def _text(cell: Any) -> str:

@@ -1,6 +1,7 @@
 """Each sample's group, from a table of metadata that is joined on the samples' names."""
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 from pathlib import Path
 
 from sweep.catalog.values import suggest
@@ -10,7 +11,7 @@ from sweep.tables.files import read_cells
 
 
 def read_groups(path: Path, column: str, samples: Sequence[str]) -> list[str]:
-    sheet, finder = read_cells(path), Names(samples)
+    sheet, finder = read_cells(path, column), Names(samples)
     wanted = (
         sheet.header.index(column) if column in sheet.header else sheet.column(simplified(column))
     )
@@ -34,8 +35,12 @@ def read_groups(path: Path, column: str, samples: Sequence[str]) -> list[str]:
             if groups.setdefault(place, group) != group:
                 raise sheet.mistake(row, f"{samples[place]} is here twice, in two groups; keep one")
     if absent := [name for n, name in enumerate(samples) if n not in groups]:
+        spare = [row.cells[names] for row in sheet.rows if finder.find(row.cells[names]) is None]
+        near = "".join(
+            f" (is it {name!r}?)" for name in get_close_matches(absent[0], spare, 1, 0.5)
+        )
         raise InputError(
             f"{path} lacks {len(absent)} of the table's {len(samples)} samples, such as "
-            f"{absent[0]!r}; add them, in a column of the samples' names"
+            f"{absent[0]!r}; add them, or spell them as the table does{near}"
         )
     return [groups[n] for n in range(len(samples))]

@@ -60,7 +60,7 @@ class Table:
         if not totals.size or (self.values == self.values.round()).all():
             return "counts" if self.values.min() >= 0 else "absolute"
         most = totals.max()
-        is_capped = most < 1.011 or (99 < most < 101.1 and np.median(totals) > 80)
+        is_capped = most < 1.15 or (95 < most < 110 and np.median(totals) > 80)  # Some are rounded.
         is_even = np.ptp(totals) < 0.02 * most and np.ptp(self.values, axis=0).max() > 0.05 * most
         return "relative" if self.values.min() >= 0 and (is_capped or is_even) else "absolute"
 
