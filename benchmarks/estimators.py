@@ -70,8 +70,8 @@ def main(store: str, folder: str = "") -> None:
         cells += [outside(Path(folder), method, s)[0] for s in ("absolute", "counts") if folder]
         arguments = method.estimator, timed.settings.inference, np.random.default_rng, "counts"
         run = partial(infer, tables, *arguments)
-        seconds = np.nan if method.objection(timed.settings) else best_seconds({"": run}, 2)[""]
-        cells.append("" if np.isnan(seconds) else f"{seconds / len(tables) * 1e3:.0f}")
+        seconds = best_seconds({"": run}, 2)[""]
+        cells.append(f"{seconds / len(tables) * 1e3:.0f}")
         print(f"| `{method.label}` | {' | '.join(cells)} |", flush=True)
 
     print(f"Largest standard error of F1: {float(strongest.f1_se.max()):.3f}")

@@ -60,6 +60,15 @@ class Sheet:
     def mistake(self, row: Row, what: str) -> InputError:
         return InputError(f"{self.path}, line {row.line}: {what}")
 
+    def without_row_numbers(self) -> "Sheet":
+        """R and pandas write them before a column of names."""
+        if len(self.header) < 3 or self.header[0] or not self.rows:
+            return self
+        if all(row.cells[0].isdigit() and not is_number(row.cells[1]) for row in self.rows):
+            rows = [Row(row.line, row.cells[1:]) for row in self.rows]
+            return replace(self, header=self.header[1:], rows=rows)
+        return self
+
     def column(self, *names: str) -> int | None:
         """The first that has one of these names, in any letter case or punctuation."""
         simple = [simplified(cell) for cell in self.header]
@@ -102,8 +111,9 @@ def sheet_of_rows(path: Path, rows: list[Row]) -> Sheet:
     if not rows:
         return Sheet(path, [], [])
     header, *body = rows
-    # A name may start with # too, but then it has its numbers.
-    body = [r for r in body if r.cells[0][:1] != "#" or any(map(is_number, r.cells[1:]))]
+    # A name may start with # too, but then its row is like the others.
+    is_numeric = any(is_number(cell) for row in body[-9:] for cell in row.cells[1:])
+    body = [row for row in body if not _is_comment(row, usual, is_numeric)]
     return _squared(path, header, body)
 
 
@@ -118,6 +128,12 @@ def _is_remark(row: Row, below: Row, usual: int) -> bool:
     is_comment = (row.cells[0].startswith("#") and not is_header) or is_title
     is_short = 2 * _filled(row) < usual
     return is_short or bool(is_comment and not any(map(is_number, below.cells[1:])))
+
+
+def _is_comment(row: Row, usual: int, is_numeric: bool) -> bool:
+    if not row.cells[0].startswith("#") or any(map(is_number, row.cells[1:])):
+        return False
+    return is_numeric or 2 * _filled(row) <= usual
 
 
 def is_number(cell: str) -> bool:

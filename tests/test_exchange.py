@@ -113,6 +113,8 @@ def test_results_for_another_store_or_with_no_selection_are_refused(run):
     with pytest.raises(sweep.InputError, match="Every file links nearly every pair"):
         add()
     add(threshold=0.2)
+    with pytest.raises(sweep.InputError, match=r"has threshold = 0\.2, and not 0\.3"):
+        add(threshold=0.3)
     results = sweep.open("store.zarr").sel(estimator="scipy")
     assert ((results.edge != 0) == (abs(results.association) > 0.2)).all()
     with pytest.raises(sweep.InputError, match="within the store"):
@@ -143,6 +145,7 @@ def test_the_truth_scores_one_when_read_with_its_directions(run, form):
     "text",
     [
         "source\ttarget\tweight\nE. coli\tDorea\t-0.5\nDorea\t5-7N15\t0.25\n",
+        "from,to,weight,sign\nE. coli,Dorea,0.5,negative\nDorea,5-7N15,0.25,+\n",
         '"","from","to","rho"\n"1","E..coli","Dorea",-0.5\n"2","Dorea","X5.7N15",0.25\n',
         '"Var1" "Var2" "value"\n"1" "E. coli" "Dorea" -0.5\n"2" "Dorea" "5-7N15" 2.5e-01\n',
         "\ufeffMy edges;;\r\n\r\nSOURCE;Target;Weight\r\ne. coli;Dorea"
@@ -172,6 +175,8 @@ def test_no_edges_is_a_result(write, text):
             "line 2: 'high' under 'weight' for 'Dorea' must be",
         ),
         ("source,target,strength\nDorea,E. coli,-1", "the column 'strength' is not known"),
+        ("source,target,weight,prob\nDorea,E. coli,1,0.9", "the column 'prob' is not known"),
+        ("source,target,weight,cor\nDorea,E. coli,1,-1", "'cor' is a second one"),
         ("source,target,p\nDorea,E. coli,3", "must lie between 0 and 1"),
         ("source,target,weight\nDorea,E. coli,1\nDorea,5-7N15", "line 3: it has 2 cells"),
         ("Dorea,E. coli,0.5\n", "must be an edge list whose header has source and target"),

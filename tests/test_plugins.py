@@ -152,6 +152,27 @@ def test_a_failure_costs_only_that_estimator_that_network(run, command):
     assert_same_bits("store.zarr", "whole.zarr")
 
 
+def test_finished_results_stay_whatever_the_function_does_later(run):
+    def define(estimate, place):
+        sweep.estimator("mine", "1")(estimate)
+        sweep.topology("row", "1")(lambda species, arcs, _: np.eye(species, k=place))
+
+    text = "estimators = ['mine', 'pearson']\ncommunity = { topology = 'row', density = 0.1 }"
+    define(lambda table: np.corrcoef(table.T), 1)
+    first = run(text, networks=3).load()
+    define(lambda table: sys.exit(3), 1)
+    with pytest.raises(sweep.SweepError, match="mine failed on network 3, with SystemExit"):
+        run(text, networks=4)
+    define(lambda table: -np.corrcoef(table.T), 1)
+    last = run(text, networks=5).load()
+    assert (last.status == 1).all()
+    assert last.isel(network=slice(3)).equals(first)
+    define(lambda table: np.corrcoef(table.T), -1)
+    with pytest.raises(sweep.InputError, match="now gives other networks than those stored"):
+        run(text, networks=6)
+    assert sweep.open("store.zarr").isel(network=slice(5)).equals(last)
+
+
 @pytest.mark.parametrize(
     ("answer", "message"),
     [

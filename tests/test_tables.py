@@ -70,6 +70,7 @@ WAYS = {
     "title and gaps": lambda: "My survey,,,\n\n" + CLEAN.replace("\n", ",\n,,,,\n"),
     "totals": lambda: FRAME.assign(Total=1).T.assign(Sum=2).T.to_csv(index_label="sample"),
     "row numbers": lambda: FRAME.T.reset_index(names="#OTU ID").to_csv(),
+    "names last": lambda: FRAME.assign(sample_id=SAMPLES).to_csv(index=False),
     "classes": lambda: FRAME.T.to_csv(index_label="#OTU").replace("\n", "\n#CLASS,a,b,a\n", 1),
     "no comment": lambda: classic(0),
     "one comment": lambda: classic(1),

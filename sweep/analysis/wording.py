@@ -5,6 +5,7 @@ import math
 import pandas as pd
 import xarray as xr
 
+from sweep.catalog.plugins import OUTSIDE
 from sweep.delimited import as_text
 from sweep.study.cautions import cautions
 from sweep.study.study import Study
@@ -29,6 +30,9 @@ def notes(results: xr.Dataset, status: pd.DataFrame) -> list[str]:
             f"Incomplete: {missing:,} results are not yet run and {failed:,} failed. "
             "`sweep run` does those that its study asks for."
         )
+        plugins = [p["name"] for p in results.attrs["study"]["plugins"]]
+        if outside := [name.removeprefix(OUTSIDE) for name in plugins if name.startswith(OUTSIDE)]:
+            found.append(f"For {', '.join(outside)}, only `sweep score` can add or repair results.")
     return found
 
 

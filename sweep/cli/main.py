@@ -269,6 +269,8 @@ def score(
     print(
         f"{estimator}: {done.added:,} network(s) added{known}, and {done.missing:,} have no file."
     )
+    if done.partial:
+        print(f"{done.partial:,} lack files for some of their times, which stay NaN.")
 
 
 app.command()(survey_commands.infer)

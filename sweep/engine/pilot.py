@@ -63,7 +63,8 @@ def _trial(task: Task) -> tuple[float, float, float, float, float]:
     def first(count: int) -> tuple[int, list[Piece]]:
         """The bytes of detail, and the scores."""
         jobs = (
-            replace(j, detail=replace(j.detail, block=count, detailed=count)) for j in task.jobs
+            replace(j, finished=None, detail=replace(j.detail, block=count, detailed=count))
+            for j in task.jobs
         )
         size, pieces = 0, []
         for chunks, small, _ in perform(replace(task, networks=range(count), jobs=tuple(jobs))):

@@ -106,7 +106,11 @@ class Plan:
             return None
         methods = {column: whole.estimators[column] for column in np.flatnonzero(missing).tolist()}
         is_measured = bool(self._stored[rows, span].any(axis=2).all())
-        return Job(whole.scenarios[rows[0]].settings, rows, methods, group, is_measured)
+        settings = whole.scenarios[rows[0]].settings
+        choices = (settings.community.topology, *(method.estimator for method in methods.values()))
+        is_users = any(choice and choice.plugin for choice in choices)
+        finished = self._stored[rows, span] if is_users else None
+        return Job(settings, rows, methods, group, is_measured, finished)
 
 
 def _is_available(choice: Choice | None) -> bool:

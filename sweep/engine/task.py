@@ -1,14 +1,17 @@
 """What a worker does: one block of networks, for all the scenarios that share its simulation."""
 
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from sweep.arrays import Array
-from sweep.catalog.variables import ROOT
+import numpy as np
+
+from sweep.arrays import Array, Flags
+from sweep.errors import InputError
 from sweep.store.array import Chunks
 from sweep.store.failures import Failure
 from sweep.store.layout import DetailGroup
-from sweep.store.writer import Piece
+from sweep.store.writer import Piece, pieces_of
 from sweep.study.settings import Settings
 from sweep.study.study import Method
 
@@ -22,6 +25,9 @@ class Job:
     methods: dict[int, Method]  # Those still missing, by their position in the store.
     detail: DetailGroup
     is_measured: bool  # Whether the variables that no estimator affects are stored already.
+    # By row, network and estimator: what is stored, and must stay although its chunk is rewritten.
+    # Only users' functions need this, since ours give the same again.
+    finished: Flags | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -45,8 +51,18 @@ def perform(task: Task) -> Generator[tuple[Chunks, list[Piece], list[Failure]], 
     """A part at a time: the large arrays' chunks, the small ones, and an estimator's failure."""
     span = task.networks.start, task.networks.stop
     for job, column, results, errors in _results(task):
-        small = {name: results[name] for name in ROOT if name in results}
-        pieces = [Piece(row, task.networks, small, column) for row in job.rows]
+        kept: Any = np.zeros((len(job.rows), len(task.networks)), bool)
+        if job.finished is not None:
+            is_own = "status" in results
+            kept = job.finished[..., column] if is_own else job.finished.any(axis=-1)
+        pieces = [
+            piece
+            for row, own in zip(job.rows, kept, strict=True)
+            for piece in pieces_of(row, task.networks, results, column, own)
+        ]
+        if kept.any():
+            errors = {n: e for n, e in errors.items() if not kept[:, n - span[0]].all()}
+            results = job.detail.keeping(task.networks, results, column, kept.any(axis=0))
         first = [*errors.items()][:1]
         failed = [
             Failure(job.detail.key, *span, _text(e), n, column, len(errors)) for n, e in first
@@ -54,7 +70,7 @@ def perform(task: Task) -> Generator[tuple[Chunks, list[Piece], list[Failure]], 
         yield job.detail.encode(task.networks, results, column), pieces, failed
 
 
-def _results(task: Task) -> Iterator[tuple[Job, int, dict[str, Array], dict[int, Exception]]]:
+def _results(task: Task) -> Iterator[tuple[Job, int, dict[str, Array], dict[int, BaseException]]]:
     # Only workers pay for loading the solver.
     from sweep.pipeline.assess import assess, observe
     from sweep.pipeline.simulate import simulate
@@ -65,12 +81,25 @@ def _results(task: Task) -> Iterator[tuple[Job, int, dict[str, Array], dict[int,
         removing = "keystones" in analyses and not all(job.is_measured for job in task.jobs)
         simulation = simulate(first, task.seed, task.networks, task.times, keystones=removing)
         for job in task.jobs:
+            _require_same_truth(job, task.networks, simulation.interaction)
             observed = observe(simulation, job.settings, analyses)
             if not job.is_measured:
                 yield job, 0, observed, {}
             for column, method in job.methods.items():
                 table = observed["abundance"]
                 yield job, column, *assess(simulation, table, job.settings, method, analyses)
+
+
+def _require_same_truth(job: Job, networks: range, truth: Array) -> None:
+    topology = job.settings.community.topology
+    if topology and topology.plugin and job.finished is not None and job.finished.any():
+        is_kept, ours = np.asarray(job.finished.any(axis=(0, 2))), {"interaction": truth}
+        stored = job.detail.keeping(networks, ours, 0, is_kept)["interaction"]
+        if not np.array_equal(stored, truth, equal_nan=True):
+            raise InputError(
+                f"Under the same version, {topology.plugin} now gives other networks than those "
+                "stored; undo the change, or give it a new version and use another --store"
+            )
 
 
 def diagnose(task: Task, error: BaseException, *, search: bool = True) -> list[Failure]:
@@ -80,7 +109,13 @@ def diagnose(task: Task, error: BaseException, *, search: bool = True) -> list[F
     def failure(job: Job) -> Failure:
         for network in task.networks if search else ():
             try:
-                for _ in _results(replace(task, networks=range(network, network + 1), jobs=(job,))):
+                for _ in _results(
+                    replace(
+                        task,
+                        networks=range(network, network + 1),
+                        jobs=(replace(job, finished=None),),
+                    )
+                ):
                     pass
             except Exception as own:
                 return Failure(job.detail.key, start, stop, _text(own), network)

@@ -57,7 +57,7 @@ def _store(task: Task, fence: Fence) -> tuple[list[Piece], list[Failure]]:
     failures: list[Failure] = []
     is_whole = len(task.networks) == task.jobs[0].detail.block
     # A user's function may fail in one run, and work in the next.
-    may_differ = any(m.estimator.plugin for job in task.jobs for m in job.methods.values())
+    may_differ = any(job.finished is not None for job in task.jobs)
 
     def chunks() -> Iterator[Chunks]:
         for large, small, failed in parts:

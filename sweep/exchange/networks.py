@@ -9,7 +9,7 @@ import numpy as np
 
 from sweep.arrays import Floats
 from sweep.catalog.values import suggest
-from sweep.delimited import Names, Row, Sheet, read_sheet
+from sweep.delimited import Names, Row, Sheet, read_sheet, simplified
 from sweep.errors import InputError
 
 _ENDS = [
@@ -21,15 +21,15 @@ _ENDS = [
 _NUMBERED = ("v", "var", "node", "species", "taxon", "taxa", "otu", "feature")
 _ENDS += [(f"{name}1", f"{name}2") for name in _NUMBERED]
 _COLUMNS = {
-    "association": (
-        *("association", "weight", "value", "estimate", "effect", "coefficient", "beta"),
-        *("correlation", "cor", "pcor", "rho", "r", "sign"),
-    ),
-    "p_value": ("pvalue", "pval", "p"),
-    "q_value": ("qvalue", "qval", "q", "padj", "fdr"),
-    "stability": ("stability",),
-    "edge": ("edge", "significant"),
+    "association": "association asso weight value estimate effect coefficient beta correlation cor "
+    "corr pcor rho r",
+    "sign": "sign",
+    "p_value": "pvalue pvalues pval pvals p",
+    "q_value": "qvalue qvalues qval q padj padjust padjusted adjp adjpval fdr",
+    "stability": "stability",
+    "edge": "edge significant",
 }
+_SIGNS = {"+": "1", "positive": "1", "pos": "1", "-": "-1", "negative": "-1", "neg": "-1"}
 _ROUNDING = 1e-6
 
 
@@ -53,6 +53,11 @@ def read_network(path: Path, names: Sequence[str], is_directed: bool) -> Network
 
     if not sheet.header or (not sheet.rows and (ends or len(sheet.header) == 1)):
         return Network({"association": np.zeros((size, size))}, None)
+    if ends and is_directed and sheet.header[ends[0] or 0].endswith("1"):
+        raise InputError(
+            f"{path}: its header does not say which species acts on which; call those columns "
+            "source and target"
+        )
     if ends:
         pairs = [[place(row.cells[end or 0], row) for end in reversed(ends)] for row in sheet.rows]
         return _from_list(sheet, ends, pairs, size, is_directed)
@@ -95,26 +100,37 @@ def _mirrored(path: Path, matrix: Floats, names: Sequence[str]) -> Floats:
     return np.asarray(np.triu(matrix) + np.triu(matrix).T)
 
 
+def _columns(sheet: Sheet, ends: Sequence[int | None]) -> dict[str, int]:
+    """By what they hold. One that is passed over might have the signs or the test."""
+    parts = {name: part for part, names in _COLUMNS.items() for name in names.split()}
+    columns: dict[str, int] = {}
+    for n, name in enumerate(sheet.header):
+        if name and n not in ends:
+            part = parts.get(simplified(name))
+            if part is None or columns.setdefault(part, n) != n:
+                problem = f"is a second one with the {part}" if part else "is not known"
+                raise InputError(
+                    f"{sheet.path}: the column {name!r} {problem}; remove it, or call it one of "
+                    "weight, sign, p_value, q_value and edge"
+                )
+    return columns
+
+
 def _from_list(
     sheet: Sheet, ends: Sequence[int | None], pairs: list[list[int]], size: int, is_directed: bool
 ) -> Network:
-    columns = {
-        part: n for part, known in _COLUMNS.items() if (n := sheet.column(*known)) is not None
-    }
-    others = [
-        n for n, name in enumerate(sheet.header) if name and n not in (*ends, *columns.values())
-    ]
-    if "association" not in columns and others:
-        raise InputError(
-            f"{sheet.path}: the column {sheet.header[others[0]]!r} is not known; name it weight if "
-            "it has the edges' strengths and signs, or else remove it"
-        )
+    columns = _columns(sheet, ends)
+    for row in sheet.rows if "sign" in columns else ():
+        row.cells[columns["sign"]] = _SIGNS.get(cell := row.cells[columns["sign"]].lower(), cell)
+    is_signed = bool(columns.keys() & {"association", "sign"})
     # A pair that is not listed has no edge, and was not tested.
     matrices = {"association": np.zeros((size, size))}
     matrices |= {part: np.full((size, size), np.nan) for part in columns if part != "association"}
     listed: dict[tuple[int, int], tuple[int, list[float]]] = {}
     for row, (i, j) in zip(sheet.rows, pairs, strict=True):
         own = {"association": 1.0} | {p: sheet.number(row, n, math.nan) for p, n in columns.items()}
+        if own.get("sign", own.get("edge", 1)) < 0:
+            own["association"], is_signed = -abs(own["association"]), True
         for part in own.keys() & {"p_value", "q_value", "stability"}:
             if own[part] < 0 or own[part] > 1:
                 raise sheet.mistake(row, f"its {part} of {own[part]:g} must lie between 0 and 1")
@@ -129,4 +145,5 @@ def _from_list(
             matrices[part][i, j] = value
             if not is_directed:
                 matrices[part][j, i] = value
-    return Network(matrices, "association" in columns)
+    matrices.pop("sign", None)
+    return Network(matrices, is_signed)

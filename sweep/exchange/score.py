@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from sweep.arrays import Array, Floats
+from sweep.arrays import Array, Flags, Floats
 from sweep.catalog.choices import Choice
 from sweep.catalog.estimators import record
 from sweep.catalog.plugins import OUTSIDE, Plugin
 from sweep.catalog.values import Invalid, label
-from sweep.catalog.variables import ROOT, Status
+from sweep.catalog.variables import Status
 from sweep.errors import InputError
 from sweep.exchange.networks import read_network
 from sweep.exchange.tables import STEM, code, is_simulated, seen, species_names, time_tag
@@ -22,7 +22,7 @@ from sweep.pipeline.assess import Results, scored, unscored
 from sweep.store.layout import DetailGroup, root_array
 from sweep.store.location import Location
 from sweep.store.manifest import Manifest, read_manifest
-from sweep.store.writer import Piece, Writer, writing
+from sweep.store.writer import Writer, pieces_of, writing
 from sweep.study.study import Method
 
 _SUFFIXES = (".tsv", ".csv", ".txt")
@@ -34,6 +34,7 @@ class Scored:
     added: int  # Networks.
     known: int  # Those that the store had already, with the same results.
     missing: int  # Those with no file yet.
+    partial: int  # Those with files for only some of their times.
 
 
 def score(
@@ -51,21 +52,27 @@ def score(
     if before and not before.estimator.name.startswith(OUTSIDE):
         raise InputError(f"{location} already has an estimator called {name}; use another name")
     signed = _is_signed(manifest, files, is_directed, threshold)
-    if signed is None:
-        signed = record(before.estimator).signed if before else True
+    if before and (signed is None or record(before.estimator).signed):
+        signed = record(before.estimator).signed  # Then ones are positive edges here too.
+    signed = signed is not False
     plugin = Plugin("estimator", OUTSIDE + name, version, signed, is_directed)
-    method = Method(name, Choice(plugin.name, plugin=plugin))
+    options = (("threshold", threshold),) if threshold else ()
+    method = Method(name, Choice(plugin.name, options, ("threshold",) * len(options), plugin))
     if before:
-        if before.estimator.plugin != plugin:
-            raise _differs(
-                location, name, "has another --version or --directed, or differs in signs"
-            )
+        was, now = (_traits(one.estimator) for one in (before, method))
+        for trait in (trait for trait in now if was[trait] != now[trait]):
+            raise _differs(location, name, f"has {trait} = {was[trait]}, and not {now[trait]}")
         _Scorer(location, manifest, method, files, threshold or 0).require_unchanged()
 
     estimators = [m for m in manifest.study.estimators if m.label != name]
     study = replace(manifest.study, estimators=(*estimators, method))
     with writing(location, study, expected=manifest.study) as writer:
         return _Scorer(location, writer.manifest, method, files, threshold or 0).write(writer)
+
+
+def _traits(choice: Choice) -> dict[str, object]:
+    assert choice.plugin
+    return choice.plugin.plain() | {"threshold": dict(choice.options).get("threshold", 0)}
 
 
 def _differs(location: Location, name: str, how: str) -> InputError:
@@ -108,19 +115,21 @@ def _is_signed(
     manifest: Manifest, files: Files, is_directed: bool, threshold: float | None
 ) -> bool | None:
     """Reads every file. If any has weights, then ones in the others are positive edges."""
-    kinds, is_full = set(), True
+    kinds, is_full, example = set(), True, None
     for row, networks in files.items():
         names = species_names(manifest.study.scenarios[row])
         for path in (path for times in networks.values() for path in times.values()):
             network = read_network(path, names, is_directed)
             kinds.add(network.is_signed)
             linked = np.nan_to_num(network.matrices["association"]) != 0
-            among = linked.any(axis=0).sum()
+            if not (among := linked.any(axis=0).sum()):
+                continue
+            example = path
             is_tested = network.matrices.keys() & {"p_value", "q_value", "edge"}
             is_full &= not is_tested and among > 3 and linked.sum() > 0.95 * among * (among - 1)
-    if is_full and threshold is None:
+    if example and is_full and threshold is None:
         raise InputError(
-            f"Every file links nearly every pair, as in {path}. Each value that is not 0 is an "
+            f"Every file links nearly every pair, as in {example}. Each value that is not 0 is an "
             "edge, so set the others to 0, list p-values, or give --threshold X (0 keeps them all)"
         )
     return True if True in kinds else False if False in kinds else None
@@ -144,15 +153,15 @@ class _Scorer:
             some = list(members)
             yield range(number * block, some[-1] + 1), some
 
-    def _results(self, row: int, span: range, networks: list[int]) -> Results:
-        """Over the span, with NaN for all but those of these networks that have files."""
+    def _results(self, row: int, span: range, networks: list[int], size: int) -> Results:
+        """So many from the span's start: NaN but for those of these networks that have files."""
         scenario, estimator = self._study.scenarios[row], record(self._method.estimator)
         settings, names, files = (
             scenario.settings,
             species_names(scenario),
             self._files.get(row, {}),
         )
-        results = unscored(len(span), len(self._study.times), len(names), self._study.analyses)
+        results = unscored(size, len(self._study.times), len(names), self._study.analyses)
         if places := [(n, time) for n in networks if n in files for time in files[n]]:
             truth = seen(self._location, self._manifest, row, span, "interaction")
             estimates = [self._estimate(files[n][time], row) for n, time in places]
@@ -184,7 +193,7 @@ class _Scorer:
         for row, files in self._files.items():
             is_done = self._status(row)[:, self._column] == Status.DONE.value
             for span, some in self._blocks(row, np.array(sorted(n for n in files if is_done[n]))):
-                results = self._results(row, span, some)
+                results = self._results(row, span, some, len(span))
                 for name in ("tp", "fp", "auprc"):
                     array = root_array(self._location, self._study, name)
                     stored = array[row, span.start : span.stop, :, self._column]
@@ -207,31 +216,22 @@ class _Scorer:
             added, known = added + (has_file & is_open).sum(), known + (has_file & ~is_open).sum()
             missing += (is_open & ~has_file & ~is_lost).sum()
             flags = np.where(is_lost, Status.NO_NETWORK_FOUND.value, Status.DONE.value)
-            for span, some in self._blocks(rows[0], np.flatnonzero(is_open & (has_file | is_lost))):
-                results = self._results(rows[0], span, some) | {
-                    "status": flags[span.start : span.stop]
-                }
-                self._write_detail(writer, rows[0], span, some, results)
-                for _, run in groupby(enumerate(some), lambda pair: pair[1] - pair[0]):
-                    together = [network for _, network in run]
-                    part = slice(together[0] - span.start, together[-1] + 1 - span.start)
-                    small = {name: results[name][part] for name in ROOT if name in results}
-                    for row in rows:
-                        writer.add(
-                            Piece(row, range(together[0], together[-1] + 1), small, self._column)
-                        )
-            writer.flush()
-        return Scored(int(added), int(known), int(missing))
+            self._write_scenario(writer, rows, is_open & (has_file | is_lost), flags)
+        times = [len(own) for files in self._files.values() for own in files.values()]
+        partial = sum(count < len(self._study.times) for count in times)
+        return Scored(int(added), int(known), int(missing), partial)
 
-    def _write_detail(
-        self, writer: Writer, row: int, span: range, some: list[int], results: Results
-    ) -> None:
-        """A chunk is written whole, so it takes along what an earlier call put there."""
-        block, settings = self._manifest.blocks[row], self._study.scenarios[row].settings
-        group, merged = DetailGroup.of(self._location, self._study, settings, block), {}
-        whole, fresh = range(span.start, span.start + block), np.array(some) - span.start
-        for name in (name for name in group.names if name in results):
-            merged[name] = values = group[name][whole.start : whole.stop, :, self._column].copy()
-            kept = fresh[fresh < len(values)]
-            values[kept] = results[name][kept]
-        writer.fence.write(group.encode(whole, merged, self._column))
+    def _write_scenario(self, writer: Writer, rows: list[int], is_new: Flags, flags: Array) -> None:
+        block, settings = self._manifest.blocks[rows[0]], self._study.scenarios[rows[0]].settings
+        group = DetailGroup.of(self._location, self._study, settings, block)
+        for span, some in self._blocks(rows[0], np.flatnonzero(is_new)):
+            # A chunk is written whole, so it takes along what an earlier call put there.
+            whole = range(span.start, min(span.start + block, self._study.networks))
+            results = self._results(rows[0], span, some, len(whole))
+            results["status"], is_kept = flags[whole], ~is_new[whole]
+            merged = group.keeping(whole, results, self._column, is_kept)
+            writer.fence.write(group.encode(whole, merged, self._column))
+            for row in rows:
+                for piece in pieces_of(row, whole, results, self._column, is_kept):
+                    writer.add(piece)
+        writer.flush()

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from sweep.arrays import Floats
 
 PARTS = ("association", "p_value", "edge", "evidence", "stability")
 
 
-def checked(given: Any, species: int, is_directed: bool) -> dict[str, Floats]:
+def checked(given: Any, species: int, is_directed: bool, is_signed: bool) -> dict[str, Floats]:
     """(species, partner) matrices by name, with NaN on the diagonal."""
     parts = dict(given) if isinstance(given, Mapping) else {"association": given}
     if "association" not in parts or not parts.keys() <= {*PARTS}:
@@ -18,8 +19,10 @@ def checked(given: Any, species: int, is_directed: bool) -> dict[str, Floats]:
             f"the estimator returned the keys {[*parts]}; it must return a matrix, or a dict with "
             f"association and any of {', '.join(PARTS[1:])}"
         )
+    if is_signed and getattr(parts["association"], "dtype", None) == np.bool_:
+        raise ValueError("true and false have no sign; define the estimator with signed=False")
     for name, values in parts.items():
-        parts[name] = matrix = np.array(values, float)
+        parts[name] = matrix = np.array(values.toarray() if issparse(values) else values, float)
         if matrix.shape != (species, species):
             raise ValueError(
                 f"the estimator's {name} has the shape {matrix.shape}; for a table of {species} "

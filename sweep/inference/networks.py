@@ -57,7 +57,9 @@ def infer(
         for n in enough:
             offered = keywords(function, {"generator": generator(n), "scale": scale})
             given = function(profiles[n, usable[n]].T, **offered, **options)
-            estimates[n] = checked(given, int(usable[n].sum()), estimator.directed)
+            estimates[n] = checked(
+                given, int(usable[n].sum()), estimator.directed, estimator.signed
+            )
         return assemble(estimates, usable, estimator, settings)
     if estimator.test(settings.test) == "analytic":
         tested = _test_analytically(estimator, profiles, usable, options)

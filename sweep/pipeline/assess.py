@@ -69,11 +69,11 @@ def assess(
     settings: Settings,
     method: Method,
     analyses: Collection[str] = (),
-) -> tuple[Results, dict[int, Exception]]:
+) -> tuple[Results, dict[int, BaseException]]:
     """The variables of one estimator, and by network, why it failed wherever it did."""
     networks, times, _, species = abundance.shape
     results, estimator = unscored(networks, times, species, analyses), record(method.estimator)
-    errors: dict[int, Exception] = {}
+    errors: dict[int, BaseException] = {}
     if method.objection(settings):
         return results | {"status": np.full(networks, Status.DOES_NOT_APPLY.value)}, errors
 
@@ -86,7 +86,7 @@ def assess(
             inferred = infer(tables, method.estimator, settings.inference, generator, scale)
         except MemoryError:  # That is the machine's fault, and another try may pass.
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if len(tables) == 1:
                 errors.setdefault(int(network[0]), error)
             for one in (slice(n, n + 1) for n in range(len(tables)) if len(tables) > 1):

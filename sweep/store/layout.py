@@ -161,6 +161,20 @@ class DetailGroup:
             objects |= array.declaration()
         return objects
 
+    def keeping(
+        self, networks: range, results: Mapping[str, Array], column: int, is_kept: Flags
+    ) -> dict[str, Array]:
+        """The results that belong here, with those of some networks as they are stored."""
+        merged = {}
+        for name in (name for name in self.names if name in results and self.has(name, column)):
+            array, merged[name] = self[name], results[name].copy()
+            where = {"network": slice(networks.start, networks.stop), "estimator": column}
+            if is_kept.any():
+                stored = array[tuple(where.get(dim, slice(None)) for dim in array.dims)]
+                places = np.flatnonzero(is_kept[: len(stored)])
+                merged[name][places] = stored[places]
+        return merged
+
     def encode(self, networks: range, results: Mapping[str, Array], column: int = 0) -> Chunks:
         """Those of the results that belong here. `column` is their estimator's."""
         chunks: Chunks = {}

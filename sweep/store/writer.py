@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 from obstore.exceptions import AlreadyExistsError
 
-from sweep.arrays import Array
-from sweep.catalog.variables import Status
+from sweep.arrays import Array, Flags
+from sweep.catalog.variables import ROOT, Status
 from sweep.errors import StoreError
 from sweep.store.array import Chunks, Index, StoredArray
 from sweep.store.damage import find_damage, groups
@@ -42,6 +42,16 @@ class Piece:
     networks: range
     results: Mapping[str, Array]
     column: int = 0  # The estimator's, for the variables that have one.
+
+
+def pieces_of(
+    row: int, networks: range, results: Mapping[str, Array], column: int, is_kept: Flags
+) -> Iterator[Piece]:
+    """The root's part of these results, but for the networks that keep what is stored."""
+    ends = np.flatnonzero(np.diff(~is_kept, prepend=False, append=False)).tolist()
+    for start, stop in zip(ends[::2], ends[1::2], strict=True):
+        small = {name: results[name][start:stop] for name in ROOT if name in results}
+        yield Piece(row, networks[start:stop], small, column)
 
 
 class Writer:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from sweep import delimited
 from sweep.catalog.values import Invalid, is_number, lower_keys, suggest
 from sweep.delimited import Names, Row, Sheet, read_sheet
 from sweep.errors import InputError
@@ -50,9 +51,11 @@ def read_matrix(given: Any, check: Callable[[Any], Any]) -> FileMatrix:
     if not all(isinstance(parts.get(key, "" if key == "growth" else None), str) for key in _PARTS):
         raise Invalid("must name its files", 'write { file = "M.tsv", growth = "r.tsv" }')
     try:
-        sheet = read_sheet(Path(parts["file"]))
+        sheet = read_sheet(Path(parts["file"])).without_row_numbers()
         names, rows = _square(sheet)
-        rates = read_sheet(Path(parts["growth"])) if "growth" in parts else sheet
+        rates = (
+            read_sheet(Path(parts["growth"])).without_row_numbers() if "growth" in parts else sheet
+        )
         if "growth" in parts or len(sheet.header) > len(names) + 1:
             rows, settings = _from_glv(sheet, names, rows, _growth(rates, names))
         else:
@@ -69,7 +72,12 @@ def _square(sheet: Sheet) -> tuple[tuple[str, ...], list[list[float]]]:
     """The species in the order of the rows, to which the columns are matched by name."""
     names = tuple(row.cells[0] for row in sheet.rows)
     finder, columns = Names(names), {}
-    if len(names) < 2 or not any(finder.find(name) is not None for name in sheet.header[1:]):
+    is_bare = all(map(delimited.is_number, sheet.header))
+    if (
+        is_bare
+        or len(names) < 2
+        or not any(finder.find(name) is not None for name in sheet.header[1:])
+    ):
         raise InputError(
             f"{sheet.path} must have the species' names along its header and down its first "
             "column, with a row for each species affected"
@@ -87,7 +95,11 @@ def _square(sheet: Sheet) -> tuple[tuple[str, ...], list[list[float]]]:
     for place, row in enumerate(sheet.rows):
         if place not in columns:
             raise sheet.mistake(row, f"{row.cells[0]!r} has no column; add one, or remove the row")
-    return names, [[sheet.number(row, columns[n]) for n in range(len(names))] for row in sheet.rows]
+    # Only the diagonal may be left empty.
+    return names, [
+        [sheet.number(row, columns[j], 0 if i == j else None) for j in range(len(names))]
+        for i, row in enumerate(sheet.rows)
+    ]
 
 
 def _require_zero_diagonal(sheet: Sheet, names: tuple[str, ...], rows: list[list[float]]) -> None:

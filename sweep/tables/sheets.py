@@ -33,6 +33,11 @@ def from_sheet(sheet: Sheet, kind: str, samples_in: str | None) -> Table:
     elif _has_names(sheet):
         first = 2 if _is_numbered(sheet) else 1
         names = [row.cells[first - 1] for row in sheet.rows]
+    elif named := [n for n, name in enumerate(sheet.header) if corner_says(name) == "samples"]:
+        order = [named[0], *(n for n in range(len(header)) if n != named[0])]
+        rows = [Row(row.line, [row.cells[n] for n in order]) for row in sheet.rows]
+        moved = replace(sheet, header=[sheet.header[n] for n in order], rows=rows)
+        return from_sheet(moved, kind, samples_in)
     else:
         names, first = [str(n + 1) for n in range(len(sheet.rows))], 0
         notes.append("The first column is data, so rows are named by their numbers.")
@@ -93,6 +98,8 @@ def _has_names(sheet: Sheet) -> bool:
             )
     if corner_says(corner) is not None or not all(map(is_number, cells)):
         return True
+    if any(corner_says(name) == "samples" for name in sheet.header):
+        return False
     shapes = {re.sub(r"\d+", "0", name) for name in sheet.header}
     is_whole = all(cell.isdigit() for cell in cells)
     if len(shapes) == 1 or not is_whole or len({*cells}) < len(cells):
