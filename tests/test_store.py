@@ -4,17 +4,22 @@ import warnings
 from functools import partial
 from pathlib import Path
 
+import hypothesis.strategies as st
 import numpy as np
 import pytest
 import xarray as xr
+import zarr
+from hypothesis import given
 from stores import assert_same_bits, chunks, stamps
 
 import sweep
 from sweep.catalog.variables import Home, variables
 from sweep.engine.plan import Plan
 from sweep.store.fence import Fence
+from sweep.store.layout import root_array
 from sweep.store.lease import Lease
 from sweep.store.location import Location
+from sweep.store.manifest import read_manifest
 from sweep.study.load import load
 
 ROOT, DETAIL = (
@@ -254,3 +259,16 @@ def test_a_run_killed_in_its_first_writes_is_no_obstacle(run, left):
         Path("store.zarr", name).touch()
     run(SMALL)
     assert xr.open_zarr("store.zarr", consolidated=False).status.sum() == 20
+
+
+@given(st.data())
+def test_any_slice_reads_as_zarr_reads_it(stores, data):
+    location = Location.of(stores["grid"])
+    name = data.draw(st.sampled_from(["f1", "status", "auprc"]))
+    ours = root_array(location, read_manifest(location).study, name)
+    forwards = (st.slices(n).filter(lambda part: (part.step or 1) > 0) for n in ours.shape)
+    choices = (st.integers(-n, n - 1) | some for n, some in zip(ours.shape, forwards, strict=True))
+    where = tuple(map(data.draw, choices))[: data.draw(st.integers(0, ours.ndim))]
+    np.testing.assert_array_equal(
+        ours[where], zarr.open_array(stores["grid"], path=name)[where], strict=True
+    )

@@ -1,15 +1,14 @@
 """One Zarr array of a store. Chunks are encoded and decoded in memory, and moved by the caller."""
 
 import itertools
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import zarr
-from numcodecs import CRC32C, Blosc, VLenUTF8
-from zarr.core.buffer.cpu import Buffer
-from zarr.storage import MemoryStore, StorePath
+from numcodecs import CRC32C, Blosc, VLenUTF8, blosc
 
 from sweep.arrays import Array
 from sweep.errors import SweepError
@@ -18,7 +17,9 @@ from sweep.store.location import Location, as_json
 Index = tuple[int, ...]  # A chunk's place in the grid.
 Chunks = dict[str, bytes]  # By key.
 MISSING = {"float32": "NaN", "float64": "NaN", "int8": -128, "int32": -1, "int64": -1, "string": ""}
-_BLOSC = Blosc("lz4", 5, Blosc.SHUFFLE)  # Importing Zarr keeps it to one thread, and so repeatable.
+_BLOSC, _CHECKSUM = Blosc("lz4", 5, Blosc.SHUFFLE), CRC32C(location="end")
+blosc.use_threads = False  # As under Zarr. With its own threads, the bytes would not repeat.
+_decoders, _FEW_CHUNKS = ThreadPoolExecutor(4, "sweep-decode"), 16
 
 
 @dataclass(frozen=True)
@@ -109,11 +110,33 @@ class StoredArray:
         return {key: content for key, content in found.items() if content is not None}
 
     def decode(self, where: Any, chunks: Chunks) -> Array:
-        buffers: Any = {key: Buffer.from_bytes(content) for key, content in chunks.items()}
-        metadata: Any = self.metadata()
-        array = zarr.Array(zarr.AsyncArray(metadata, StorePath(MemoryStore(buffers), self.path)))
+        """Through Zarr this would keep to one thread, and a long slice is mostly decompression."""
+        spans, values = self._spans(where), self.blank(where)
+
+        def place(index: Index) -> None:
+            ours, theirs = [], []
+            for span, n, size in zip(spans, index, self.chunks, strict=True):
+                part = slice(bisect_left(span, n * size), bisect_left(span, (n + 1) * size))
+                ours.append(part)
+                theirs.append(slice(span[part][0] % size, span[part][-1] % size + 1, span.step))
+            values[tuple(ours)] = self.unpacked(chunks[self.key(index)])[tuple(theirs)]
+
+        there = [index for index in self.touched(where) if self.key(index) in chunks]
+        list((_decoders.map if len(there) > _FEW_CHUNKS else map)(place, there))
+        parts = where if isinstance(where, tuple) else (where,)
+        return np.asarray(
+            values[tuple(slice(None) if isinstance(part, slice) else 0 for part in parts)]
+        )
+
+    def unpacked(self, content: bytes) -> Array:
+        """One whole chunk."""
         try:
-            return np.asarray(array[where])
+            raw = _BLOSC.decode(_CHECKSUM.decode(content))
+            if self.stored_as == "string":
+                return np.asarray(VLenUTF8().decode(raw)).reshape(self.chunks)
+            return np.frombuffer(raw, np.dtype(self.stored_as).newbyteorder("<")).reshape(
+                self.chunks
+            )
         except (ValueError, RuntimeError) as error:
             raise self._damaged(str(error)) from error
 
@@ -142,7 +165,7 @@ class StoredArray:
             else:
                 whole = np.full(self.chunks, self._fill, np.dtype(self.stored_as).newbyteorder("<"))
                 whole[tuple(map(slice, part.shape))] = part
-            chunks[self.key(index)] = bytes(CRC32C(location="end").encode(_BLOSC.encode(whole)))
+            chunks[self.key(index)] = bytes(_CHECKSUM.encode(_BLOSC.encode(whole)))
         return chunks
 
     @property

@@ -104,9 +104,7 @@ def _problem(array: StoredArray, index: Index) -> str | None:
     if (content := array.location.read(array.key(index))) is None:
         return "missing"
     try:
-        array.decode(
-            tuple(part.start for part in array.region(index).values()), {array.key(index): content}
-        )
+        array.unpacked(content)
     except SweepError:
         return "corrupt or cut short"
     return None

@@ -70,7 +70,7 @@ class Explorer:
         )
         # Each view adds a URL to the history, and going back to one loads it.
         history = pn.pane.HTML("<script>window.onpopstate = () => location.reload()</script>")
-        self._main = main
+        self._main, main.styles = main, _IDLE
         return pn.Row(self._sidebar.column, main, history, margin=10)
 
     def _asked(self, query: str) -> View:
@@ -86,15 +86,10 @@ class Explorer:
 
     def _go(self, step: Callable[[], View]) -> bool:
         """Show the view that this gives, or say why not and stay."""
-        self._main.styles = _BUSY
-        try:
-            return self._try(step)
-        finally:
-            self._main.styles = _IDLE
-
-    def _try(self, step: Callable[[], View]) -> bool:
         try:
             view = step()  # It may open another store.
+            if _is_slow(self._figure.view, view):
+                self._main.styles = _BUSY
             self._source.refresh()
             self._version = self._source.version
             figure = Figure.of(self._source, view)
@@ -102,9 +97,12 @@ class Explorer:
             self._problem.object = _element("p", f"That cannot be shown: {error}", "message")
             self._sidebar.show(list(self._controls()))
             return False
-        with pn.io.hold():
-            self._show(figure)
-        return True
+        else:
+            with pn.io.hold():
+                self._show(figure)
+            return True
+        finally:
+            self._main.styles = _IDLE
 
     def _show(self, figure: Figure) -> None:
         self._figure, view, chart = figure, figure.view, figure.chart
@@ -196,7 +194,12 @@ class Explorer:
             return
         is_final = "network" in PLOTS[self._figure.view.plot].dims and self._figure.chart.panels
         if self._version != self._source.version and not is_final:
-            self._try(lambda: self._figure.view)
+            self._go(lambda: self._figure.view)
+
+
+def _is_slow(old: View, new: View) -> bool:
+    """Saying that the page is busy takes time itself, which a mere change of slice is spared."""
+    return (old.plot, old.roles) != (new.plot, new.roles) or "network" in new.at
 
 
 def _same(one: View, other: View) -> bool:
