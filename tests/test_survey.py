@@ -17,7 +17,7 @@ from tables import awkward, network
 import sweep
 from sweep.catalog.estimators import ESTIMATORS
 from sweep.inference import spread
-from sweep.inference.normalised import _two_sided
+from sweep.inference.normalised import skewness, two_sided
 
 
 def survey(seed=1, samples=80, taxa=30, depth=(9, 1), linked=True, unevenness=1):
@@ -159,7 +159,7 @@ def test_its_p_values_are_close_to_those_of_shuffling_and_on_the_safe_side():
         pair[:8, 1] = pair[:8, 0] = np.arange(1, 9)
         exact = network(pair, "spearman", permutations=400_000)
         unit = stats.zscore(stats.rankdata(pair.T, axis=1), axis=1) / np.sqrt(60)
-        ours = _two_sided(unit @ unit.T, unit, np.array(59))[0, 1]
+        ours = two_sided(unit @ unit.T * 59**0.5, skewness(unit))[0, 1]
         if exact.p_value[0, 1] > 5e-5:
             assert 0.6 < ours / exact.p_value[0, 1] < 12
 
@@ -183,6 +183,14 @@ def test_pooled_habitats_are_noticed_and_groups_remove_their_edges(name):
     assert edges(within)["t0", "t1"] == 1
     assert len(edges(within)) <= 3
     assert len(edges(pooled)) > 50 or name in ("partial-spearman", "glasso")
+
+
+@pytest.mark.parametrize("size", [4, 10])
+def test_many_small_groups_make_no_edges_of_their_own(size):
+    frames = [survey(seed, 400, 30, (6, 1), linked=False, unevenness=1.5) for seed in range(12)]
+    people = {name: n // size for n, name in enumerate(frames[0].index)}
+    assert sum(sweep.infer(frame, groups=people).attrs["edges"] > 0 for frame in frames) <= 3
+    assert TRUE.items() <= edges(sweep.infer(survey(0, 400), groups=people)).items()
 
 
 def test_shuffling_within_groups_gives_scipys_p_value():

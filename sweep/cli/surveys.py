@@ -74,12 +74,14 @@ def _lines(result: Inferred) -> list[str]:
     if "stability" not in result.edges():
         how += f"; correction {settings.correction} at {settings.level:g}"
     groups = ", ".join(f"{name} ({count})" for name, count in [*about["groups"].items()][:12])
+    groups += ", ..." * (len(about["groups"]) > 12)
     found = f"Found {about['edges']:,} edge(s) among {about['taxa_tested']:,} taxa"
     return [
         as_read(result.table, result.choices),
         *result.notes,
         f"{how}; prevalence of at least {settings.min_prevalence:.0%}; seed {result.seed}.",
-        *[f"Tested within {len(about['groups'])} group(s): {groups}."] * bool(groups),
+        *[f"Tested within {len(about['groups'])} group(s): {groups}" + "." * (groups[-1:] == ")")]
+        * bool(groups),
         f"{found}, in {about['samples_used']:,} samples.",
         *(f"Warning: {caution}" for caution in result.cautions),
     ]

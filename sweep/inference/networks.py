@@ -104,6 +104,11 @@ def infer_within(
             tested, undecided = _permute(stratified(parts), settings, generator)
             return _called(_Tested(*np.array(tested)[:, None]), settings, np.array([undecided]))
 
+    function = estimator.function and resolve_name(estimator.function)
+    if function and keywords(function, {"groups": groups}):
+        joint = checked(function(table, scale, groups), species, False, True)
+        return assemble([joint], np.ones((1, species), bool), estimator, settings)
+
     whole = Combination(species)
     for group in groups:
         own = infer(table[group][None], choice, settings, lambda _: generator, scale)._asdict()

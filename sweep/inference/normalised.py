@@ -1,17 +1,46 @@
 """A rank correlation for surveys, on which neither a sample's total nor its depth has any hold."""
 
+from collections.abc import Sequence
+from functools import cache
+
 import numpy as np
 from scipy import special
 
-from sweep.arrays import Floats
+from sweep.arrays import Floats, Indices
 from sweep.inference.compositions import sizes
 from sweep.inference.correlation import ranks
 
 _HOSTS_A_TERM, _MOST_TERMS = 10, 3
-_FEW_READS = 4
+_FEW_READS, _OWN_TRENDS = 4, 30
 
 
-def normalised_spearman(table: Floats, scale: str) -> dict[str, Floats]:
+def normalised_spearman(
+    table: Floats, scale: str, groups: Sequence[Indices] | None = None
+) -> dict[str, Floats]:
+    """With `groups`, the mean of their correlations. The moments of their nulls add up."""
+    total, variance, third = np.zeros((3, table.shape[1], table.shape[1]))
+    pooled = cache(lambda: _ranks(table, scale)[0])
+    for some in groups or [np.arange(len(table))]:
+        if groups and len(some) < _OWN_TRENDS:  # Too few to tell sizes and trends on their own.
+            rest, terms = pooled()[:, some], np.ones(table.shape[1])
+            is_seen = (table[some] > 0).any(axis=0)[:, None]
+            rest = is_seen * (rest - rest.mean(axis=1, keepdims=True))
+        else:
+            rest, terms = _ranks(table[some], scale)
+        length = np.linalg.norm(rest, axis=1, keepdims=True)
+        unit = rest / np.where(length > 1e-6, length, np.inf)
+        varies, hosts = unit.any(axis=1), len(some)
+        freedom = np.outer(varies, varies) * (hosts - np.maximum.outer(terms, terms))
+        total += freedom * (unit @ unit.T)
+        variance += freedom
+        third += freedom**1.5 * skewness(unit)
+    variance[variance == 0] = np.nan
+    p = two_sided(total / np.sqrt(variance), third / variance**1.5)
+    return {"association": (total / variance).clip(-1, 1), "p_value": p}
+
+
+def _ranks(table: Floats, scale: str) -> tuple[Floats, Floats]:
+    """By species: its ranks less their trends, and the number of the trends' terms."""
     reads = np.maximum(table.T, 0)
     if scale != "counts":  # Shares show their depth by their smallest, which is taken for one read.
         reads = reads / np.where(reads > 0, reads, np.inf).min(axis=0)
@@ -27,11 +56,7 @@ def normalised_spearman(table: Floats, scale: str) -> dict[str, Floats]:
     for some, trends in ((is_faint, [size]), (~is_faint, [])):
         depth = [reads.sum(axis=0)] * (scale == "counts")
         rest[some], terms[some] = _without(rest[some], trends + depth)
-    length = np.linalg.norm(rest, axis=1, keepdims=True)
-    unit = rest / np.where(length > 1e-6, length, np.nan)
-    r = (unit @ unit.T).clip(-1, 1)
-    freedom = len(table) - np.maximum.outer(terms, terms)
-    return {"association": r, "p_value": _two_sided(r, unit, freedom)}
+    return rest, terms
 
 
 def _without(values: Floats, trends: list[Floats]) -> tuple[Floats, int]:
@@ -45,15 +70,19 @@ def _without(values: Floats, trends: list[Floats]) -> tuple[Floats, int]:
     return values - values @ basis @ basis.T, basis.shape[1]
 
 
-def _two_sided(r: Floats, unit: Floats, freedom: Floats) -> Floats:
-    """From the exact variance and skewness of r under shuffling, with a gamma's tail.
+def skewness(unit: Floats) -> Floats:
+    """That of each pair's correlation under shuffling, exactly."""
+    hosts, cubes = unit.shape[1], (unit**3).sum(axis=1)
+    return np.asarray(np.outer(cubes, cubes) * hosts * np.sqrt(hosts - 1) / max(hosts - 2, 1))
+
+
+def two_sided(z: Floats, skew: Floats) -> Floats:
+    """With a gamma's tail on the side to which the null is skewed.
 
     Two species that are mostly 0 can correlate by chance far more than a t test allows. Ranks have
     light tails otherwise, so this errs on the side of caution.
     """
-    hosts, cubes = unit.shape[1], (unit**3).sum(axis=1)
-    z = abs(r) * np.sqrt(freedom)
-    skew = np.sign(r) * np.outer(cubes, cubes) * hosts * np.sqrt(hosts - 1) / (hosts - 2)
+    z, skew = abs(z), np.sign(z) * skew
     tail, is_heavy = special.ndtr(-z), skew > 1e-3
     shape = 4 / skew[is_heavy] ** 2
     heavy = special.gammaincc(shape, shape + z[is_heavy] * np.sqrt(shape))

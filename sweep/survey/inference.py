@@ -125,7 +125,8 @@ def infer_table(
         np.array(groups or [""] * len(table.samples))[choices.samples], choices
     )
     if small:
-        notes.append(f"Groups with too few samples are left out: {', '.join(small[:10])}.")
+        names = ", ".join(small[:5]) + ", ..." * (len(small) > 5)
+        notes.append(f"{len(small)} group(s) with too few samples are left out: {names}.")
     values = table.values[np.ix_(choices.samples, choices.taxa)]
     settings = replace(choices.settings, min_prevalence=0)  # That has been applied.
     with one_blas_thread(), spreading(workers or CPU_COUNT, report):

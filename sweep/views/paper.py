@@ -42,7 +42,7 @@ def _figure(chart: Chart) -> Figure:
     figure = Figure(size, layout="constrained")
     for n, panel in enumerate(chart.panels):
         axes = figure.add_subplot(rows, columns, n + 1)
-        _draw(panel, figure, axes)
+        _draw(panel, figure, axes, columns > 2)
         axes.set_box_aspect(1 if chart.shape == "square" else None)
         letter = f"{ascii_uppercase[n % 26]}   " * (len(chart.panels) > 1)
         axes.set_title("")
@@ -70,7 +70,7 @@ def _has_bar(panel: Panel) -> bool:
     return any(mark.shape == "cells" for mark in panel.marks)
 
 
-def _draw(panel: Panel, figure: Figure, axes: Any) -> None:
+def _draw(panel: Panel, figure: Figure, axes: Any, is_narrow: bool) -> None:
     renderer = holoviews.plotting.mpl.MPLRenderer.instance()
     marks = overlay(panel, "matplotlib").opts(backend="matplotlib", show_legend=False)
     renderer.get_plot(marks, fig=figure, axis=axes)
@@ -91,7 +91,7 @@ def _draw(panel: Panel, figure: Figure, axes: Any) -> None:
         else:
             model.get_major_formatter().set_useOffset(False)
             model.get_major_locator().set_params(
-                nbins=4 if name == "x" else "auto",
+                nbins=4 if name == "x" and is_narrow else "auto",
                 steps=[1, 2, 5, 10],
                 min_n_ticks=3 + (name == "y"),
             )
