@@ -23,7 +23,7 @@ def normalised_spearman(
     for some in groups or [np.arange(len(table))]:
         if groups and len(some) < _OWN_TRENDS:  # Too few to tell sizes and trends on their own.
             rest, terms = pooled()[:, some], np.ones(table.shape[1])
-            is_seen = (table[some] > 0).any(axis=0)[:, None]
+            is_seen = np.any(table[some].T > 0, axis=1, keepdims=True)
             rest = is_seen * (rest - rest.mean(axis=1, keepdims=True))
         else:
             rest, terms = _ranks(table[some], scale)
