@@ -52,7 +52,7 @@ def main(*estimators: str) -> None:
         print(
             "pandas and SciPy: {:.1f} s, {:.0f} MiB, {:,} edges".format(*run("-c", PEER, str(path)))
         )
-        for name in estimators or ("normalised-spearman", "glasso", "clr-pearson"):
+        for name in estimators or ("normalised-spearman", "glasso", "sparcc", "steady-state"):
             line = ("-m", "sweep", "infer", str(path), "--json", "--estimator", name)
             print(
                 "{}: {:.1f} s, {:.0f} MiB, {:,} edges".format(name, *run(*line)), end="", flush=True

@@ -87,19 +87,25 @@ def read_sheet(path: Path) -> Sheet:
 def sheet_of_text(path: Path, content: bytes) -> Sheet:
     try:
         lines = io.StringIO(content.decode("utf-8-sig"), None).readlines()
-        # The last line is surely data, whatever stands above the header.
-        filled = (line.strip() for line in reversed(lines) if line.strip(f"{_SEPARATORS}\n"))
-        last = [re.sub('"[^"]*"', "", line) for line in islice(filled, 9) if line[:2] != "# "]
-        separator = next(
-            (s for s in _SEPARATORS if 2 * sum(s in x for x in last) > len(last)), "\t"
+        reader = csv.reader(
+            lines, delimiter=(separator := _separator(lines)), skipinitialspace=True
         )
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         rows = [Row(reader.line_num, [*map(str.strip, cells)]) for cells in reader]
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as CSV or TSV, in UTF-8") from None
     except csv.Error as error:
         raise InputError(f"{path} is not a table ({error}); save it as CSV or TSV") from None
     return _with_decimals(sheet_of_rows(path, rows), separator)
+
+
+def _separator(lines: list[str]) -> str:
+    """By the last lines, which are data whatever stands above the header."""
+    filled = (line.strip() for line in reversed(lines) if line.strip(f"{_SEPARATORS}\n"))
+    last = [re.sub('"[^"]*"', "", line) for line in islice(filled, 9) if line[:2] != "# "]
+    common = [s for s in _SEPARATORS if 2 * sum(s in line for line in last) > len(last)]
+    if common[:2] == [";", ","]:  # Commas may mark decimals, and semicolons may part a lineage.
+        return max(";,", key=lambda s: sum(is_number(c) for line in last for c in line.split(s)))
+    return common[0] if common else "\t"
 
 
 def sheet_of_rows(path: Path, rows: list[Row]) -> Sheet:
@@ -146,7 +152,7 @@ def _width(row: Row) -> int:
 
 def _squared(path: Path, header: Row, body: list[Row]) -> Sheet:
     names, widths = header.cells[: _width(header)], {*map(_width, body)}
-    if widths == {len(names) + 1}:
+    if widths == {len(names) + 1} and len(header.cells) < len(body[0].cells):
         names = ["", *names]
     elif widths == {len(names) - 1} and names[-1].lower() == "taxonomy":  # As QIIME can write it.
         names.pop()

@@ -5,6 +5,7 @@ import math
 import os
 import sys
 from collections.abc import Iterator
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -107,7 +108,7 @@ def _ceiling(curve: Curve, points: list[dict[str, Any]]) -> dict[str, Any]:
             point for point in points if point[name] is not None and point[other] is not None
         ]
         met = [point for point in defined if point[other] >= target]
-        best = max(met or defined, key=lambda point, name=name: point[name], default=None)  # type: ignore[misc]
+        best = max(met or defined, key=itemgetter(name), default=None)
         ceiling[name] = best and {key: best[key] for key in ("hosts", name, other)}
     return ceiling
 

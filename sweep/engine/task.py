@@ -95,7 +95,7 @@ def _require_same_truth(job: Job, networks: range, truth: Array) -> None:
     if topology and topology.plugin and job.finished is not None and job.finished.any():
         is_kept, ours = np.asarray(job.finished.any(axis=(0, 2))), {"interaction": truth}
         stored = job.detail.keeping(networks, ours, 0, is_kept)["interaction"]
-        if not np.array_equal(stored, truth, equal_nan=True):
+        if not np.array_equal(stored != 0, truth != 0):
             raise InputError(
                 f"Under the same version, {topology.plugin} now gives other networks than those "
                 "stored; undo the change, or give it a new version and use another --store"
@@ -107,15 +107,10 @@ def diagnose(task: Task, error: BaseException, *, search: bool = True) -> list[F
     start, stop = task.networks.start, task.networks.stop
 
     def failure(job: Job) -> Failure:
+        alone = replace(task, jobs=(replace(job, finished=None),))
         for network in task.networks if search else ():
             try:
-                for _ in _results(
-                    replace(
-                        task,
-                        networks=range(network, network + 1),
-                        jobs=(replace(job, finished=None),),
-                    )
-                ):
+                for _ in _results(replace(alone, networks=range(network, network + 1))):
                     pass
             except Exception as own:
                 return Failure(job.detail.key, start, stop, _text(own), network)

@@ -45,7 +45,7 @@ class Curve:
     @property
     def too_many(self) -> int | None:
         """The first number well past that at which one fails, as a correlation's precision does."""
-        later = (self.margin() < 0) & (self.hosts > 1.5 * (self.needed or math.inf))
+        later = (self.margin() < 0) & (self.hosts > 1.2 * (self.needed or math.inf))
         return int(self.hosts[later.argmax()]) if later.any() else None
 
     def interval(self) -> tuple[int, int | None]:

@@ -68,10 +68,9 @@ class Search:
             while any(wanted.values()):
                 curves = self._extend(wanted, shared)
                 wanted = {case: set() for case in own}
-                for (case, _), curve in (
-                    pair for pair in curves.items() if pair[0][0] not in empty
-                ):
-                    wanted[case] |= _next(curve.up_to(most), ladder, self._tried[case])
+                for (case, _), curve in curves.items():
+                    if case not in empty:
+                        wanted[case] |= _next(curve.up_to(most), ladder, self._tried[case])
         return Answer(self._location, self._own.times[-1], most, own, curves, empty)
 
     def _extend(
@@ -118,10 +117,8 @@ class Search:
 
     def _curves(self, study: Study) -> Iterable[tuple[tuple[str, str], Curve]]:
         manifest = read_manifest(self._location)
-        stored, columns = (
-            arrays(self._location, manifest),
-            [m.label for m in manifest.study.estimators],
-        )
+        stored = arrays(self._location, manifest)
+        columns = [method.label for method in manifest.study.estimators]
         for case in self._tried:
             own = sorted((manifest.labels[s.label], s) for s in study.scenarios if _case(s) == case)
             for method in study.estimators:
@@ -135,13 +132,14 @@ class Search:
                 places: dict[str, Any] = {"scenario": rows, "network": range(study.networks)}
                 places |= {"time": [len(study.times) - 1], "rule": [RULES.index(self._rule)]}
                 places["estimator"] = [columns.index(method.label)]
-                scores = (
+                found, right, false = (
                     select(stored[name], places).to_numpy()[hosts.argsort(), :, 0, 0, 0]
                     if usable
                     else np.empty((0, study.networks))
                     for name in ("sensitivity", "precision", "fp")
                 )
-                yield (case, method.label), Curve(np.sort(hosts), *scores, self._targets)  # type: ignore[call-arg,arg-type]
+                curve = Curve(np.sort(hosts), found, right, false, self._targets)
+                yield (case, method.label), curve
 
 
 def _next(curve: Curve, ladder: list[int], tried: set[int]) -> set[int]:

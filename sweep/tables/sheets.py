@@ -32,6 +32,16 @@ def from_sheet(sheet: Sheet, kind: str, samples_in: str | None) -> Table:
         first = 3 + (header[0] not in ("label", "group"))
     elif _has_names(sheet):
         first = 2 if _is_numbered(sheet) else 1
+        if (
+            first == 1
+            and not header[0]
+            and corner_says(sheet.header[1])
+            and is_number(sheet.rows[0].cells[1])
+        ):
+            raise InputError(
+                f"{path}: the header has one name fewer than the rows have cells, so its names "
+                "would shift; give each column a name"
+            )
         names = [row.cells[first - 1] for row in sheet.rows]
     elif named := [n for n, name in enumerate(sheet.header) if corner_says(name) == "samples"]:
         order = [named[0], *(n for n in range(len(header)) if n != named[0])]
