@@ -1,86 +1,236 @@
-"""The table of the study `estimator-benchmark`, with the chance level, times, and outside data.
+"""Each estimator and test, from a simulated table to its edges, beside what else there is.
 
-Usage: benchmarks/run estimators STORE [FOLDER]
+Usage: benchmarks/run estimators [ESTIMATOR...]
 
-FOLDER has demo.n500_p20_eq1.counts.txt and .truth.txt, from the data of CSB5/BEEM-static.
+A peer that permutes is timed for 1000 permutations alone, against the adaptive test too. Against the
+command it also pays for a process that imports it and reads the table with pandas.
 """
 
 import sys
-from functools import partial
-from pathlib import Path
+import warnings
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
-from timing import best_seconds, use_one_core
+from scipy import special, stats
+from scipy.spatial.distance import pdist
+from sklearn.covariance import graphical_lasso
+from sklearn.linear_model import LassoLarsIC, lasso_path
+from sklearn.metrics import mutual_info_score
+from timing import SEED, Sample, command, python, row, scratch_folder, use_one_core
 
 import sweep
-from sweep.catalog.estimators import record
+from sweep.catalog.choices import Choice
+from sweep.catalog.estimators import ESTIMATORS
 from sweep.inference.networks import infer
-from sweep.pipeline.assess import scored
+from sweep.pipeline.assess import observe
+from sweep.pipeline.simulate import simulate
 from sweep.study.load import load
-from sweep.study.settings import DEFAULTS
+from sweep.study.settings import Inference
 
-STUDY = "estimator-benchmark"
-
-
-@sweep.estimator("chance", "1")
-def chance(table, generator):
-    """The best F1 of a blind guess is from calling every pair, each with a coin's sign."""
-    upper = np.triu(generator.normal(size=(table.shape[1],) * 2))
-    return upper + upper.T
+SIZES = [(40, 120), (40, 1200), (400, 120)]  # Species and hosts.
+PERMUTATIONS = 1000
+rng = np.random.default_rng(SEED)
 
 
-def cell(f1: float, auprc: float) -> str:
-    return "" if np.isnan(f1) else f"{f1:.2f} ({auprc:.2f})"
+@cache
+def table(species, hosts, scale):
+    """And its file."""
+    changes = {"community.species": species, "hosts.count": hosts, "measurement.scale": scale}
+    changes["measurement.relative_noise"] = 0.05
+    settings = load("berry-widder-standard", changes).scenarios[0].settings
+    values = observe(simulate(settings, SEED, range(1), (np.inf,)), settings)["abundance"][0, 0]
+    frame = pd.DataFrame(values[:, values.std(axis=0) > 0].astype(float)).add_prefix("OTU")
+    frame.to_csv(file := f"{species}-{hosts}-{scale}.csv")
+    return frame, file
 
 
-def outside(folder: Path, method, scale: str) -> tuple[str, float]:
-    """Its cell, and its F1 with directions."""
-    table = pd.read_csv(folder / "demo.n500_p20_eq1.counts.txt", sep="\t", index_col=0).T
-    arcs = pd.read_csv(folder / "demo.n500_p20_eq1.truth.txt", sep="\t").dropna()
-    truth = arcs.pivot(index="target_taxon", columns="source_taxon", values="value")
-    truth = truth.loc[table.columns, table.columns].to_numpy() * (1 - np.eye(table.shape[1]))
-    values = table.to_numpy()
-    if scale == "counts":
-        shares = values / values.sum(axis=1, keepdims=True)
-        values = np.random.default_rng(0).multinomial(10_000, shares)
-    if record(method.estimator).objection(*values.shape, scale, "auto"):
-        return "", np.nan
-    tables, generator = values.astype(np.float32)[None], np.random.default_rng
-    found = infer(tables, method.estimator, DEFAULTS.inference, generator, scale)
-    scores = scored(found, truth[None], DEFAULTS, record(method.estimator), ())
-    return cell(scores["f1"][0, 1], scores["auprc"][0]), scores["f1"][0, 3]
+def clr(profiles):
+    return (logs := np.log1p(profiles)) - logs.mean(axis=0)
 
 
-def main(store: str, folder: str = "") -> None:
-    labels = [method.label for method in load(STUDY).estimators]
-    changes = {"estimators": [*labels, chance]}
-    results, study = sweep.run(STUDY, store, set=changes).squeeze("time"), load(STUDY, changes)
-    summary = sweep.summarize(results).compute()
-    strongest = summary.sel(rule="strongest")
-    use_one_core()
-    timed = next(scenario for scenario in study.scenarios if scenario.label == "varied-counts")
-    tables = results.abundance.sel(scenario=timed.label)[:4, :200].to_numpy()
+def t_test(transform, partial_out, profiles):
+    species, hosts = profiles.shape
+    r, freedom = np.corrcoef(transform(profiles)), hosts - 2
+    if partial_out:
+        r, freedom = np.linalg.inv(r), hosts - species
+        r = -r / np.sqrt(np.outer(r.diagonal(), r.diagonal()))
+    r = r[np.triu_indices(species, 1)]
+    p = 2 * special.stdtr(freedom, -abs(r) * np.sqrt(freedom / (1 - r**2)))
+    return stats.false_discovery_control(p) <= 0.05
 
-    for method in study.estimators:
-        own = strongest.sel(estimator=method.label)
-        cells = list(map(cell, own.f1.values[:-1], own.auprc.values[:-1]))
-        false = results.fp.sel(scenario="no-arcs", estimator=method.label, rule="either").mean()
-        cells.append("" if false.isnull() else f"{float(false):.1f}")
-        cells += [outside(Path(folder), method, s)[0] for s in ("absolute", "counts") if folder]
-        arguments = method.estimator, timed.settings.inference, np.random.default_rng, "counts"
-        run = partial(infer, tables, *arguments)
-        seconds = best_seconds({"": run}, 2)[""]
-        cells.append(f"{seconds / len(tables) * 1e3:.0f}")
-        print(f"| `{method.label}` | {' | '.join(cells)} |", flush=True)
 
-    print(f"Largest standard error of F1: {float(strongest.f1_se.max()):.3f}")
-    directed = summary.sel(estimator="steady-state", rule="directed")
-    print(directed[["f1", "f1_se", "precision", "sensitivity"]].reset_coords(drop=True).to_pandas())
-    for scale in ("absolute", "counts") if folder else ():
-        f1 = outside(Path(folder), study.estimators[labels.index("steady-state")], scale)[1]
-        print(f"Outside data, {scale}: steady-state's directed F1 is {f1:.2f}")
+def analytic(transform, partial_out=False):
+    return lambda profiles: Sample(partial(t_test, transform, partial_out, profiles), 1)
+
+
+def products(transform):
+    def loop(unit, observed, extreme):
+        for _ in range(50):
+            extreme += np.abs(unit @ unit[:, rng.permutation(unit.shape[1])].T) >= observed
+
+    def sample(profiles):
+        unit = stats.zscore(transform(profiles), axis=1)
+        ready = unit, np.abs(unit @ unit.T), np.zeros((len(unit),) * 2, int)
+        return Sample(partial(loop, *ready), PERMUTATIONS / 50)
+
+    return sample
+
+
+def distances(metric, transform):
+    """Shuffling is left out, so this is less than any loop that calls pdist has to do."""
+    return lambda profiles: Sample(partial(pdist, transform(profiles), metric), PERMUTATIONS)
+
+
+def pair_by_pair(function, transform):
+    def loop(profiles):
+        for i, j in rng.choice(len(profiles), (20, 2)):
+            function(profiles[i], rng.permutation(profiles[j]))
+
+    return lambda profiles: Sample(
+        partial(loop, transform(profiles)), special.comb(len(profiles), 2) * PERMUTATIONS / 20
+    )
+
+
+def sparcc(counts):
+    """One shuffled table, with posterior-mean fractions and up to ten exclusions."""
+    covariance, species = np.cov(rng.permuted(np.log1p(counts), axis=1)), len(counts)
+    ratios = np.add.outer(covariance.diagonal(), covariance.diagonal()) - 2 * covariance
+    kept = 1 - np.eye(species)
+    for _ in range(11):
+        own = np.linalg.solve(kept + np.diag(kept.sum(axis=1)), (kept * ratios).sum(axis=1))
+        own = np.maximum(own, 1e-10)
+        correlation = (np.add.outer(own, own) - ratios) / (2 * np.sqrt(np.outer(own, own)))
+        i, j = divmod(np.abs(correlation * kept).argmax(), species)
+        if abs(correlation[i, j]) <= 0.1:
+            break
+        kept[i, j] = kept[j, i] = 0
+
+
+def proportionality(counts):
+    ratios, upper = clr(counts), np.triu_indices(len(counts), 1)
+
+    def rho(values):
+        covariance = np.cov(values)
+        return abs(2 * covariance / np.add.outer(*[covariance.diagonal()] * 2))[upper]
+
+    null = np.sort(np.concatenate([rho(rng.permuted(ratios, axis=1)) for _ in range(100)]))
+    return stats.false_discovery_control(1 - null.searchsorted(rho(ratios)) / len(null))
+
+
+def stars(path):
+    """One subsample of 20, down to where our own selection stops, and not the whole path."""
+
+    def sample(counts):
+        ratios = stats.zscore(clr(counts), axis=1)
+        largest = abs(np.corrcoef(ratios) - np.eye(len(ratios))).max()
+        edges = sweep.infer(pd.DataFrame(counts.T), "neighbourhood", min_prevalence=0).edge
+        last = np.sort(abs(np.corrcoef(ratios)), axis=None)[-len(ratios) - np.count_nonzero(edges)]
+        penalties = largest * np.geomspace(1, 0.01, 30)
+        hosts = ratios.shape[1]
+        some = ratios[:, : int(10 * hosts**0.5 if hosts > 144 else 0.8 * hosts)]
+        return Sample(partial(path, stats.zscore(some, axis=1), penalties[penalties >= last]), 20)
+
+    return sample
+
+
+def glasso_path(ratios, penalties):
+    correlation = np.corrcoef(ratios)
+    for penalty in penalties:
+        graphical_lasso(correlation + penalty * np.eye(len(ratios)), penalty)
+
+
+def lasso_paths(ratios, penalties):
+    gram = ratios @ ratios.T
+    for n in range(len(ratios)):
+        rest = np.arange(len(ratios)) != n
+        ready = {"precompute": gram[np.ix_(rest, rest)], "Xy": gram[n, rest], "check_input": False}
+        lasso_path(ratios[rest].T, ratios[n], alphas=penalties, **ready)
+
+
+def regressions(profiles):
+    """A lasso path with the BIC, for five of the species."""
+    for n in np.argsort(-np.count_nonzero(profiles, axis=1))[:5]:
+        hosts = profiles[:, profiles[n] > 0]
+        fit = LassoLarsIC("bic", noise_variance=0.01 * hosts[n].mean() ** 2)
+        fit.fit(np.delete(hosts, n, axis=0).T, hosts[n])
+
+
+def same(profiles):
+    return profiles
+
+
+ranks = partial(stats.rankdata, axis=1)
+# By estimator: the scale of its table, and for its analytic and its other test, the peer.
+PEERS = {
+    "partial-pearson": ("absolute", analytic(same, True), None),
+    "partial-spearman": ("absolute", analytic(ranks, True), None),
+    "pearson": ("absolute", analytic(same), products(same)),
+    "spearman": ("absolute", analytic(ranks), products(ranks)),
+    "clr-pearson": ("counts", analytic(clr), products(clr)),
+    "kendall": ("absolute", None, pair_by_pair(stats.kendalltau, same)),
+    "bray-curtis": ("absolute", None, distances("braycurtis", same)),
+    "jaccard": ("absolute", None, distances("jaccard", lambda profiles: profiles > 0)),
+    "mutual-information": (
+        "absolute",
+        None,
+        pair_by_pair(mutual_info_score, lambda profiles: ranks(profiles) * 5 // profiles.shape[1]),
+    ),
+    "sparcc": ("counts", None, lambda counts: Sample(partial(sparcc, counts), PERMUTATIONS)),
+    "proportionality": ("counts", None, lambda counts: Sample(partial(proportionality, counts), 1)),
+    "normalised-spearman": ("counts", None, analytic(lambda own: ranks(own / own.sum(axis=0)))),
+    "neighbourhood": ("counts", None, stars(lasso_paths)),
+    "glasso": ("counts", None, stars(glasso_path)),
+    "steady-state": ("absolute", None, lambda own: Sample(partial(regressions, own), len(own) / 5)),
+}
+WITH_SCIKIT_LEARN = ("mutual-information", "neighbourhood", "glasso", "steady-state")
+
+
+def measure(name, words, peer, **settings):
+    scale, estimator = PEERS[name][0], ESTIMATORS[name]
+    sizes = [size for size in SIZES if not estimator.objection(*size[::-1], scale, "auto")]
+    if name == "kendall":  # At ten times the species, that would take minutes.
+        sizes = sizes[:2]
+    library = "sklearn.linear_model" if name in WITH_SCIKIT_LEARN else "scipy.stats"
+    options = [f"--{key}={value}" for key, value in (settings | {"scale": scale}).items()]
+    contests = {"in_a_run": [], "python": [], "command": []}
+    for size in sizes:
+        frame, file = table(*size, scale)
+        theirs = peer(frame.to_numpy().T.copy())
+        given = Choice.parse(name, ESTIMATORS), Inference(**settings), np.random.default_rng, scale
+        start = python(f"import {library}, pandas; pandas.read_csv('{file}')")
+        jobs = {
+            "in_a_run": (partial(infer, frame.to_numpy()[None], *given), theirs),
+            "python": (
+                partial(sweep.infer, frame, name, scale=scale, min_prevalence=0, **settings),
+                theirs,
+            ),
+            "command": (
+                command("infer", file, "--estimator", name, "--min-prevalence=0", *options),
+                Sample(theirs.job, theirs.parts, start),
+            ),
+        }
+        for interface, contest in jobs.items():
+            contests[interface].append(contest)
+    labels = "; ".join(f"{species} × {hosts}" for species, hosts in sizes)
+    peer_name = "scikit-learn" if name in WITH_SCIKIT_LEARN else "NumPy, SciPy"
+    row(f"`{name}`{words}", labels, peer_name, **contests)
+
+
+def main(*names):
+    for name in names or ESTIMATORS:
+        _, quick, other = PEERS[name]
+        if quick:
+            measure(name, ", t test", quick, test="analytic")
+        if ESTIMATORS[name].measure:
+            measure(name, ", fixed", other, permutations=PERMUTATIONS)
+            measure(name, ", adaptive", other)
+        elif other:
+            measure(name, "", other)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    use_one_core()
+    warnings.simplefilter("ignore")
+    with scratch_folder():
+        main(*sys.argv[1:])

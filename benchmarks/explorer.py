@@ -1,19 +1,19 @@
-"""The explorer on stores of a million networks, in Chromium, beside xarray's own reduction.
+"""Figures, the report and the explorer, beside the same means plotted by xarray, hvPlot and Panel.
 
-Usage: benchmarks/run explorer
-
-The scores are random numbers put straight into stores, which is quicker than simulating them.
-Times run until the browser has painted. The last store is ten times as large, with the same slice.
+The scores are random numbers put straight into stores, which is quicker than simulating them. The
+browser shares both cores, and times run until it has painted.
 """
 
 import statistics
+import subprocess
 import sys
-import tempfile
 import time
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import psutil
+from timing import SEED, command, print_row, python, row, scratch_folder, seconds
 
 import sweep
 from sweep.store.layout import NETWORK_CHUNK
@@ -23,16 +23,42 @@ from sweep.study.load import load
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from browser import Tab, chromium, exploring
+from servers import free_port
 
 # Networks, and the lengths of the axes. The first two are on x and colour, and the third is held.
-SHAPES = [(1000, 25, 5, 8), (10_000, 20, 5, 1), (1_000_000, 1, 1, 1), (1000, 25, 5, 80)]
-CHANGES = [("Scoring rule", "strongest"), ("Scoring rule", "strict"), ("Scoring rule", "either")]
+SHAPES = [(1000, 25, 5, 8), (10_000, 25, 5, 8)]
+SIZES = "10⁶ networks; 10⁷"
+RULES = ["strongest", "strict", "either"] * 3
 _PAINTED = "() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 _ROOT = ("f1", "precision", "sensitivity", "specificity")
+PLOT = """
+import hvplot.pandas, panel as pn, xarray as xr
+ds = xr.open_zarr("{}", consolidated=False, chunks=None)
+
+def figure(rule):
+    f1 = ds.f1.sel(scenario=ds.inference_level == 0.001, rule=rule).squeeze().load()
+    error = 1.96 * f1.std("network") / f1.count("network") ** 0.5
+    table = xr.Dataset(dict(f1=f1.mean("network"), error=error)).to_dataframe()
+    place = dict(x="hosts_count", y="f1", by="measurement_noise")
+    marks = table.hvplot.line(**place) * table.hvplot.scatter(**place)
+    return marks * table.hvplot.errorbars(**place, yerr1="error")
+"""
+SAVE = 'hvplot.save(figure("either"), "plain.html", resources="inline")\n'
+SUMMARY = 'ds[["f1", "precision", "sensitivity", "specificity"]].mean("network").to_dataframe().to_html()'
+SERVE = """
+def page():
+    rule = pn.widgets.Select(name="Rule", options=["either", "strongest", "strict"])
+    return pn.Column(rule, pn.bind(lambda r: pn.Column(figure(r), f"Showing {{r}}"), rule))
+
+server = pn.io.server.get_server(page, {0}, "127.0.0.1", websocket_origin=["127.0.0.1:{0}"])
+server.start()
+print(flush=True)
+server.io_loop.start()
+"""
 
 
-def make(folder: Path, networks: int, hosts: int, noises: int, levels: int) -> Path:
-    study, store = folder / "study.toml", folder / "store.zarr"
+def make(networks: int, hosts: int, noises: int, levels: int) -> Path:
+    study, store = Path(f"{networks}.toml"), Path(f"{networks}.zarr")
     study.write_text(
         f"networks = {networks}\ndetail = 0\n[vary]\n"
         f"inference.level = {[(n + 1) / 1000 for n in range(levels)]}\n"
@@ -40,7 +66,7 @@ def make(folder: Path, networks: int, hosts: int, noises: int, levels: int) -> P
         f"hosts.count = {[20 * (n + 1) for n in range(hosts)]}\n"
         '[figures.first]\nx = "hosts.count"\ncolour = "measurement.noise"\n'
     )
-    generator = np.random.default_rng(0)
+    generator = np.random.default_rng(SEED)
     with writing(Location.of(store), load(study)) as writer:
         for row in range(hosts * noises * levels):
             for start in range(0, networks, NETWORK_CHUNK):
@@ -55,53 +81,71 @@ def make(folder: Path, networks: int, hosts: int, noises: int, levels: int) -> P
     return store
 
 
-def seconds(action, *arguments) -> float:
-    start = time.perf_counter()
-    action(*arguments)
-    return time.perf_counter() - start
-
-
-def with_xarray(store: Path) -> float:
-    """The same means and errors, with no plot, from a Dataset that is already open."""
-    f1 = sweep.cube(sweep.open(store)).f1.sel(rule="either", inference_level=0.001)
-    start = time.perf_counter()
-    f1 = f1.compute()
-    f1.mean("network"), f1.std("network"), f1.count("network")
-    return time.perf_counter() - start
-
-
-def measure(browser, folder: Path, shape: tuple[int, ...]) -> None:
-    store, start = make(folder, *shape), time.perf_counter()
-    with exploring(store, errors=folder / "log") as url:
-        started, tab = time.perf_counter() - start, Tab(browser, url)
+@contextmanager
+def ours(browser, store):
+    """Shows the first view, and gives a function that changes the slice."""
+    with exploring(store, errors=Path("log")) as url:
+        tab = Tab(browser, url)
         tab.context.unroute_all()
-        first = seconds(tab.open)
-
-        def change(title: str, label: str) -> None:
-            tab.choose(title, label)
-            tab.page.evaluate(_PAINTED)
-
-        slices = statistics.median(seconds(change, *one) for one in CHANGES * 4)
-        other = seconds(change, "Plot", "Distributions over networks")
-        (server,) = (p for p in psutil.Process().children() if "explore" in p.cmdline())
-        status = Path(f"/proc/{server.pid}/status").read_text()
-        peak = int(status.partition("VmHWM:")[2].split()[0]) / 1024
+        tab.open()
+        yield tab.page, partial(tab.choose, "Scoring rule")
         assert not tab.faults, tab.faults
         tab.context.close()
-    plain = min(with_xarray(store) for _ in range(3))
-    print(
-        f"{np.prod(shape[1:]):,} scenarios of {shape[0]:,}: server up in {started:.1f} s, first "
-        f"view {first:.1f} s, slice {slices * 1e3:.0f} ms, other plot {other * 1e3:.0f} ms, "
-        f"peak {peak:.0f} MiB; xarray's numbers alone {plain * 1e3:.0f} ms"
+
+
+@contextmanager
+def theirs(browser, store):
+    port, page = free_port(), browser.new_page()
+    line = [sys.executable, "-c", PLOT.format(store) + SERVE.format(port)]
+
+    def choose(rule):
+        page.get_by_label("Rule").select_option(rule)
+        page.get_by_text(f"Showing {rule}").wait_for()
+
+    with subprocess.Popen(line, stdout=subprocess.PIPE) as server:
+        try:
+            server.stdout.readline()
+            page.goto(f"http://127.0.0.1:{port}/")
+            page.get_by_text("Showing either").wait_for()
+            page.wait_for_function("Bokeh.documents[0].is_idle")
+            yield page, choose
+        finally:
+            page.close()
+            server.terminate()
+
+
+def browsing(session):
+    """Seconds from the command to the first view, and for a changed slice."""
+    start = time.perf_counter()
+    with session as (page, choose):
+        first = time.perf_counter() - start
+        changes = (lambda rule=rule: (choose(rule), page.evaluate(_PAINTED)) for rule in RULES)
+        return first, statistics.median(map(seconds, changes))
+
+
+def figures(store):
+    return (
+        lambda: sweep.plot(store)._repr_html_(),
+        partial(exec, PLOT.format(store) + SAVE, {}),
     )
 
 
 def main() -> None:
+    stores, peer = [make(*shape) for shape in SHAPES], "xarray, hvPlot"
+    row("`plot`", SIZES, peer, python=map(figures, stores))
+    reports = (
+        (command("report", store, "--out", "ours.html"), python(PLOT.format(store) + SAVE + SUMMARY))
+        for store in stores
+    )
+    row("`sweep report`", SIZES, peer, command=reports)
     with chromium() as browser:
-        for shape in SHAPES:
-            with tempfile.TemporaryDirectory() as folder:
-                measure(browser, Path(folder), shape)
+        # By store, round, contender and step.
+        times = [[[browsing(s(browser, store)) for s in (ours, theirs)] for _ in "12"] for store in stores]
+    for step, name in enumerate(("start and first view", "a changed slice")):
+        best = np.min(times, axis=1)[..., step]
+        print_row(f"`sweep explore`: {name}", SIZES, f"{peer}, Panel", {"command": best})
 
 
 if __name__ == "__main__":
-    main()
+    with scratch_folder():
+        main()

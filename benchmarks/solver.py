@@ -1,6 +1,4 @@
-"""`sweep.integrate` beside numbalsoda, diffrax and SciPy, to t = 175 on one core.
-
-Usage: benchmarks/run solver [SEED] [HOSTS]
+"""`sweep.integrate` beside numbalsoda and diffrax, to t = 175 on one core.
 
 Each solver is timed at its fastest setting for which every host's error, as a share of its largest
 abundance, is below 1e-5. The peers get their parameters ready packed, and code compiled for each
@@ -8,11 +6,10 @@ network's arcs. `sweep.integrate` is timed with its input checks, from dense mat
 """
 
 # ruff: noqa: E402
-import sys
 from collections.abc import Callable
 from functools import partial
 
-from timing import best_seconds, use_one_core
+from timing import SEED, best_seconds, print_row, use_one_core
 
 use_one_core()  # Before JAX counts the cores.
 
@@ -21,7 +18,6 @@ import jax
 import numba
 import numbalsoda
 import numpy as np
-from scipy.integrate import odeint
 
 import sweep
 from sweep.arrays import Floats, Indices
@@ -31,7 +27,7 @@ from sweep.study.settings import DEFAULTS
 
 jax.config.update("jax_enable_x64", True)
 
-END, ALLOWED_ERROR, NETWORKS = 175.0, 1e-5, 5
+END, ALLOWED_ERROR, NETWORKS = 175.0, 1e-5, 3
 DENSITIES = {2: 1, 10: 1 / 4, 30: 1 / 6, 100: 2 / 99}  # Pinto's, and Berry and Widder's at 100.
 TOLERANCES = 10 ** np.arange(-2.5, -9, -0.25)
 Solve = Callable[[float, float], Floats]  # (rtol, atol) -> (host, species)
@@ -97,18 +93,6 @@ def diffrax_solver(method: diffrax.AbstractSolver, hosts: Hosts) -> Solve:
     return lambda rtol, atol: np.asarray(solve(*inputs, rtol, atol))
 
 
-def odeint_loop(hosts: Hosts) -> Solve:
-    def slope(n: Floats, _: float, growth: Floats, effects: Floats) -> Floats:
-        return n * (growth + effects @ n)
-
-    each = list(
-        zip(hosts.initial, hosts.growth, hosts.growth[..., None] * hosts.feedback(), strict=True)
-    )
-    return lambda rtol, _: np.array(
-        [odeint(slope, initial, [0, END], tuple(rest), rtol=rtol)[1] for initial, *rest in each]
-    )
-
-
 def solve_all(solvers: list[Solve], rtol: float, atol: float) -> Floats:
     return np.array([solve(rtol, atol) for solve in solvers])
 
@@ -131,41 +115,34 @@ def fastest_setting(
     return accurate[min(seconds, key=seconds.__getitem__)]
 
 
-def main(seed: int = 0, count: int = 300) -> None:
+def contest(species: int, count: int) -> tuple[float, float, str]:
+    """Our seconds, and the best peer's with its name."""
     peers = {
         "numbalsoda DOP853": numbalsoda_solver(numbalsoda.dop853),
         "numbalsoda LSODA": numbalsoda_solver(numbalsoda.lsoda),
         "diffrax Tsit5": partial(diffrax_solver, diffrax.Tsit5()),
         "diffrax Dopri8": partial(diffrax_solver, diffrax.Dopri8()),
     }
-    for species, density in DENSITIES.items():
-        changes = {"community.species": species, "community.density": density, "hosts.count": count}
-        settings = DEFAULTS.changed(changes)
-        networks = [drawn.hosts for drawn in recruit(settings, seed, range(NETWORKS), 1e-6)]
-        solvers = {name: list(map(prepare, networks)) for name, prepare in peers.items()}
-        exact = solve_all(solvers["numbalsoda DOP853"], 1e-12, 1e-14)
+    changes = {"community.species": species, "community.density": DENSITIES[species]}
+    settings = DEFAULTS.changed(changes | {"hosts.count": count})
+    networks = [drawn.hosts for drawn in recruit(settings, SEED, range(NETWORKS), 1e-6)]
+    solvers = {name: list(map(prepare, networks)) for name, prepare in peers.items()}
+    exact = solve_all(solvers["numbalsoda DOP853"], 1e-12, 1e-14)
 
-        jobs = {name: fastest_setting(s, exact, [1, 0.1, 1e-3]) for name, s in solvers.items()}
-        jobs["sweep"] = fastest_setting(list(map(ours, networks)), exact, [0])
-        jobs["sweep, default rtol"] = partial(solve_all, list(map(ours, networks)), 1e-6, 0)
-        if species == 10:
-            jobs["odeint loop"] = partial(solve_all, list(map(odeint_loop, networks)), 1e-6, 0)
-        seconds = best_seconds(jobs, rounds=7)
+    jobs = {name: fastest_setting(s, exact, [1, 0.1, 1e-3]) for name, s in solvers.items()}
+    jobs["sweep"] = fastest_setting(list(map(ours, networks)), exact, [0])
+    seconds = best_seconds(jobs, rounds=7)
+    best = min(peers, key=seconds.__getitem__)
+    return seconds["sweep"] / NETWORKS, seconds[best] / NETWORKS, best
 
-        best_peer = min(seconds[name] for name in peers)
-        print(f"\n{species} species, {settings.community.arcs} arcs, {count} hosts")
-        print(
-            f"  {'':22}{'rtol':>8}{'error':>9}{'µs a host':>11}{'× best peer':>13}{'× odeint':>10}"
-        )
-        for name, job in jobs.items():
-            row = f"  {name:22}{job.args[1]:8.0e}{error(job(), exact):9.0e}"
-            row += (
-                f"{seconds[name] / NETWORKS / count * 1e6:11.2f}{best_peer / seconds[name]:13.2f}"
-            )
-            print(
-                row + (f"{seconds['odeint loop'] / seconds[name]:10.0f}" if species == 10 else "")
-            )
+
+def main() -> None:
+    for species in DENSITIES:
+        results = [contest(species, count) for count in (300, 3000)[: 1 + (species == 10)]]
+        sizes = "; ".join(("300 hosts", "3000")[: len(results)])
+        times = {"python": [result[:2] for result in results]}
+        print_row(f"`integrate`, {species} species", sizes, results[0][2], times)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()

@@ -1,0 +1,202 @@
+"""Storing results, and all that reads them, beside xarray, Zarr, pandas and SciPy."""
+
+import shutil
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+import zarr
+from runs import IMPORTS, plain
+from scipy import stats
+from timing import SEED, Sample, command, python, row, scratch_folder, use_one_core
+
+import sweep
+from sweep.catalog.variables import SCORES
+from sweep.engine.plan import Plan
+from sweep.pipeline.assess import assess, observe
+from sweep.pipeline.simulate import simulate
+from sweep.store.layout import DetailGroup
+from sweep.store.location import Location
+from sweep.store.writer import pieces_of, writing
+from sweep.study.load import load
+
+NETWORKS = (1000, 10_000)
+SIZES = "8 scenarios × 1000; × 10,000"
+OPEN = "import sys, xarray as xr\nds = xr.open_zarr(sys.argv[1], consolidated=False, chunks=None)\n"
+STATUS = "print((ds.status == xr.DataArray(range(5), dims='flag')).sum('network').to_series())\n"
+SUMMARY = f"""
+scores, parts = ds[{list(SCORES)}].load(), ("mean", "std", "count", "median")
+table = xr.concat([getattr(scores, part)("network") for part in parts], "part").to_dataframe()
+means = ds[["attempts", "tried", "replaced", "tp", "fp", "host_richness"]].mean("network")
+print(table, means.to_dataframe())
+"""
+CLAIMS = """
+from scipy import special
+f1 = ds.f1.sel(rule="either").squeeze()
+gain = f1[1:] - f1[0]
+half = special.stdtrit(gain.count("network") - 1, 0.975) * gain.std("network") / gain.count("network") ** 0.5
+print((gain.mean("network") + half < 0).to_series())
+"""
+
+
+def make(networks):
+    Path(file := f"{networks}.toml").write_text(
+        f"seed = {SEED}\nnetworks = {networks}\ndetail = {networks // 50}\nhosts.count = 40\n"
+        f"vary.measurement.noise = {[n / 100 for n in range(8)]}\n"
+        "claims.noise-hurts = { minus = { measurement.noise = 0 }, below = 0 }"
+    )
+    sweep.run(file, store := f"{networks}.zarr", workers=1, progress=False)
+    return file, store
+
+
+def storing(blocks):
+    """One block's results, as those of so many tasks. Zarr gets the same chunks and codecs."""
+    Path("store.toml").write_text(f"networks = {256 * blocks}")
+    study, location = load("store.toml"), Location.of("ours.zarr")
+    settings = study.scenarios[0].settings
+    simulation = simulate(settings, SEED, range(256), study.times)
+    results = observe(simulation, settings)
+    results |= assess(simulation, results["abundance"], settings, study.estimators[0])[0]
+    del results["stability"]
+
+    def ours():
+        shutil.rmtree(location.path, ignore_errors=True)
+        with writing(location, study) as writer:
+            group = DetailGroup.of(location, study, settings, 256)
+            writer.fence.write(group.declaration())
+            for networks in (range(256 * n, 256 * (n + 1)) for n in range(blocks)):
+                writer.fence.write(group.encode(networks, results))
+                for piece in pieces_of(0, networks, results, 0, np.zeros(256, bool)):
+                    writer.add(piece)
+            writer.flush()
+
+    def theirs():
+        shutil.rmtree("theirs.zarr", ignore_errors=True)
+        codecs = zarr.codecs.BloscCodec(cname="lz4", shuffle="shuffle"), zarr.codecs.Crc32cCodec()
+        group = zarr.create_group("theirs.zarr")
+        for name, values in results.items():
+            shape = (256 * blocks, *values.shape[1:])
+            array = group.create_array(
+                name, shape=shape, chunks=values.shape, dtype=values.dtype, compressors=codecs
+            )
+            for n in range(blocks):
+                array[256 * n : 256 * (n + 1)] = values
+
+    return ours, theirs
+
+
+def script(code, store):
+    """The same code in this process."""
+    return partial(exec, OPEN.replace("sys.argv[1]", repr(store)) + code, {"print": lambda *_: None})
+
+
+def compared(store):
+    f1 = xr.open_zarr(store, consolidated=False, chunks=None).f1.squeeze().to_numpy()
+    for rule in np.moveaxis(f1, -1, 0):
+        stats.ttest_rel(rule[1:], rule[:1], axis=1, nan_policy="omit").confidence_interval()
+        stats.ttest_ind(rule[1:], rule[:1], axis=1, equal_var=False).confidence_interval()
+        stats.mannwhitneyu(rule[1:], rule[:1], axis=1)
+        stats.f_oneway(*rule)
+        stats.tukey_hsd(*rule).confidence_interval()
+
+
+def exported(store):
+    root = xr.open_zarr(store, consolidated=False, chunks=None)
+    for key in root.key.values:
+        detail = xr.open_zarr(store, group=f"detail/{key}", consolidated=False, chunks=None)
+        for n, table in enumerate(detail.abundance.to_numpy()[:, 0]):
+            pd.DataFrame(table).to_csv(f"plain/{key}-{n}.tsv", sep="\t")
+
+
+def exchange(store):
+    """The contests of `export` and of `score`, whose files have five edges each."""
+    Path("plain").mkdir(exist_ok=True)
+    tables, kept = Path(f"{store}-tables"), sweep.open(store).attrs["study"]["detail"]
+    (export := command("export", store, tables, "--networks", kept))()
+    (found := Path(f"{store}-networks")).mkdir()
+    edges = "source,target,weight\n" + "".join(f"sp{n},sp{n + 3},0.{n + 1}\n" for n in range(5))
+    for table in tables.glob("*.tsv"):
+        (found / table.with_suffix(".csv").name).write_text(edges)
+    labels = map(str, range(100))
+
+    def scored():
+        root = xr.open_zarr(store, consolidated=False, chunks=None)
+        key = f"detail/{root.key.values[0]}"
+        truth = xr.open_zarr(store, group=key, consolidated=False).interaction[0].to_numpy()
+        for file in found.iterdir():
+            own, edge = pd.read_csv(file), np.zeros((10, 10))
+            ends = (own[end].str.removeprefix("sp").astype(int) for end in ("source", "target"))
+            edge[tuple(ends)] = np.sign(own.weight)
+            ((edge * truth > 0) | (edge * truth.T > 0)).sum()
+
+    start = python("import xarray, zarr")
+    return (
+        (export, Sample(partial(exported, store), 1, start)),
+        (
+            lambda: command("score", store, "--from", found, "--estimator", next(labels))(),
+            Sample(scored, 1, start),
+        ),
+    )
+
+
+def main():
+    row("Storing", "1024 networks; 10,240", "Zarr", in_a_run=map(storing, (4, 40)))
+    made = [*map(make, NETWORKS)]
+    stores = [store for _, store in made]
+
+    def reading(feature, ours, name, code):
+        row(
+            feature,
+            SIZES,
+            "xarray",
+            **{"python": [(partial(ours, s), script(code, s)) for s in stores]} if ours else {},
+            command=[(command(name, s), python(OPEN + code, s)) for s in stores],
+        )
+
+    row(
+        "Resuming a finished study",
+        SIZES,
+        "xarray",
+        in_a_run=[
+            (lambda f=f, s=s: Plan(load(f), Location.of(s)).tasks, script(STATUS, s)) for f, s in made
+        ],
+        python=[(partial(sweep.run, f, s), script(STATUS, s)) for f, s in made],
+        command=[
+            (command("run", f, "--store", s), python(OPEN + STATUS + SUMMARY, s)) for f, s in made
+        ],
+    )
+    reading("`open`", sweep.open, "status", STATUS)
+    reading("`summarize`", lambda s: sweep.summarize(sweep.open(s)).compute(), "summary", SUMMARY)
+    reading("`claims`", lambda s: sweep.claims(sweep.open(s)), "claims", CLAIMS)
+
+    def compare(store):
+        return sweep.compare(sweep.open(store), baseline="measurement.noise=0").compute()
+
+    row("`compare`", SIZES, "SciPy", python=[(partial(compare, s), partial(compared, s)) for s in stores])
+    replay = partial(sweep.replay, stores[0], "measurement.noise=0.01", 7)
+    row("`replay`", "40 hosts", "SciPy script", python=[(replay, plain(40, 10, 1, 1, 1))])
+    for name, contests in zip(("export", "score"), zip(*map(exchange, stores), strict=True), strict=True):
+        row(f"`sweep {name}`", "160 files; 1600", "xarray, pandas", command=contests)
+
+    def power(networks):
+        """The peer simulates just the numbers of hosts that our search chose."""
+        Path("power.toml").write_text(f"seed = {SEED}\nnetworks = {networks}")
+        search = command("power", "power.toml", "--sensitivity=0.2", "--workers=1")
+
+        def ours():
+            shutil.rmtree("results", ignore_errors=True)
+            search()
+
+        ours()
+        hosts = int(sweep.open("results/power-power.zarr").hosts_count.sum())
+        return ours, plain(300, 10, networks * hosts / 300, 1, 1, start=IMPORTS)
+
+    row("`sweep power`", "100 networks; 1000", "SciPy script", command=map(power, (100, 1000)))
+
+
+if __name__ == "__main__":
+    use_one_core()
+    with scratch_folder():
+        main()
