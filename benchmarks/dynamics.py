@@ -1,4 +1,4 @@
-"""Each kind of dynamics, beside numbalsoda in a compiled loop or SciPy, at the default tolerance."""
+"""Each kind of dynamics, beside numbalsoda in a compiled loop or SciPy, at a tolerance of 1e-6."""
 
 from functools import partial
 from pathlib import Path
@@ -123,7 +123,12 @@ def main():
     peer = "numbalsoda DOP853"
     for name, changes, time, spans in (
         ("Process noise", {"dynamics.process_noise": 0.03}, 175.0, [1] * 175),
-        ("Perturbation", {"dynamics.perturbation": {"start": 90, "duration": 40}}, 175.0, [90, 40, 45]),
+        (
+            "Perturbation",
+            {"dynamics.perturbation": {"start": 90, "duration": 40}},
+            175.0,
+            [90, 40, 45],
+        ),
         ("Sampling window", {"dynamics.sampling_window": 60}, 175.0, [175]),
     ):
         contests = (disturbed(changes, time, spans, hosts) for hosts in (300, 3000))
@@ -135,7 +140,12 @@ def main():
         in_a_run=(equilibria(*size, dense=False) for size in ((110, 40), (1100, 1))),
         python=(equilibria(*size, dense=True) for size in ((110, 40), (1100, 1))),
     )
-    row("Keystones of 100 sites", "60 species; 600", "SciPy LSODA", in_a_run=map(removals, (60, 600)))
+    row(
+        "Keystones of 100 sites",
+        "60 species; 600",
+        "SciPy LSODA",
+        in_a_run=map(removals, (60, 600)),
+    )
 
 
 if __name__ == "__main__":

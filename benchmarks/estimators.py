@@ -2,8 +2,8 @@
 
 Usage: benchmarks/run estimators [ESTIMATOR...]
 
-A peer that permutes is timed for 1000 permutations alone, against the adaptive test too. Against the
-command it also pays for a process that imports it and reads the table with pandas.
+A peer that permutes is timed for 1000 permutations alone, against the adaptive test too. Against
+the command it also pays for a process that imports it and reads the table with pandas.
 """
 
 import sys

@@ -44,7 +44,9 @@ def figure(rule):
     return marks * table.hvplot.errorbars(**place, yerr1="error")
 """
 SAVE = 'hvplot.save(figure("either"), "plain.html", resources="inline")\n'
-SUMMARY = 'ds[["f1", "precision", "sensitivity", "specificity"]].mean("network").to_dataframe().to_html()'
+SUMMARY = (
+    'ds[["f1", "precision", "sensitivity", "specificity"]].mean("network").to_dataframe().to_html()'
+)
 SERVE = """
 def page():
     rule = pn.widgets.Select(name="Rule", options=["either", "strongest", "strict"])
@@ -68,14 +70,14 @@ def make(networks: int, hosts: int, noises: int, levels: int) -> Path:
     )
     generator = np.random.default_rng(SEED)
     with writing(Location.of(store), load(study)) as writer:
-        for row in range(hosts * noises * levels):
+        for scenario in range(hosts * noises * levels):
             for start in range(0, networks, NETWORK_CHUNK):
                 some = range(start, min(start + NETWORK_CHUNK, networks))
                 counts = generator.integers(1, 22, (2, len(some), 1, 4))
                 results = dict.fromkeys(_ROOT, counts[0] / counts.sum(axis=0))
                 results |= dict.fromkeys(("attempts", "status"), np.ones(len(some)))
-                writer.add(Piece(row, some, results))
-            if row % 16 == 15:
+                writer.add(Piece(scenario, some, results))
+            if scenario % 16 == 15:
                 writer.flush()
         writer.flush()
     return store
@@ -134,13 +136,19 @@ def main() -> None:
     stores, peer = [make(*shape) for shape in SHAPES], "xarray, hvPlot"
     row("`plot`", SIZES, peer, python=map(figures, stores))
     reports = (
-        (command("report", store, "--out", "ours.html"), python(PLOT.format(store) + SAVE + SUMMARY))
+        (
+            command("report", store, "--out", "ours.html"),
+            python(PLOT.format(store) + SAVE + SUMMARY),
+        )
         for store in stores
     )
     row("`sweep report`", SIZES, peer, command=reports)
     with chromium() as browser:
         # By store, round, contender and step.
-        times = [[[browsing(s(browser, store)) for s in (ours, theirs)] for _ in "12"] for store in stores]
+        times = [
+            [[browsing(s(browser, store)) for s in (ours, theirs)] for _ in "12"]
+            for store in stores
+        ]
     for step, name in enumerate(("start and first view", "a changed slice")):
         best = np.min(times, axis=1)[..., step]
         print_row(f"`sweep explore`: {name}", SIZES, f"{peer}, Panel", {"command": best})

@@ -36,7 +36,8 @@ CLAIMS = """
 from scipy import special
 f1 = ds.f1.sel(rule="either").squeeze()
 gain = f1[1:] - f1[0]
-half = special.stdtrit(gain.count("network") - 1, 0.975) * gain.std("network") / gain.count("network") ** 0.5
+n = gain.count("network")
+half = special.stdtrit(n - 1, 0.975) * gain.std("network") / n**0.5
 print((gain.mean("network") + half < 0).to_series())
 """
 
@@ -89,7 +90,9 @@ def storing(blocks):
 
 def script(code, store):
     """The same code in this process."""
-    return partial(exec, OPEN.replace("sys.argv[1]", repr(store)) + code, {"print": lambda *_: None})
+    return partial(
+        exec, OPEN.replace("sys.argv[1]", repr(store)) + code, {"print": lambda *_: None}
+    )
 
 
 def compared(store):
@@ -160,7 +163,8 @@ def main():
         SIZES,
         "xarray",
         in_a_run=[
-            (lambda f=f, s=s: Plan(load(f), Location.of(s)).tasks, script(STATUS, s)) for f, s in made
+            (lambda f=f, s=s: Plan(load(f), Location.of(s)).tasks, script(STATUS, s))
+            for f, s in made
         ],
         python=[(partial(sweep.run, f, s), script(STATUS, s)) for f, s in made],
         command=[
@@ -174,10 +178,17 @@ def main():
     def compare(store):
         return sweep.compare(sweep.open(store), baseline="measurement.noise=0").compute()
 
-    row("`compare`", SIZES, "SciPy", python=[(partial(compare, s), partial(compared, s)) for s in stores])
+    row(
+        "`compare`",
+        SIZES,
+        "SciPy",
+        python=[(partial(compare, s), partial(compared, s)) for s in stores],
+    )
     replay = partial(sweep.replay, stores[0], "measurement.noise=0.01", 7)
     row("`replay`", "40 hosts", "SciPy script", python=[(replay, plain(40, 10, 1, 1, 1))])
-    for name, contests in zip(("export", "score"), zip(*map(exchange, stores), strict=True), strict=True):
+    for name, contests in zip(
+        ("export", "score"), zip(*map(exchange, stores), strict=True), strict=True
+    ):
         row(f"`sweep {name}`", "160 files; 1600", "xarray, pandas", command=contests)
 
     def power(networks):

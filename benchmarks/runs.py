@@ -1,7 +1,7 @@
 """Starting, planning and whole runs, at the usual size and at ten times that in each direction.
 
-`sweep` has its driver, scheduler and worker on the one core, and stores all detail. The plain script
-calls `odeint` once a host, and neither redraws nor stores.
+`sweep` has its driver, scheduler and worker on the one core, and stores all detail. The plain
+script calls `odeint` once a host, and neither redraws nor stores.
 """
 
 import shutil
@@ -19,6 +19,7 @@ from scipy.integrate import odeint
 from timing import SEED, Sample, command, print_row, python, race, row, scratch_folder, use_one_core
 
 import sweep
+from sweep.engine.pilot import MAX_TRIALS
 
 USUAL = {"hosts": 300, "species": 10, "networks": 1000, "times": 1, "scenarios": 1}
 IMPORTS = python("import scipy.integrate, scipy.stats")
@@ -56,8 +57,9 @@ def plain(hosts, species, networks, times, scenarios, start=None):
 
 
 def study(hosts, species, networks, times, scenarios):
+    when = np.linspace(0, 175, times + 1)[1:].tolist()
     Path("study.toml").write_text(
-        f"seed = {SEED}\nnetworks = {networks}\ntimes = {np.linspace(0, 175, times + 1)[1:].tolist()}\n"
+        f"seed = {SEED}\nnetworks = {networks}\ntimes = {when}\n"
         f"hosts.count = {hosts}\ncommunity = {{ species = {species}, arcs_per_species = 2 }}\n"
         'dynamics.on_extinction = "keep"\n'
         f"vary.hosts.interaction_sd = {np.linspace(0.25, 0.2, scenarios).tolist()}"
@@ -97,17 +99,20 @@ def whole_runs():
 
 
 def planning(scenarios):
-    """The peer reads the grid, and times one network for its estimate."""
+    """For its estimate, the peer times one network in each of as many scenarios as we try."""
     file = study(**USUAL | {"scenarios": scenarios})
-    return command("plan", file, "--store", "none"), plain(300, 10, 1, 1, 1, start=IMPORTS)
+    return command("plan", file, "--store", "none"), plain(300, 10, 1, 1, MAX_TRIALS, start=IMPORTS)
 
 
 def main():
-    for name, ours in {"`sweep --help`": command("--help"), "`sweep list`": command("list")}.items():
+    for name, ours in {
+        "`sweep --help`": command("--help"),
+        "`sweep list`": command("list"),
+    }.items():
         row(f"Start-up: {name}", "", "Importing SciPy", command=[(ours, IMPORTS)])
     in_python(USUAL)  # It may compile.
     sizes = "100 scenarios; 1000"
-    row("`sweep plan`", sizes, "SciPy script, one network", command=map(planning, (100, 1000)))
+    row("`sweep plan`", sizes, "SciPy script", command=map(planning, (100, 1000)))
     whole_runs()
 
 

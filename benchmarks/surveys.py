@@ -47,7 +47,12 @@ def to_fractions(frame, path):
 FORMATS = {
     "CSV of counts": (".csv", pd.DataFrame.to_csv, "pandas", partial(pd.read_csv, index_col=0)),
     "TSV of fractions": (".tsv", to_fractions, "pandas", partial(pd.read_table, index_col=0)),
-    "BIOM": (".biom", to_biom, "biom-format", lambda path: biom.load_table(path).to_dataframe(True)),
+    "BIOM": (
+        ".biom",
+        to_biom,
+        "biom-format",
+        lambda path: biom.load_table(path).to_dataframe(True),
+    ),
     "Excel": (
         ".xlsx",
         pd.DataFrame.to_excel,

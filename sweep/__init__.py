@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from sweep.engine.replay import replay
     from sweep.engine.run import run
     from sweep.store.dataset import open
-    from sweep.survey.inference import infer
+    from sweep.survey.frames import infer
     from sweep.views.figure import plot
 
 __all__ = [
@@ -47,7 +47,7 @@ _HOMES = {
     "cube": "analysis.cubes",
     "estimator": "catalog.estimators",
     "graphs": "analysis.graphs",
-    "infer": "survey.inference",
+    "infer": "survey.frames",
     "integrate": "ecology.solver.integrate",
     "keystones": "analysis.keystones",
     "open": "store.dataset",

@@ -194,7 +194,7 @@ def _with_decimals(sheet: Sheet, separator: str) -> Sheet:
 
 def simplified(name: str) -> str:
     """What is left of a name when R has mended it, or someone has typed it again."""
-    return re.sub(r"^x(?=\d)", "", "".join(c for c in name.casefold() if c.isalnum()))
+    return re.sub(r"^x(?=\d)", "", re.sub(r"[\W_]+", "", name.casefold()))
 
 
 class Names:

@@ -6,7 +6,7 @@ from scipy import stats
 from tables import awkward, network, networks
 
 from sweep.catalog.estimators import CORRECTIONS, ESTIMATORS
-from sweep.inference.nulls import shuffle_rows
+from sweep.inference.shuffles import shuffle_rows
 
 PERMUTED = [name for name, estimator in ESTIMATORS.items() if estimator.measure]
 PERMUTED.remove("clr-pearson")  # The ratios of independent species are not independent.

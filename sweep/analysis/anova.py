@@ -1,6 +1,6 @@
 """One-way analysis of variance, and Tukey's test against one of its groups."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -8,7 +8,8 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
-from sweep.analysis.networks import mean_and_error, over_networks, ratio
+from sweep.analysis.networks import over_networks, ratio
+from sweep.analysis.statistics import mean_and_error
 from sweep.arrays import Floats
 
 
@@ -36,9 +37,9 @@ def anova(values: xr.DataArray, baseline: Mapping[Any, Any]) -> dict[str, xr.Dat
     }
 
 
-def _moments(values: Floats) -> Floats:
+def _moments(values: Floats) -> Sequence[Floats]:
     mean, error, n = mean_and_error(values)
-    return np.stack([mean, error**2 * n * (n - 1), n], axis=-1)
+    return mean, error**2 * n * (n - 1), n
 
 
 def _lazily(function: Callable[..., float], *arrays: xr.DataArray) -> xr.DataArray:

@@ -1,7 +1,7 @@
 """`sweep.compare`: differences from a baseline."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,8 @@ from scipy import special
 
 from sweep.analysis.anova import anova
 from sweep.analysis.measures import measure
-from sweep.analysis.networks import described, mean_and_error, over_networks, require_results
+from sweep.analysis.networks import described, over_networks, require_results
+from sweep.analysis.statistics import mean_and_error
 from sweep.arrays import Array, Floats
 from sweep.catalog.values import suggest
 from sweep.errors import InputError
@@ -87,7 +88,7 @@ def interval(mean: Floats, error: Floats, freedom: Array) -> tuple[Floats, Float
     return mean - half, mean + half, p
 
 
-def _compare(values: Floats, reference: Floats) -> Floats:
+def _compare(values: Floats, reference: Floats) -> Sequence[Floats]:
     from scipy.stats import mannwhitneyu
 
     values, reference = np.broadcast_arrays(values, reference)
@@ -101,4 +102,4 @@ def _compare(values: Floats, reference: Floats) -> Floats:
         groups = [group[cell][~np.isnan(group[cell])] for group in (values, reference)]
         if all(map(len, groups)):
             ranked[cell] = mannwhitneyu(*groups).pvalue if np.ptp(np.hstack(groups)) else 1
-    return np.stack([*estimate(values - reference), mean - base, low, high, ranked], axis=-1)
+    return *estimate(values - reference), mean - base, low, high, ranked

@@ -9,12 +9,12 @@ from sweep.analysis.classifier import classify
 from sweep.analysis.graphs import both_graphs
 from sweep.analysis.networks import (
     described,
-    mean_and_error,
     pooling,
     ratio,
     regression,
     require_analysis,
 )
+from sweep.analysis.statistics import mean_and_error
 from sweep.arrays import Floats
 from sweep.catalog.measures import CLASSIFIER, KEYSTONENESS, MEASURES, THRESHOLDS
 from sweep.errors import InputError

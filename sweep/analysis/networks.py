@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import xarray as xr
 
-from sweep.arrays import Array, Floats
+from sweep.arrays import Array
 from sweep.catalog.variables import LABELS, VARIABLES
 from sweep.errors import InputError
 
@@ -82,11 +82,11 @@ def regression(
 
 
 def over_networks(
-    function: Callable[..., Floats], names: Sequence[str], *arrays: xr.DataArray
+    function: Callable[..., Sequence[Array]], names: Sequence[str], *arrays: xr.DataArray
 ) -> dict[str, xr.DataArray]:
     """Apply a function that turns the last axis, the networks, into these statistics."""
     reduced = xr.apply_ufunc(
-        function,
+        lambda *values: np.stack(function(*values), axis=-1, dtype=float),
         *map(_gathered, arrays),
         input_core_dims=[["network"]] * len(arrays),
         output_core_dims=[["statistic"]],
@@ -108,20 +108,3 @@ def _gathered(values: xr.DataArray) -> xr.DataArray:
             chunks[dim] = min(max(values.chunksizes[dim]), spare)
             spare //= chunks[dim]
     return values.copy(data=values.variable.chunk(chunks | {"network": -1}).data)
-
-
-def mean_and_error(values: Floats) -> tuple[Floats, Floats, Array]:
-    """The mean, its standard error and the count, over the last axis. NaN is left out silently."""
-    values = np.ascontiguousarray(values)  # The order of a sum follows the layout.
-    n = (~np.isnan(values)).sum(axis=-1)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        mean = np.nansum(values, axis=-1) / n
-        return mean, np.sqrt(np.nansum((values - mean[..., None]) ** 2, axis=-1) / (n * (n - 1))), n
-
-
-def quantiles(values: Floats, n: Array, shares: Sequence[float]) -> Floats:
-    """For each share, the quantile over the last axis, of which `n` values are not NaN."""
-    ordered = np.sort(values, axis=-1)  # NaN goes last.
-    place = np.maximum(n[..., None] - 1, 0) * np.array(shares)
-    low, high = (np.take_along_axis(ordered, f(place).astype(int), -1) for f in (np.floor, np.ceil))
-    return np.asarray(np.moveaxis(low + (high - low) * (place % 1), -1, 0))

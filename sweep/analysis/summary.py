@@ -1,22 +1,16 @@
 """`sweep.summarize`: statistics over networks."""
 
-import numpy as np
 import xarray as xr
 
 from sweep.analysis.measures import measure
 from sweep.analysis.networks import (
     described,
-    mean_and_error,
     over_networks,
-    quantiles,
-    ratio,
     require_results,
 )
-from sweep.arrays import Floats
+from sweep.analysis.statistics import COUNTS, SUMMARY
 from sweep.catalog.measures import BY_TYPE
-from sweep.catalog.variables import EDGE_SIGNS, HOST_COUNTS, MEANS, SCORES, Status
-
-STATISTICS = ("", "_se", "_q25", "_median", "_q75", "_n")
+from sweep.catalog.variables import EDGE_SIGNS
 
 
 def summarize(results: xr.Dataset) -> xr.Dataset:
@@ -31,32 +25,12 @@ def summarize(results: xr.Dataset) -> xr.Dataset:
     `recovery` is summed, and gives pooled shares by interaction type, such as `recovered`.
     """
     require_results(results, "summarize", "network")
-    summary = {}
-    if "tp" in results and "fp" in results:
-        edges = results.tp + results.fp
-        summary["n"] = n = edges.count("network")
-        total = edges.sum("network")
-        summary["pooled_precision"] = results.tp.sum("network") / total.where(total > 0)
-        summary["empty"] = (edges == 0).sum("network") / n.where(n > 0)
-    for score in (name for name in SCORES if name in results):
-        summary |= over_networks(_statistics, [score + s for s in STATISTICS], results[score])
-        summary[f"{score}_n"] = summary[f"{score}_n"].astype(int)
+    summary: dict[str, xr.DataArray] = {}
+    for needs, names, function in SUMMARY:
+        if results.keys() >= {*needs}:
+            summary |= over_networks(function, names, *(results[name] for name in needs))
+    summary |= {name: summary[name].astype(int) for name in summary.keys() & COUNTS}
     if "recovery" in results and results.sizes.get("edge_sign") == len(EDGE_SIGNS):
-        summary["recovery"] = results.recovery.sum("network")
-        summary |= {name: measure(results[["recovery"]].sum("network"), name) for name in BY_TYPE}
-    if "attempts" in results:
-        simulated = results.attempts.count("network")
-        simulated = simulated.where(simulated > 0)
-        summary["redrawn"] = (results.attempts > 1).sum("network") / simulated
-        for name in (name for name in HOST_COUNTS if name in results):
-            summary[name] = results[name].sum("network") / simulated
-    for name in (name for name in MEANS if name in results):
-        summary[name] = ratio(results[name].sum("network"), results[name].count("network"))
-    if "status" in results:
-        summary["not_found"] = (results.status == Status.NO_NETWORK_FOUND.value).sum("network")
+        pooled = results[["recovery"]].sum("network")
+        summary |= {"recovery": pooled.recovery} | {name: measure(pooled, name) for name in BY_TYPE}
     return described(summary, results)
-
-
-def _statistics(values: Floats) -> Floats:
-    mean, error, n = mean_and_error(values)
-    return np.stack([mean, error, *quantiles(values, n, [0.25, 0.5, 0.75]), n], axis=-1)

@@ -8,22 +8,14 @@ import xarray as xr
 
 from sweep.analysis.graphs import graphs
 from sweep.analysis.keystones import keystones
+from sweep.analysis.overview import ROW
 from sweep.analysis.summary import summarize
 from sweep.catalog.measures import BY_TYPE
-from sweep.catalog.variables import HOST_COUNTS, LABELS, MEANS, ROOT, SCORES, VARIABLES, Status
+from sweep.catalog.variables import LABELS, ROOT, VARIABLES, Status
 
-ROW = ["scenario", "time", "estimator", "rule"]
 LOSSES = [f"lost_{route}_{sign}" for route in LABELS["route"] for sign in LABELS["path_sign"]]
 POOLED = "(pooled)"
 _CELLS_AT_ONCE = 2**18
-
-
-def summary_table(results: xr.Dataset) -> pd.DataFrame:
-    """One row for each scenario, time, estimator and rule."""
-    columns = ["n", *(score + part for score in SCORES for part in ("", "_se", "_median"))]
-    columns += ["pooled_precision", "empty", *(f"{score}_n" for score in SCORES)]
-    columns += ["redrawn", "not_found", *HOST_COUNTS, *MEANS]
-    return _table(summarize(results)[columns].compute(), ROW)
 
 
 def recovery_table(results: xr.Dataset) -> pd.DataFrame:
@@ -86,13 +78,6 @@ def network_tables(results: xr.Dataset) -> Iterator[pd.DataFrame]:
             table = _table(part.compute(), ["scenario", "network", *ROW[1:]])
             counts = [name for name in names if VARIABLES[name].dtype.startswith("int")]
             yield table[table.status != Status.NOT_RUN].astype(dict.fromkeys(counts, "Int64"))
-
-
-def status_table(results: xr.Dataset) -> pd.DataFrame:
-    """For each scenario and estimator, the number of networks in each state."""
-    counts = {flag.name.lower(): (results.status == flag.value).sum("network") for flag in Status}
-    table = _table(xr.Dataset(counts).compute(), ["scenario", "estimator"])
-    return table[["scenario", "estimator", *counts]]
 
 
 def _table(values: xr.Dataset, dims: list[str]) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from sweep.catalog.variables import variables
 from sweep.errors import InputError
 from sweep.study.claim import Cell, Claim
 
+_IN_MEMORY = 2**27
 _COLUMNS: dict[str, type] = {"claim": str, "case": str, "verdict": str}
 _COLUMNS |= {"measured": float, "low": float, "high": float, "n": int, "expected": str, "says": str}
 
@@ -30,6 +31,9 @@ def claims(results: xr.Dataset) -> pd.DataFrame:
     _require_whole(results)
     stated = [Claim.from_json(claim) for claim in results.attrs["study"]["claims"]]
     cells = list(dict.fromkeys(c for claim in stated for case in claim.cases for c in case.cells))
+    needed = results[[*{name for cell in cells for name in MEASURES[cell.score].needs}]]
+    if needed.nbytes < _IN_MEMORY:  # Dask's cost for each case would outweigh the work.
+        results = results.assign(needed.compute().data_vars)
     measured = cache(partial(measure, results))
     lazy = [_values(results, measured, cell) for cell in cells]
     values = dict(zip(cells, compute(*lazy), strict=True))

@@ -1,36 +1,40 @@
 """Results as text, for the terminal, a page or a spreadsheet."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
-import pandas as pd
-import xarray as xr
-
+from sweep.arrays import Array
 from sweep.catalog.plugins import OUTSIDE
 from sweep.delimited import as_text
 from sweep.study.cautions import cautions
 from sweep.study.study import Study
 
 
-def as_csv(table: pd.DataFrame, header: bool = True, separator: str = ",") -> str:
+def as_csv(columns: Any, header: bool = True, separator: str = ",") -> str:
+    """Of a DataFrame, or of arrays by name."""
+    import pandas as pd
+
+    table = pd.DataFrame(columns)
     text = {name: table[name].map(as_text) for name in table.select_dtypes(exclude="number")}
     return str(
         table.assign(**text).to_csv(sep=separator, header=header, index=False, lineterminator="\n")
     )
 
 
-def notes(results: xr.Dataset, status: pd.DataFrame) -> list[str]:
-    found = list(cautions(Study.from_json(results.attrs["study"])))
-    if status.no_network_found.any():
+def notes(study: Study, status: Mapping[str, Array]) -> list[str]:
+    found = list(cautions(study))
+    if status["no_network_found"].any():
         found.append(
             "Where no network was found, too many hosts failed in every attempt. If they diverged, "
             'weaken the interactions; if they lost a species, set dynamics.on_extinction = "keep".'
         )
-    if (missing := status.not_run.sum()) + (failed := status.error.sum()):
+    if (missing := status["not_run"].sum()) + (failed := status["error"].sum()):
         found.append(
             f"Incomplete: {missing:,} results are not yet run and {failed:,} failed. "
             "`sweep run` does those that its study asks for."
         )
-        plugins = [p["name"] for p in results.attrs["study"]["plugins"]]
+        plugins = [plugin.name for plugin in study.plugins()]
         if outside := [name.removeprefix(OUTSIDE) for name in plugins if name.startswith(OUTSIDE)]:
             found.append(f"For {', '.join(outside)}, only `sweep score` can add or repair results.")
     return found

@@ -57,7 +57,7 @@ class Estimator:
         return None
 
 
-_CORRELATION, _COMPOSITIONS = "sweep.inference.correlation", "sweep.inference.compositions"
+_CORRELATION, _SHUFFLED = "sweep.inference.correlation", "sweep.inference.shuffled"
 _CLR = {"pseudocount": Option("auto", word_or("auto", number(0, exclusive=True)))}
 _STARS = _CLR | {
     "stars": Option(0.05, number(0, 1, exclusive=True)),
@@ -75,12 +75,12 @@ ESTIMATORS = {
     ),
     "pearson": Estimator(
         "Linear correlation",
-        f"{_CORRELATION}:pearson_measure",
+        f"{_SHUFFLED}:pearson_measure",
         (f"{_CORRELATION}:pearson", f"{_CORRELATION}:t_test"),
     ),
     "spearman": Estimator(
         "Correlation of ranks",
-        f"{_CORRELATION}:spearman_measure",
+        f"{_SHUFFLED}:spearman_measure",
         (f"{_CORRELATION}:spearman", f"{_CORRELATION}:t_test"),
     ),
     "kendall": Estimator("Kendall's τ-b", "sweep.inference.kendall:kendall"),
@@ -113,14 +113,14 @@ ESTIMATORS = {
     ),
     "clr-pearson": Estimator(
         "Correlation of centred log ratios",
-        f"{_COMPOSITIONS}:clr_measure",
-        (f"{_COMPOSITIONS}:clr_pearson", f"{_CORRELATION}:t_test"),
+        f"{_SHUFFLED}:clr_measure",
+        ("sweep.inference.compositions:clr_pearson", f"{_CORRELATION}:t_test"),
         _CLR,
         fewest_species=3,
     ),
     "proportionality": Estimator(
         "How steady the ratio of two species is: ρ (Erb and Notredame)",
-        function=f"{_COMPOSITIONS}:proportionality",
+        function="sweep.inference.proportionality:proportionality",
         options=_CLR | {"shuffles": Option(100, whole(1, 100_000))},
         fewest_species=3,
     ),

@@ -3,9 +3,9 @@
 import logging
 import signal
 import sys
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Annotated
 
 import typer
@@ -133,7 +133,7 @@ def status(
     verify: Annotated[bool, typer.Option("--verify", help="Read every chunk.")] = False,
 ) -> None:
     """Show what is done, missing or failed, and why."""
-    from sweep.cli.results import print_status
+    from sweep.cli.overview import print_status
 
     print_status(store, verify)
 
@@ -159,22 +159,18 @@ def summary(
     ] = None,
 ) -> None:
     """Print the scores: a row for each scenario, time, estimator and rule."""
-    from sweep.cli import results
-
-    tables: dict[str, tuple[object, Callable[[str, bool], None]]] = {
-        "--per-network": (per_network, results.print_networks),
-        "--recovery": (recovery, results.print_recovery),
-        "--graph": (graph, results.print_graphs),
-        "--false-edges": (false_edges, results.print_false_edges),
-        "--keystones": (
-            keystones or thresholds,
-            partial(results.print_keystones, thresholds=thresholds),
-        ),
+    tables = {
+        "--per-network": (per_network, "print_networks"),
+        "--recovery": (recovery, "print_recovery"),
+        "--graph": (graph, "print_graphs"),
+        "--false-edges": (false_edges, "print_false_edges"),
+        "--keystones": (keystones or bool(thresholds), "print_keystones"),
     }
-    asked = {option: printer for option, (given, printer) in tables.items() if given}
+    asked = {option: f"results:{name}" for option, (given, name) in tables.items() if given}
     if len(asked) > 1:
         raise InputError(f"{' and '.join(asked)} are different tables; ask for one")
-    next(iter(asked.values()), results.print_summary)(store, csv)
+    printer = resolve_name(f"sweep.cli.{next(iter(asked.values()), 'overview:print_summary')}")
+    printer(store, csv, *thresholds or ())
 
 
 @app.command()

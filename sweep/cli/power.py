@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from sweep.analysis.networks import mean_and_error
+from sweep.analysis.statistics import mean_and_error
 from sweep.analysis.wording import with_error
 from sweep.cli.surveys import as_read
 from sweep.cli.text import print_columns

@@ -14,7 +14,6 @@ from sweep.catalog.values import show
 from sweep.cli.text import print_columns
 from sweep.errors import InputError
 from sweep.inference.spread import Report
-from sweep.store.location import make_folder
 from sweep.survey.choices import WORDS, Choices
 from sweep.survey.inference import Inferred
 from sweep.tables.table import Table
@@ -24,6 +23,8 @@ _SHOWN = 10
 
 
 def check_output(out: Path, inputs: list[Path]) -> None:
+    from sweep.store.location import make_folder
+
     if out.suffix.lower() not in SUFFIXES:
         raise InputError(f"--out {out} must end in one of {', '.join(SUFFIXES)}")
     if out.is_dir() or (out.exists() and any(p.exists() and out.samefile(p) for p in inputs)):
@@ -71,7 +72,7 @@ def _lines(result: Inferred) -> list[str]:
     how = f"Estimator: {show(result.choices.estimator.plain()).strip(chr(34))}"
     if record(result.choices.estimator).tests:
         how += f", with its {about['test']} test"
-    if "stability" not in result.edges():
+    if "stability" not in result.edges:
         how += f"; correction {settings.correction} at {settings.level:g}"
     groups = ", ".join(f"{name} ({count})" for name, count in [*about["groups"].items()][:12])
     groups += ", ..." * (len(about["groups"]) > 12)
@@ -88,7 +89,7 @@ def _lines(result: Inferred) -> list[str]:
 
 
 def report(result: Inferred, out: Path | None, as_json: bool) -> None:
-    edges, lines = result.edges(), _lines(result)
+    edges, lines = result.edges, _lines(result)
     if out:
         _write(result, lines, out)
     print(*lines, sep="\n", file=sys.stderr if as_json else sys.stdout)
@@ -96,17 +97,18 @@ def report(result: Inferred, out: Path | None, as_json: bool) -> None:
         print(json.dumps(result.summary(), indent=2, allow_nan=False))
     elif out:
         print(f"Wrote {out}.")
-    elif len(edges):
-        cells = edges[:_SHOWN].map(
-            lambda cell: cell[:40] if isinstance(cell, str) else f"{cell:.3g}"
-        )
+    elif len(edges["source"]):
+        best = zip(*(column[:_SHOWN] for column in edges.values()), strict=True)
+        cells = ([c[:40] if isinstance(c, str) else f"{c:.3g}" for c in row] for row in best)
         print()
-        print_columns([list(edges), *cells.itertuples(index=False)], left=2)
+        print_columns([list(edges), *cells], left=2)
         print("--out FILE.csv writes them all.")
 
 
 def _write(result: Inferred, lines: list[str], out: Path) -> None:
-    edges, suffix = result.edges(), out.suffix.lower()
+    import pandas as pd
+
+    edges, suffix = pd.DataFrame(result.edges), out.suffix.lower()
     if suffix == ".graphml":
         import networkx as nx
 

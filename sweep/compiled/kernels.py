@@ -1,6 +1,9 @@
 """Numba's options for this package, and an instruction that it lacks."""
 
+import hashlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -10,8 +13,20 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls."""
+    """Compile a function that Python calls, and keep it on disk."""
+    # Numba keeps it under this name, and would notice no change in another file that it calls.
+    function.__qualname__ += f"_{_digest(function.__module__.split('.')[1])}"
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+@cache
+def _digest(layer: str) -> str:
+    """Of all the compiled code that a kernel of this layer can reach."""
+    here = Path(__file__).parent
+    own = (file.read_bytes() for file in sorted((here.parent / layer).rglob("*.py")))
+    sources = [source for source in own if b"sweep.compiled" in source]
+    sources += [file.read_bytes() for file in sorted(here.glob("*.py"))]
+    return hashlib.blake2b(b"".join(sources), digest_size=5).hexdigest()
 
 
 def shared(function: Function, inline: bool = False) -> Function:

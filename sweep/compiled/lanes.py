@@ -4,8 +4,6 @@ Left to itself, Numba vectorises a loop over hosts with every partial sum in mem
 value the sums stay in registers, and a kernel reads like the scalar formula. LLVM splits the
 vector into whatever the processor has. Lanes never mix, so a host's bits do not depend on its
 neighbours.
-
-Numba's cache does not notice edits to this file: delete `__pycache__` after making one.
 """
 
 import math

@@ -59,9 +59,10 @@ def hub(generator: np.random.Generator, species: int, arcs: int, hubs: str = "sh
     if hubs == "separate":
         name = generator.permutation(species)
     later, earlier = name[grow(generator, species, arcs - incoming, power=2)]
-    cells = np.union1d(old * species + new, later * species + earlier)
+    cells = np.sort(np.append(old * species + new, later * species + earlier))
+    cells = cells[np.diff(cells, prepend=-1) > 0]
     if len(cells) < arcs:  # Graphs grown in different orders can share an arc.
-        free = np.setdiff1d(np.flatnonzero(~np.eye(species, dtype=bool)), cells)
+        free = np.setdiff1d(np.flatnonzero(~np.eye(species, dtype=bool)), cells, True)
         cells = np.append(cells, generator.choice(free, arcs - len(cells), replace=False))
     return cells
 

@@ -14,7 +14,7 @@ from sweep.engine.task import Task, perform
 from sweep.store.writer import Piece
 
 MAX_TRIALS = 8
-TRIAL_SECONDS = 0.06
+TRIAL_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -83,8 +83,8 @@ def _trial(task: Task) -> tuple[float, float, float, float, float]:
         count = min(4 * count, most)
     each = max(times[-1] - times[0], 0) / (count - 1) if count > 1 else times[0]
     tracemalloc.start()
-    first(count)
+    first(traced := min(count, 16))  # Tracing is slow.
     memory = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     root = sum(len(Blosc().encode(v)) for piece in pieces for v in piece.results.values())
-    return max(times[0] - each, 0), each, memory / count, detail / count, root / count
+    return max(times[0] - each, 0), each, memory / traced, detail / count, root / count

@@ -5,19 +5,18 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich import progress
-from rich.console import Console
-
 LINE_SECONDS = 5.0
 
 
 @contextmanager
 def showing_progress(name: str, total: int, show: bool) -> Iterator[Callable[[int], None]]:
     """Gives a function to call with each number of networks finished."""
-    console = Console(stderr=True)
     if not show:
         yield lambda _: None
     elif sys.stderr.isatty():
+        from rich import progress
+        from rich.console import Console
+
         columns = (
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(),
@@ -25,7 +24,9 @@ def showing_progress(name: str, total: int, show: bool) -> Iterator[Callable[[in
             progress.TextColumn("networks"),
             progress.TimeRemainingColumn(elapsed_when_finished=True),
         )
-        with progress.Progress(*columns, console=console, redirect_stdout=False) as bar:
+        with progress.Progress(
+            *columns, console=Console(stderr=True), redirect_stdout=False
+        ) as bar:
             task = bar.add_task(name, total=total)
             yield lambda networks: bar.advance(task, networks)
     else:

@@ -12,7 +12,7 @@ import xarray as xr
 
 from sweep.arrays import Array
 from sweep.catalog.values import Invalid, brief, suggest
-from sweep.catalog.variables import Home, Status, labels, variables
+from sweep.catalog.variables import BY_SPECIES, Home, Status, labels, variables
 from sweep.ecology.sampling import sampling_times
 from sweep.ecology.solver.hosts import Hosts
 from sweep.errors import InputError
@@ -97,24 +97,15 @@ def _recompute(
         ]
 
     count, species = settings.hosts.count, settings.community.species
-    result = xr.Dataset(
-        {"state": (("time", "host", "species"), simulation.state[0])},
-        {"time": list(times), "host": range(count), "species": range(species)}
-        | dict.fromkeys(["partner", "degree"] if study.analyses else ["partner"], range(species))
-        | {dim: list(some) for dim, some in labels(study.analyses).items()}
-        | {"estimator": np.array([method.label for method in study.estimators], object)},
-    )
-    if settings.community.names:
-        result.coords["species_name"] = "species", list(settings.community.names)
     hosts, missing = simulation.last.hosts, np.full((count, species), np.nan)
+    alpha = _dense(hosts) if hosts else np.broadcast_to(np.nan, (count, species, species))
+    window = settings.dynamics.sampling_window
+    sampled_at = sampling_times(np.array(times), count, window, simulation.last.streams)
+    result: dict[str, Any] = {"state": (("time", "host", "species"), simulation.state[0])}
     for name in ("growth", "capacity", "initial"):
         result[name] = ("host", "species"), getattr(hosts, name, missing)
-    alpha = _dense(hosts) if hosts else np.broadcast_to(np.nan, (count, species, species))
     result["alpha"] = ("host", "species", "partner"), alpha
-    own = sampling_times(
-        np.array(times), count, settings.dynamics.sampling_window, simulation.last.streams
-    )
-    result["sampled_at"] = ("time", "host"), own.T.copy()
+    result["sampled_at"] = ("time", "host"), sampled_at.T.copy()
     for name, variable in variables(study.analyses).items():
         if name in observed:
             values = observed[name][0]
@@ -123,7 +114,13 @@ def _recompute(
         else:
             continue
         result[name] = variable.dims, values, {"long_name": variable.about}
-    return result
+    along: dict[str, Any] = {"time": list(times), "host": np.arange(count)}
+    along |= dict.fromkeys(BY_SPECIES[: None if study.analyses else -1], np.arange(species))
+    along |= {dim: list(some) for dim, some in labels(study.analyses).items()}
+    along["estimator"] = np.array([method.label for method in study.estimators], object)
+    if settings.community.names:
+        along["species_name"] = "species", list(settings.community.names)
+    return xr.Dataset(result, along)
 
 
 def _assess(
@@ -170,7 +167,7 @@ def _differences(
                 values = detail[name][network]
             else:
                 values = root_array(location, study, name)[row, network]
-            pair = (xr.Variable(variable.dims, values), result[name].variable)
+            pair = (xr.Variable(variable.dims, values), result.variables[name])
             stored, ours = (v.isel(estimator=finished, missing_dims="ignore") for v in pair)
             if not stored.equals(ours):
                 differing.append(name)

@@ -1,11 +1,9 @@
-"""Measures on centred log ratios, which do not depend on a host's total. Arrays are by species."""
+"""Ways round a host's unknown total: centred log ratios, and its size. Arrays are by species."""
 
 import numpy as np
 
-from sweep.arrays import Array, Flags, Floats
-from sweep.inference.correlation import pearson, pearson_measure
-from sweep.inference.nulls import Measure, shuffle_rows
-from sweep.inference.spread import each, sources
+from sweep.arrays import Flags, Floats
+from sweep.inference.correlation import pearson
 
 
 def clr(profiles: Floats, pseudocount: float | str = "auto") -> Floats:
@@ -47,35 +45,3 @@ def clr_pearson(tables: Floats, usable: Flags, pseudocount: float | str) -> Floa
         if some.sum() > 2:
             own[some] = clr(table[some], pseudocount)
     return pearson(ratios, usable & (np.ptp(ratios, axis=-1) > 1e-12))
-
-
-def clr_measure(profiles: Floats, source: np.random.Generator, pseudocount: float | str) -> Measure:
-    return pearson_measure(clr(profiles, pseudocount), source)
-
-
-def proportionality(
-    table: Floats, generator: np.random.Generator, shuffles: int, pseudocount: float | str
-) -> dict[str, Floats]:
-    """ρ = 1 - var(a - b) / (var a + var b), of Erb and Notredame (2016).
-
-    All pairs share one null, so that edges are those past one cut-off in |ρ|, as the method is
-    used. A pair's own null would give just the p-values of `clr-pearson`.
-    """
-    ratios = clr(table.T, pseudocount)
-    ratios = np.ascontiguousarray(ratios - ratios.mean(axis=1, keepdims=True))
-    upper, spread = np.triu_indices(len(ratios), 1), (ratios**2).sum(axis=1)
-    scale = 2 / np.where((both := np.add.outer(spread, spread)) > 1e-20, both, np.inf)
-    rho = (ratios @ ratios.T * scale).clip(-1, 1)
-    order = abs(rho[upper]).argsort()
-    observed, as_large = abs(rho[upper])[order] - 1e-12, np.zeros(len(order))
-
-    def tally(source: np.random.Generator) -> Array:
-        shuffled = ratios.copy()
-        shuffle_rows(shuffled, source)
-        null = np.sort(abs(shuffled @ shuffled.T * scale)[upper])
-        return np.asarray(len(null) - null.searchsorted(observed))
-
-    as_large[order] = sum(each(tally, sources(generator, shuffles), "Shuffles"))
-    p = np.zeros_like(rho)
-    p[upper] = (as_large + 1) / (shuffles * len(order) + 1)
-    return {"association": rho, "p_value": p + p.T}

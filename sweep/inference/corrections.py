@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from sweep.arrays import Array, Floats
+from sweep.inference.pairs import of_pairs, square
 
 
 def benjamini_hochberg(p: Floats, directed: bool = False) -> Floats:
@@ -38,11 +39,10 @@ def none(p: Floats, directed: bool = False) -> Floats:
 
 
 def _over_pairs(p: Floats, adjust: Callable[[Floats], Floats], directed: bool) -> Floats:
-    size = p.shape[-1]
-    rows, columns = np.nonzero(1 - np.eye(size) if directed else np.tri(size, k=-1))
-    q = np.full_like(p, np.nan)
-    # Where both directions are tests, the second assignment overwrites the first.
-    q[:, columns, rows] = q[:, rows, columns] = np.minimum(adjust(p[:, rows, columns]), 1)
+    if not directed:
+        return square(np.minimum(adjust(of_pairs(p.mT)), 1))
+    others, q = ~np.eye(p.shape[-1], dtype=bool), np.full_like(p, np.nan)
+    q[:, others] = np.minimum(adjust(p[:, others]), 1)
     return q
 
 

@@ -1,17 +1,15 @@
-"""Correlations, their t tests, and their permutation nulls.
+"""Correlations and their t tests.
 
 Tables are (table, species, host), and `usable` is (table, species). Each product or decomposition
 covers one table, so its bits do not depend on the others.
 """
 
-from functools import partial
-
 import numpy as np
 from scipy import special
 
 from sweep.arrays import Array, Flags, Floats
-from sweep.inference.nulls import Measure, Null, Tails, pairwise
-from sweep.inference.sums import products
+from sweep.inference.pairs import of_pairs, square
+from sweep.inference.ranks import ranks
 
 
 def pearson(tables: Floats, usable: Flags) -> Floats:
@@ -21,28 +19,6 @@ def pearson(tables: Floats, usable: Flags) -> Floats:
 
 def spearman(tables: Floats, usable: Flags) -> Floats:
     return pearson(ranks(tables), usable)
-
-
-def ranks(profiles: Floats, ties: str = "average") -> Floats:
-    from scipy.stats import rankdata  # Slow to import, and many workers never need it.
-
-    return np.asarray(rankdata(profiles, ties, axis=-1))
-
-
-def pearson_measure(profiles: Floats, _: np.random.Generator) -> Measure:
-    (r,) = pearson(profiles[None], np.ptp(profiles, axis=1)[None] > 0)
-    return Measure(r, np.abs(r), shuffled_correlation(profiles))
-
-
-def spearman_measure(profiles: Floats, generator: np.random.Generator) -> Measure:
-    return pearson_measure(ranks(profiles), generator)
-
-
-def shuffled_correlation(profiles: Floats) -> Null:
-    centred = profiles - profiles.mean(axis=1, keepdims=True)
-    length = np.linalg.norm(centred, axis=1, keepdims=True)
-    unit = centred / np.where(length > 0, length, 1)
-    return pairwise(partial(products, unit), profiles.shape[1], Tails.ABSOLUTE, 1.0)
 
 
 def partial_pearson(tables: Floats, usable: Flags) -> Floats:
@@ -85,10 +61,5 @@ def partial_t_test(correlation: Floats, hosts: int, usable: Flags) -> Floats:
 
 
 def _two_sided(correlation: Floats, freedom: Array) -> Floats:
-    rows, columns = np.triu_indices(correlation.shape[-1], 1)
-    r = correlation[:, rows, columns]
-    p = np.full_like(correlation, np.nan)
-    p[:, rows, columns] = p[:, columns, rows] = special.betainc(
-        np.where(freedom > 0, freedom / 2, np.nan)[:, None], 0.5, (1 - r) * (1 + r)
-    )
-    return p
+    r, half = of_pairs(correlation), np.where(freedom > 0, freedom / 2, np.nan)
+    return square(special.betainc(half[:, None], 0.5, (1 - r) * (1 + r)))

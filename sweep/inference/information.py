@@ -7,8 +7,9 @@ from scipy import special
 
 from sweep.arrays import Array, Floats, Indices
 from sweep.compiled.kernels import kernel
-from sweep.inference.correlation import ranks
-from sweep.inference.nulls import Measure, Tails, over_all_pairs, pairwise
+from sweep.inference.nulls import Measure, Tails
+from sweep.inference.ranks import ranks
+from sweep.inference.shuffles import over_all_pairs, pairwise
 
 
 def mutual_information(profiles: Floats, _: np.random.Generator, bins: int | str) -> Measure:

@@ -6,8 +6,9 @@ import numpy as np
 
 from sweep.arrays import Array, Floats, Indices
 from sweep.compiled.kernels import count_bits, inlined, kernel
-from sweep.inference.correlation import ranks
-from sweep.inference.nulls import Measure, Tails, over_all_pairs, pairwise
+from sweep.inference.nulls import Measure, Tails
+from sweep.inference.ranks import ranks
+from sweep.inference.shuffles import over_all_pairs, pairwise
 
 # For each host: its place among the species' sorted values, and where its ties start and end.
 _PLACE, _START, _END = range(3)
@@ -16,7 +17,7 @@ _ONE = np.uint64(1)
 
 def kendall(profiles: Floats, _: np.random.Generator) -> Measure:
     ascending = profiles.argsort(axis=1, kind="stable")
-    ends = (ranks(profiles, "min") - 1, ranks(profiles, "max"))
+    ends = (ranks(profiles, 0) - 1, ranks(profiles, 1))
     places = np.stack([ascending.argsort(axis=1), *ends], axis=-1).astype(np.uint32)
     score = partial(_concordance, ascending.astype(np.uint32), places)
     scores = over_all_pairs(score, *profiles.shape)

@@ -14,7 +14,7 @@ from sweep.catalog.plugins import keywords
 from sweep.inference.custom import checked
 from sweep.inference.groups import Combination, stratified
 from sweep.inference.nulls import Measure
-from sweep.inference.permutation import adaptive_test, fixed_test
+from sweep.inference.pairs import of_pairs, square
 from sweep.study.settings import Inference
 
 
@@ -131,7 +131,7 @@ def assemble(
     association, p, evidence, stability, called = np.full((5, *shape), np.nan)
     for n, own in enumerate(estimates):
         if own:
-            cells = np.ix_(usable[n], usable[n])
+            cells = ... if usable[n].all() else np.ix_(usable[n], usable[n])
             association[n][cells], p[n][cells] = own["association"], own.get("p_value", np.nan)
             evidence[n][cells] = own.get("evidence", abs(own["association"]))
             stability[n][cells] = own.get("stability", np.nan)
@@ -174,22 +174,23 @@ def _permute(
     measure: Measure, settings: Inference, generator: np.random.Generator
 ) -> tuple[_Tested, int]:
     """One table's results, and how many of its pairs are undecided."""
-    pairs = np.array(np.nonzero(np.triu(~np.isnan(measure.association), 1)))
-    species = len(measure.association)
-    upper, lower = pairs[0] * species + pairs[1], pairs[1] * species + pairs[0]
+    from sweep.inference.permutation import adaptive_test, fixed_test  # Numba is slow to load.
 
-    def square(values: Floats) -> Floats:
-        matrix = np.full(species**2, np.nan)
-        matrix[upper] = matrix[lower] = values
-        return matrix.reshape(species, species)
+    is_tested = ~np.isnan(of_pairs(measure.association))
+    pairs = np.array(np.nonzero(np.triu(~np.isnan(measure.association), 1)))
+
+    def whole(values: Floats) -> Floats:
+        every = np.full(len(is_tested), np.nan)
+        every[is_tested] = values
+        return square(every)
 
     def rejects(p: Floats) -> Flags:
-        return np.asarray(corrected(square(p)[None], settings).take(upper) <= settings.level)
+        return np.asarray(corrected(whole(p)[None], settings)[0, *pairs] <= settings.level)
 
     if settings.permutations:
         null = measure.fixed_null or measure.null
         outcome = fixed_test(null, pairs, settings.permutations, generator)
     else:
         outcome = adaptive_test(measure.null, pairs, settings.max_permutations, generator, rejects)
-    by_pair = (measure.association.take(upper), measure.evidence.take(upper), *outcome[:2])
-    return _Tested(*map(square, by_pair)), int(outcome.undecided.sum())
+    by_pair = (measure.association[*pairs], measure.evidence[*pairs], *outcome[:2])
+    return _Tested(*map(whole, by_pair)), int(outcome.undecided.sum())

@@ -8,7 +8,8 @@ from scipy import special
 
 from sweep.arrays import Floats, Indices
 from sweep.inference.compositions import sizes
-from sweep.inference.correlation import ranks
+from sweep.inference.pairs import above_diagonal, square
+from sweep.inference.ranks import ranks
 
 _HOSTS_A_TERM, _MOST_TERMS = 10, 3
 _FEW_READS, _OWN_TRENDS = 4, 30
@@ -18,7 +19,8 @@ def normalised_spearman(
     table: Floats, scale: str, groups: Sequence[Indices] | None = None
 ) -> dict[str, Floats]:
     """With `groups`, the mean of their correlations. The moments of their nulls add up."""
-    total, variance, third = np.zeros((3, table.shape[1], table.shape[1]))
+    upper = above_diagonal(table.shape[1])
+    total, variance, third = np.zeros((3, np.count_nonzero(upper)))
     pooled = cache(lambda: _ranks(table, scale)[0])
     for some in groups or [np.arange(len(table))]:
         if groups and len(some) < _OWN_TRENDS:  # Too few to tell sizes and trends on their own.
@@ -29,14 +31,15 @@ def normalised_spearman(
             rest, terms = _ranks(table[some], scale)
         length = np.linalg.norm(rest, axis=1, keepdims=True)
         unit = rest / np.where(length > 1e-6, length, np.inf)
-        varies, hosts = unit.any(axis=1), len(some)
-        freedom = np.outer(varies, varies) * (hosts - np.maximum.outer(terms, terms))
-        total += freedom * (unit @ unit.T)
+        left = np.where(unit.any(axis=1), len(some) - terms, 0)
+        freedom = np.minimum.outer(left, left)[upper]
+        total += freedom * (unit @ unit.T)[upper]
         variance += freedom
-        third += freedom**1.5 * skewness(unit)
+        third += freedom * np.sqrt(freedom) * skewness(unit)[upper]
     variance[variance == 0] = np.nan
-    p = two_sided(total / np.sqrt(variance), third / variance**1.5)
-    return {"association": (total / variance).clip(-1, 1), "p_value": p}
+    spread = np.sqrt(variance)
+    p = two_sided(total / spread, third / (variance * spread))
+    return {"association": square((total / variance).clip(-1, 1)), "p_value": square(p)}
 
 
 def _ranks(table: Floats, scale: str) -> tuple[Floats, Floats]:
@@ -73,7 +76,7 @@ def _without(values: Floats, trends: list[Floats]) -> tuple[Floats, int]:
 def skewness(unit: Floats) -> Floats:
     """That of each pair's correlation under shuffling, exactly."""
     hosts, cubes = unit.shape[1], (unit**3).sum(axis=1)
-    return np.asarray(np.outer(cubes, cubes) * hosts * np.sqrt(hosts - 1) / max(hosts - 2, 1))
+    return np.asarray(np.outer(cubes * hosts * np.sqrt(hosts - 1) / max(hosts - 2, 1), cubes))
 
 
 def two_sided(z: Floats, skew: Floats) -> Floats:

@@ -8,7 +8,8 @@ from scipy import special
 
 from sweep.arrays import Floats, Indices
 from sweep.compiled.kernels import kernel
-from sweep.inference.nulls import Measure, Tails, over_all_pairs, pairwise
+from sweep.inference.nulls import Measure, Tails
+from sweep.inference.shuffles import over_all_pairs, pairwise
 from sweep.inference.sums import minima, products
 
 

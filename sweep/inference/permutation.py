@@ -17,6 +17,8 @@ from sweep.inference.spread import abandonment, each, sources
 
 ENOUGH = 10  # h
 FIRST_ROUND, GROWTH = 32, 1.6
+# Unless a cap is given. At the level 0.05, this decides even a lone edge in a test of two tails.
+_LEAST_CAP, _CAP_A_PAIR = 2_000_000, 2 * ENOUGH * 20
 _CELLS_AT_ONCE = 2**18  # Null statistics, so that they stay in the processor's cache.
 # Rows of the tally: permutations with a statistic as high as the observed, as low, and in all.
 _HIGH, _LOW, _DRAWN = range(3)
@@ -41,13 +43,13 @@ def fixed_test(null: Null, pairs: Indices, count: int, generator: np.random.Gene
 def adaptive_test(
     null: Null,
     pairs: Indices,
-    most: int,
+    most: int | None,
     generator: np.random.Generator,
     rejects: Callable[[Floats], Flags],
 ) -> Outcome:
     """`rejects` is the correction's verdict on all of the pairs' p-values."""
     tally, active = _Tally(null, pairs, generator, ENOUGH), np.ones(pairs.shape[1], bool)
-    drawn, goal = 0, FIRST_ROUND
+    drawn, goal, most = 0, FIRST_ROUND, most or max(_LEAST_CAP, _CAP_A_PAIR * pairs.shape[1])
     while True:
         tally.draw(np.flatnonzero(active), min(goal, most) - drawn)
         drawn, goal = min(goal, most), int(goal * GROWTH)

@@ -12,8 +12,9 @@ import numpy as np
 
 from sweep.arrays import Floats, Indices
 from sweep.compiled.kernels import kernel
-from sweep.inference.correlation import shuffled_correlation
-from sweep.inference.nulls import Measure, Null, Tails, shuffle_rows
+from sweep.inference.nulls import Measure, Null, Tails
+from sweep.inference.shuffled import shuffled_correlation
+from sweep.inference.shuffles import shuffle_rows
 from sweep.inference.spread import each, sources
 
 _FEWEST_PARTNERS = 3  # No pair is excluded that would leave a species with fewer.

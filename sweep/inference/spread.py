@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from threading import Event
 from typing import TypeVar
 
@@ -12,29 +13,30 @@ import numpy as np
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Report = Callable[[str, int, int], None]  # What is being done, and how many parts of how many.
-_spread: ContextVar[tuple[ThreadPoolExecutor, Report, Event] | None] = ContextVar(
+_spread: ContextVar[tuple[Callable[[], ThreadPoolExecutor], Report, Event] | None] = ContextVar(
     "spread", default=None
 )
 
 
 @contextmanager
-def spreading(threads: int, report: Report) -> Iterator[None]:
-    """Results do not depend on the number of threads."""
-    pool, ended = ThreadPoolExecutor(threads, "sweep-infer"), Event()
+def spreading(threads: Callable[[], int], report: Report) -> Iterator[None]:
+    """Results do not depend on the number of threads, which is asked for only if it matters."""
+    pool, ended = cache(lambda: ThreadPoolExecutor(threads(), "sweep-infer")), Event()
     token = _spread.set((pool, report, ended))
     try:
         yield
     finally:
         _spread.reset(token)
         ended.set()
-        pool.shutdown(cancel_futures=True)
+        if pool.cache_info().currsize:
+            pool().shutdown(cancel_futures=True)
 
 
 def each(function: Callable[[Item], Result], items: Sequence[Item], what: str) -> Iterator[Result]:
     if not (spread := _spread.get()):
         yield from map(function, items)
         return
-    for done, result in enumerate(spread[0].map(function, items), 1):
+    for done, result in enumerate((spread[0]().map if items[1:] else map)(function, items), 1):
         spread[1](what, done, len(items))
         yield result
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sweep.analysis.networks import mean_and_error
+from sweep.analysis.statistics import mean_and_error
 from sweep.arrays import Array, Floats
 
 CLOSE_ENOUGH = 1.06  # Of two numbers of hosts, between which the answer lies.

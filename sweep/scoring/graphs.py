@@ -14,9 +14,8 @@ def describe(linked: Flags) -> dict[str, Array]:
     graph, species = _graph(linked), len(linked)
     steps = rustworkx.graph_distance_matrix(graph, _NEVER)  # 0 where there is no path.
     reached, total = np.count_nonzero(steps, axis=1), steps.sum(axis=1)
-    adjacency = linked.astype(np.float32)
-    degree = np.count_nonzero(linked, axis=1)
-    closed = ((adjacency @ adjacency) * adjacency).sum(axis=1, dtype=float)
+    degree, bits = np.count_nonzero(linked, axis=1), np.packbits(linked, axis=1)
+    closed = np.array([np.bitwise_count(bits[own] & bits[n]).sum() for n, own in enumerate(linked)])
     betweenness = rustworkx.graph_betweenness_centrality(graph, False, False, _NEVER)
     features = {
         "degree": degree,
@@ -48,4 +47,8 @@ def _by_distance(steps: Floats) -> Array:
 
 
 def _graph(linked: Flags) -> rustworkx.PyGraph[object, object]:
-    return rustworkx.PyGraph.from_adjacency_matrix(linked.astype(float))  # type: ignore[return-value]
+    graph: rustworkx.PyGraph[object, object] = rustworkx.PyGraph()
+    graph.add_nodes_from(range(len(linked)))
+    ends = np.divmod(np.flatnonzero(np.triu(linked)), len(linked))
+    graph.add_edges_from_no_data(zip(*(end.tolist() for end in ends), strict=True))
+    return graph

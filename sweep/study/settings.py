@@ -247,8 +247,8 @@ class Inference:
         0, number(0, 1), "rarer species are not tested", "Least prevalence tested"
     )
     permutations: int | None = setting(None, _PERMUTATIONS, "a fixed number, in place of adaptive")
-    max_permutations: int = setting(
-        2_000_000, _PERMUTATIONS, "where the adaptive test gives up", "Cap on permutations"
+    max_permutations: int | None = setting(
+        None, _PERMUTATIONS, "where the adaptive test gives up", "Cap on permutations"
     )
 
 

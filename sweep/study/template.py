@@ -14,6 +14,7 @@ from sweep.study.study import FIELDS, HEADER, Study
 _EXAMPLES = {
     "detail": 20,
     "inference.permutations": 1000,
+    "inference.max_permutations": 2_000_000,
     "dynamics.perturbation": {"start": 175, "duration": 50},
     "community.names": ["Blautia", "Dorea"],
     "community.arcs_per_species": 2,

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.sparse.linalg import svds
 
 from sweep.arrays import Flags, Floats, Indices
-from sweep.inference.correlation import ranks
 from sweep.inference.networks import Networks
+from sweep.inference.ranks import ranks
 from sweep.survey.choices import LEAST_SIMILARITY, USUAL, WORDS, Choices, similarity
 
 ENOUGH_SAMPLES = 25
@@ -83,15 +82,24 @@ def _habitats(values: Floats, groups: Sequence[Indices]) -> Flags | None:
     samples, taxa = centred.shape
     if samples < 8 or taxa < 4:
         return None
-    axis, (strength,), _ = svds(centred, 1, v0=np.linspace(1, 2, min(samples, taxa)))
-    if strength**2 < 1.5 * (1 + (taxa / samples) ** 0.5) ** 2:  # What chance alone would give.
+    axis, strength = _main_axis(centred)
+    if strength < 1.5 * (1 + (taxa / samples) ** 0.5) ** 2:  # What chance alone would give.
         return None
-    ordered, left = np.sort(axis[:, 0]), np.arange(1, samples)
+    ordered, left = np.sort(axis), np.arange(1, samples)
     between = ordered.cumsum()[:-1] ** 2 * samples / (left * (samples - left))
     cut = between.argmax()
     if between[cut] < _APART or min(cut + 1, samples - cut - 1) < 3:
         return None
-    return np.asarray(axis[:, 0] > ordered[cut])
+    return np.asarray(axis > ordered[cut])
+
+
+def _main_axis(centred: Floats) -> tuple[Floats, float]:
+    """And its variance. Power iteration soon finds one that stands out, and no other matters."""
+    axis, strength = np.random.default_rng(0).normal(size=len(centred)), 0.0
+    for _ in range(25):
+        axis = centred @ (axis @ centred)
+        axis /= (strength := float(np.linalg.norm(axis)))
+    return axis, strength
 
 
 def why_so_few(found: Networks, choices: Choices, samples: int, fewest: int) -> Iterator[str]:

@@ -1,27 +1,22 @@
-"""`sweep.infer`: a network from a user's own table."""
+"""The network of a table that has been read, and all there is to say of it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
-from dask.system import CPU_COUNT
 
-from sweep.arrays import Indices
+from sweep.arrays import Array, Indices
 from sweep.catalog.estimators import record
 from sweep.ecology.streams import stream
 from sweep.errors import InputError
 from sweep.inference import networks
 from sweep.inference.spread import Report, spreading
 from sweep.pipeline.threads import one_blas_thread
-from sweep.study.files import PathLike, path_text
 from sweep.study.settings import MAX_SPECIES
 from sweep.survey.checks import cautions, why_so_few
-from sweep.survey.choices import FEWEST_SAMPLES, WORDS, Choices, choose
-from sweep.tables.files import read_table
-from sweep.tables.sums import one_rank
+from sweep.survey.choices import FEWEST_SAMPLES, WORDS, Choices
 from sweep.tables.table import Table
 
 if TYPE_CHECKING:
@@ -50,15 +45,15 @@ class Inferred:
     def is_directed(self) -> bool:
         return record(self.choices.estimator).directed
 
-    def edges(self) -> pd.DataFrame:
+    @cached_property
+    def edges(self) -> dict[str, Array]:
         """The best supported first. If they are directed, the source acts on the target."""
         edge, names = self.found.edge[0], np.array(self.taxa, object)
         target, source = np.nonzero(edge if self.is_directed else np.tril(edge))
         columns = {"source": names[source], "target": names[target]}
         columns |= {name: values[target, source] for name, values in self._matrices().items()}
         order = np.argsort(-self.found.evidence[0][target, source], kind="stable")
-        table = pd.DataFrame(columns).iloc[order].reset_index(drop=True)
-        return table.rename(columns={"edge": "sign"})
+        return {name.replace("edge", "sign"): column[order] for name, column in columns.items()}
 
     def _matrices(self) -> dict[str, Any]:
         parts = {
@@ -72,7 +67,7 @@ class Inferred:
     def summary(self) -> dict[str, Any]:
         """As strict JSON. The first counts are of the table as it was read."""
         table, choices, estimator = self.table, self.choices, record(self.choices.estimator)
-        total, edge = float(table.values.sum()), self.found.edge
+        total = float(table.values.sum())
         return {
             "format": table.format,
             "samples": len(table.samples),
@@ -87,23 +82,27 @@ class Inferred:
             **vars(choices.settings),
             "test": estimator.test(choices.settings.test) if estimator.tests else "its own",
             "seed": self.seed,
-            "edges": int(np.count_nonzero(edge if self.is_directed else np.tril(edge))),
+            "edges": len(self.edges["source"]),
             "undecided": int(self.found.undecided.sum()),
             "notes": list(self.notes),
             "warnings": list(self.cautions),
         }
 
-    def dataset(self) -> "xr.Dataset":
+    def dataset(self, labels: Array | None = None) -> "xr.Dataset":
+        """`labels` stand for the names of all the table's taxa."""
         import xarray as xr
 
-        dims = ("species", "partner")
-        labels = dict.fromkeys(dims, np.array(self.taxa, object))
-        result = xr.Dataset({name: (dims, part) for name, part in self._matrices().items()}, labels)
-        if len(self.table.taxa) <= MAX_SPECIES:
-            everyone = dict.fromkeys(dims, np.array(self.table.taxa, object))
-            result = result.reindex(everyone, fill_value={"edge": np.int8(0)})
+        dims, is_tested = ("species", "partner"), self.choices.taxa
+        labels = np.array(self.table.taxa, object) if labels is None else labels
+        if len(labels) > MAX_SPECIES:
+            labels, is_tested = labels[is_tested], is_tested[is_tested]
+        variables = {}
+        for name, part in self._matrices().items():
+            whole = np.full((len(labels),) * 2, 0 if name == "edge" else np.nan, part.dtype)
+            whole[np.outer(is_tested, is_tested)] = part.ravel()
+            variables[name] = dims, whole
         plain = {k: v for k, v in self.summary().items() if not isinstance(v, dict | None)}
-        return result.assign_attrs(plain)
+        return xr.Dataset(variables, dict.fromkeys(dims, labels), plain)
 
 
 def infer_table(
@@ -129,7 +128,7 @@ def infer_table(
         notes.append(f"{len(small)} group(s) with too few samples are left out: {names}.")
     values = table.values[np.ix_(choices.samples, choices.taxa)]
     settings = replace(choices.settings, min_prevalence=0)  # That has been applied.
-    with one_blas_thread(), spreading(workers or CPU_COUNT, report):
+    with one_blas_thread(), spreading(lambda: workers or _cores(), report):
         generator = stream(int(seed), 0, 0, "a survey")
         found = networks.infer_within(
             values, [*members.values()], choices.estimator, settings, generator, choices.scale
@@ -142,6 +141,12 @@ def infer_table(
     warnings += why_so_few(found, choices, used, fewest)
     sizes = {name: len(some) for name, some in members.items()}
     return Inferred(table, choices, int(seed), sizes, found, notes, warnings)
+
+
+def _cores() -> int:
+    from dask.system import CPU_COUNT  # It heeds a container's limit too.
+
+    return int(CPU_COUNT)
 
 
 def _left_out(table: Table, choices: Choices) -> list[str]:
@@ -172,67 +177,3 @@ def _members(groups: np.ndarray, choices: Choices) -> tuple[dict[str, Indices], 
             "coarser --group, or another estimator"
         )
     return {name: some for name, some in members.items() if name not in small}, small
-
-
-def infer(
-    table: "pd.DataFrame | PathLike",
-    estimator: Any = None,
-    *,
-    seed: int = 0,
-    scale: str | None = None,
-    groups: "pd.Series | Mapping[Any, Any] | None" = None,
-    samples_in: str | None = None,
-    rank: str | None = None,
-    sheet: str | None = None,
-    workers: int | None = None,
-    **settings: Any,
-) -> "xr.Dataset":
-    """A network from a DataFrame with samples in rows, or from a file.
-
-    `estimator` is a name, a dict with its options, or your own function; by default, one that suits
-    the table. `settings` are those of [inference], like `level` and `min_prevalence`. `groups` maps
-    samples' names to the groups to test within. The attributes say what was read and chosen, and
-    `warnings` has Berry and Widder's checks.
-    """
-    if samples_in not in (None, "rows", "columns"):
-        raise InputError(f'samples_in = {samples_in!r} must be "rows" or "columns"')
-    if isinstance(table, pd.DataFrame):
-        frame = table.T if samples_in == "columns" else table
-        own = one_rank(_from_frame(frame), rank)
-    else:
-        own = read_table(Path(path_text(table, "table")), samples_in, rank, sheet)
-    choices = choose(own, estimator, scale, settings)
-    result = infer_table(own, choices, seed, _joined(groups, own.samples), workers).dataset()
-    if (
-        isinstance(table, pd.DataFrame) and len(own.taxa) == frame.shape[1] <= MAX_SPECIES
-    ):  # Its labels, as they were.
-        return result.assign_coords(dict.fromkeys(("species", "partner"), frame.columns.to_numpy()))
-    return result
-
-
-def _from_frame(frame: pd.DataFrame) -> Table:
-    numbers = frame.apply(pd.to_numeric, errors="coerce")
-    if (is_text := (numbers.isna() & frame.notna()).to_numpy()).any():
-        row, column = np.argwhere(is_text)[0]
-        raise InputError(
-            f"The DataFrame has {frame.iat[row, column]!r} in row {frame.index[row]!r}, column "
-            f"{frame.columns[column]!r}; it must hold only numbers, with the samples' names as its "
-            "index"
-        )
-    samples, taxa = ([*map(str, labels)] for labels in (frame.index, frame.columns))
-    if pd.api.types.is_integer_dtype(frame.index) and not frame.index.is_unique:
-        samples = [*map(str, range(len(frame)))]  # As pd.concat leaves them. They are no names.
-    return Table(
-        "The DataFrame", "DataFrame", samples, taxa, numbers.to_numpy(float, na_value=np.nan)
-    )
-
-
-def _joined(groups: Any, samples: Sequence[str]) -> list[str] | None:
-    if groups is None:
-        return None
-    if not hasattr(groups, "items"):
-        raise InputError("groups must be a Series or a dict, by the samples' names")
-    known = {str(name): str(group) for name, group in groups.items() if not pd.isna(group)}
-    if absent := [name for name in samples if name not in known]:
-        raise InputError(f"groups has no group for {len(absent)} sample(s), such as {absent[0]!r}")
-    return [known[name] for name in samples]

@@ -9,6 +9,12 @@ _OF_TAXA = "otu|zotu|asv|esv|sv|feature|taxon|taxa|taxonomy|clade|species|genus|
 _OF_SAMPLES = "sample|samples|host|specimen|subject|run|site|plot|patient"
 _ENDINGS = "id|ids|name|names|no|number|"
 _NEUTRAL = ("", "id", "name", "names", "index", "rownames", "unnamed0", "x", "n")
+_CORNERS = dict.fromkeys(_NEUTRAL, "") | {
+    word + ending: kind
+    for kind, words in (("samples", _OF_SAMPLES), ("taxa", _OF_TAXA))
+    for word in words.split("|")
+    for ending in _ENDINGS.split("|")
+}
 _TAXON = re.compile(
     r"(?i:(z?otu|asv|esv|sv|denovo|taxon|species|sp|feature)[ _.-]?\d+)$|[ACGT]{30,}$"
     r"|[0-9a-f]{32}$|(.*[;|] ?)?[dkpcofgs]__"
@@ -23,11 +29,7 @@ _MAYBE_TAXON = re.compile(r"[A-Z][a-z]{3,}(ella|aceae|ales|ia|um|us|es|bacter|mo
 
 def corner_says(corner: str) -> str | None:
     """What the first header cell calls the rows: "samples", "taxa", or "" if just names."""
-    simple = simplified(corner)
-    for kind, words in (("taxa", _OF_TAXA), ("samples", _OF_SAMPLES)):
-        if re.fullmatch(f"({words})({_ENDINGS})", simple):
-            return kind
-    return "" if simple in _NEUTRAL else None
+    return _CORNERS.get(simplified(corner))
 
 
 def _share(pattern: re.Pattern[str], names: Sequence[str]) -> float:

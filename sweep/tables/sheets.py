@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -130,12 +131,15 @@ def _mothur_samples(sheet: Sheet, header: list[str]) -> list[str]:
 
 
 def _numbers(sheet: Sheet, rows: list[Row], columns: list[int]) -> Floats:
-    values = np.empty((len(rows), len(columns)))
+    values, is_data = (
+        np.empty((len(rows), len(columns))),
+        np.isin(range(len(sheet.header)), columns).tolist(),
+    )
     for own, row in zip(values, rows, strict=True):
         try:
             if sheet.decimal_comma:
                 raise ValueError
-            own[:] = [row.cells[n] for n in columns]
+            own[:] = np.fromiter(map(float, compress(row.cells, is_data)), float, len(own))
         except ValueError:  # The slow way reads more, and names the cell at fault.
             named = replace(
                 sheet, remedy="write 0 for a taxon not seen, and remove what is no abundance"

@@ -12,13 +12,12 @@ from bokeh.embed import components
 from bokeh.resources import Resources
 from markupsafe import Markup
 
-from sweep.analysis.tables import ROW, status_table, summary_table
+from sweep.analysis.overview import ROW, status_table, summary_table
 from sweep.analysis.wording import as_csv, notes, percent, with_error
 from sweep.catalog.plots import PLOTS
 from sweep.catalog.plugins import OUTSIDE
 from sweep.catalog.values import Invalid, brief, show
 from sweep.errors import InputError
-from sweep.store import dataset
 from sweep.store.location import make_folder
 from sweep.study.figures import HEADLINE, opening, plots, suggested
 from sweep.study.settings import SETTINGS, plain
@@ -108,8 +107,9 @@ def _figures(source: Source) -> Iterator[tuple[str, Figure]]:
 
 
 def _section(name: str, source: Source) -> dict[str, Any]:
-    study, results = source.study, dataset.open(source.location.path)
-    summary, varied, verdicts = summary_table(results), study.varied(), cases(source)
+    study, location = source.study, source.location
+    summary = pd.DataFrame(summary_table(location, study))
+    varied, verdicts = study.varied(), cases(source)
     summary["time"] = summary.time.map(show_time)
     scores = {s: list(map(with_error, summary[s], summary[f"{s}_se"])) for s in HEADLINE}
     shares = {"empty": summary["empty"].map(percent), "redrawn": summary.redrawn}
@@ -125,7 +125,7 @@ def _section(name: str, source: Source) -> dict[str, Any]:
         "name": name,
         "title": study.title or name,
         "size": f"{count:,} scenario(s) of {study.networks:,} network(s)",
-        "notes": notes(results, status_table(results)),
+        "notes": notes(study, status_table(location, study)),
         "claims": [_claim(own) for _, own in verdicts.groupby("claim", sort=False)],
         "claims_csv": _download(verdicts),
         "summary": markup.table(brief_summary, _MOST_ROWS),

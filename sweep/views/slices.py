@@ -11,7 +11,7 @@ import xarray as xr
 
 from sweep.analysis.comparison import interval
 from sweep.analysis.measures import evaluate
-from sweep.analysis.networks import mean_and_error, quantiles
+from sweep.analysis.statistics import mean_and_error, quantiles
 from sweep.catalog.measures import PLOTTED
 from sweep.catalog.variables import SCORES, Status
 from sweep.study.design import Design
