@@ -16,6 +16,7 @@ from sweep.study.load import load
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None
 )
+hypothesis.settings.register_profile("fuzz", deadline=None, max_examples=1500, database=None)
 hypothesis.settings.load_profile("seeded")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from sweep.catalog.choices import Choice
 from sweep.catalog.plugins import Function, Plugin, define
@@ -28,6 +29,10 @@ class Estimator:
     scale: str | None = None  # The only one that it takes.
     fewest_species: int = 2
     needs_more_hosts_than_species: bool = False
+    # For the checks on a user's table: whether it works on the values as they are ("amounts"), on
+    # their logs, or on amounts whose totals it allows for by the scale ("scaled").
+    basis: Literal["amounts", "logs", "scaled"] | None = None
+    takes_negatives: bool = False
 
     @property
     def is_whole_table(self) -> bool:
@@ -72,21 +77,33 @@ ESTIMATORS = {
         analytic=(f"{_CORRELATION}:partial_pearson", f"{_CORRELATION}:partial_t_test"),
         scale="absolute",
         needs_more_hosts_than_species=True,
+        basis="amounts",
+        takes_negatives=True,
     ),
     "pearson": Estimator(
         "Linear correlation",
         f"{_SHUFFLED}:pearson_measure",
         (f"{_CORRELATION}:pearson", f"{_CORRELATION}:t_test"),
+        basis="amounts",
+        takes_negatives=True,
     ),
     "spearman": Estimator(
         "Correlation of ranks",
         f"{_SHUFFLED}:spearman_measure",
         (f"{_CORRELATION}:spearman", f"{_CORRELATION}:t_test"),
+        basis="amounts",
+        takes_negatives=True,
     ),
-    "kendall": Estimator("Kendall's τ-b", "sweep.inference.kendall:kendall"),
+    "kendall": Estimator(
+        "Kendall's τ-b",
+        "sweep.inference.kendall:kendall",
+        basis="amounts",
+        takes_negatives=True,
+    ),
     "bray-curtis": Estimator(
         "Abundance that two species share: 1 − the dissimilarity",
         "sweep.inference.overlap:bray_curtis",
+        basis="amounts",
     ),
     "jaccard": Estimator("Hosts that two species share", "sweep.inference.overlap:jaccard"),
     "mutual-information": Estimator(
@@ -94,6 +111,8 @@ ESTIMATORS = {
         "sweep.inference.information:mutual_information",
         options={"bins": Option("auto", word_or("auto", whole(2, 100)))},
         signed=False,
+        basis="amounts",
+        takes_negatives=True,
     ),
     "sparcc": Estimator(
         "Correlation of the abundances behind counts (Friedman and Alm)",
@@ -105,11 +124,14 @@ ESTIMATORS = {
         },
         scale="counts",
         fewest_species=4,
+        basis="logs",
     ),
     "partial-spearman": Estimator(
         "Correlation of ranks with all other species held fixed",
         analytic=(f"{_CORRELATION}:partial_spearman", f"{_CORRELATION}:partial_t_test"),
         needs_more_hosts_than_species=True,
+        basis="amounts",
+        takes_negatives=True,
     ),
     "clr-pearson": Estimator(
         "Correlation of centred log ratios",
@@ -117,12 +139,14 @@ ESTIMATORS = {
         ("sweep.inference.compositions:clr_pearson", f"{_CORRELATION}:t_test"),
         _CLR,
         fewest_species=3,
+        basis="logs",
     ),
     "proportionality": Estimator(
         "How steady the ratio of two species is: ρ (Erb and Notredame)",
         function="sweep.inference.proportionality:proportionality",
         options=_CLR | {"shuffles": Option(100, whole(1, 100_000))},
         fewest_species=3,
+        basis="logs",
     ),
     "normalised-spearman": Estimator(
         "Correlation of ranks, free of each host's total and depth",
@@ -135,6 +159,8 @@ ESTIMATORS = {
         options=_STARS,
         gives_stability=True,
         fewest_species=3,
+        basis="logs",
+        takes_negatives=True,
     ),
     "glasso": Estimator(
         "Sparse inverse covariance, with StARS (SPIEC-EASI's glasso)",
@@ -142,12 +168,15 @@ ESTIMATORS = {
         options=_STARS,
         gives_stability=True,
         fewest_species=3,
+        basis="logs",
+        takes_negatives=True,
     ),
     "steady-state": Estimator(
         "Directed: sparse regression of each species on the others, where it is present",
         function="sweep.inference.steady_state:steady_state",
         options={"rounds": Option(3, whole(0, 100))},
         directed=True,
+        basis="scaled",
     ),
 }
 
@@ -156,7 +185,12 @@ def record(choice: Choice) -> Estimator:
     if not (own := choice.plugin):
         return ESTIMATORS[choice.name]
     return Estimator(
-        str(own), signed=own.signed, directed=own.directed, gives_stability=True, scale=own.scale
+        str(own),
+        signed=own.signed,
+        directed=own.directed,
+        gives_stability=True,
+        scale=own.scale,
+        takes_negatives=True,
     )
 
 

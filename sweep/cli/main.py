@@ -119,7 +119,7 @@ def run(
     paths = list(dict.fromkeys(path for pattern in studies for path in find_all(pattern)))
     plans = plan_all(paths, store, parse_overrides(overrides or []), verify)
     failures = []
-    with closing(execute(plans, connect, verify, progress=True)) as runs:
+    with closing(execute(plans, connect, progress=True)) as runs:
         for finished, failure in runs:
             summary(finished.location.path)
             failures += [str(failure)] if failure else []

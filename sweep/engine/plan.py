@@ -24,19 +24,18 @@ class Plan:
         manifest: Manifest | None = None,
         *,
         repair: bool = False,
-        trust_status: bool = True,
     ) -> None:
         """Nothing is written. A study that would alter the store's results is refused.
 
         With `repair`, all that has failed or been damaged is needed, whatever the study asks for.
-        A `status` that is not trusted is not read, and everything is planned.
+        Until a `manifest` shows that the store is held, and mended, `status` is then not read.
         """
         stored = manifest or find_manifest(location)
-        self.study, self.location = study, location
+        self.study, self.location, self.repair = study, location, repair
         self.manifest = manifest or grow(stored, study, location)
         whole = self.manifest.study
         self.status = np.zeros((len(whole.scenarios), whole.networks, len(whole.estimators)), "i1")
-        if stored and trust_status:
+        if stored and (manifest or not repair):
             known = root_array(location, stored.study, "status")[:]
             self.status[tuple(map(slice, known.shape))] = known
 

@@ -49,7 +49,7 @@ def run(
         raise InputError(f"client = {client!r} must be a Dask Client, like Client(address)")
     connect: Connect = (lambda _: nullcontext(client)) if client else on_this_machine(workers)
     (plan,) = plan_all([find(study)], store, set, verify)
-    for _, failure in execute([plan], connect, verify, progress):
+    for _, failure in execute([plan], connect, progress):
         if failure:
             raise failure
     return open(plan.location.path)
@@ -83,7 +83,7 @@ def plan_all(
                 location = folder.child(f"{path.stem}.zarr")
             if location in plans:
                 raise InputError(f"{path} and another study would share {location}; rename one")
-            plans[location] = Plan(study, location, trust_status=not verify)
+            plans[location] = Plan(study, location, repair=verify)
         except InputError as error:
             mistakes.append(str(error))
     if mistakes:
@@ -103,7 +103,7 @@ def runnable(path: Path, overrides: Mapping[str, Any] | None) -> Study:
 
 
 def execute(
-    plans: Sequence[Plan], connect: Connect, verify: bool, progress: bool
+    plans: Sequence[Plan], connect: Connect, progress: bool
 ) -> Generator[tuple[Plan, SweepError | None], None, None]:
     """Carry out plans on one cluster, giving each as it ends, with any failure of its tasks."""
     most, client = max(plan.tasks for plan in plans), None
@@ -112,10 +112,10 @@ def execute(
             failure = None
             if plan.tasks or not plan.manifest.laid_out:
                 with writing(plan.location, plan.study) as writer:
-                    if verify:
+                    if plan.repair:
                         writer.reopen_damaged()
                     # Another run may have written since the plan was made.
-                    plan = Plan(plan.study, plan.location, writer.manifest, repair=verify)
+                    plan = Plan(plan.study, plan.location, writer.manifest, repair=plan.repair)
                     if plan.tasks:
                         from sweep.engine.driver import drive
 

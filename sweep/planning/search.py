@@ -81,7 +81,7 @@ class Search:
         study = self._study(sorted(set().union(*self._tried.values())))
         tried = (s for s in study.scenarios if s.settings.hosts.count in self._tried[_case(s)])
         study = replace(study, scenarios=tuple(tried))
-        for _, failure in execute([Plan(study, self._location)], connect, False, True):
+        for _, failure in execute([Plan(study, self._location)], connect, progress=True):
             if failure:
                 raise failure
         return dict(self._curves(study))

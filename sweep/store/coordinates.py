@@ -7,8 +7,7 @@ import numpy as np
 from sweep.arrays import Array
 from sweep.catalog.values import is_number, unquoted
 from sweep.catalog.variables import labels
-from sweep.study.settings import SETTINGS, plain
-from sweep.study.study import BASE, Study, coordinate_name
+from sweep.study.study import BASE, Study
 
 
 def coordinates(study: Study) -> dict[str, tuple[str, Array]]:
@@ -20,11 +19,7 @@ def coordinates(study: Study) -> dict[str, tuple[str, Array]]:
     }
     if study.axes and any(scenario.name != BASE for scenario in scenarios):
         on_scenario["scenario_name"] = [scenario.name for scenario in scenarios]
-    for axis in study.axes:
-        if axis not in SETTINGS:
-            on_scenario[axis] = [scenario.position.get(axis) for scenario in scenarios]
-    for key in study.varied():
-        on_scenario[coordinate_name(key)] = [plain(s.settings[key]) for s in scenarios]
+    on_scenario |= study.columns()
     return {name: ("scenario", _column(values)) for name, values in on_scenario.items()} | {
         "network": ("network", np.arange(study.networks)),
         "time": ("time", np.array(study.times)),

@@ -36,10 +36,9 @@ def find_damage(location: Location, manifest: Manifest) -> tuple[list[Damage], A
         cells = _cells(ledger, index)
         # A chunk of `status` is made before any of the results that it covers.
         results = counts.touched((*cells[:2], 0, cells[2]))
-        is_owed = any(location.read(counts.key(other)) is not None for other in results)
         if not (problem := _problem(ledger, index)):
             status[cells] = ledger[cells]
-        elif is_owed or problem != "missing":
+        elif problem != "missing" or any(location.read(counts.key(other)) for other in results):
             found.append(Damage(ledger.key(index), problem, cells))
 
     chunks = _chunks(location, manifest, is_stored(status))

@@ -10,7 +10,7 @@ from typing import Any
 from sweep.catalog.measures import CLASSIFIER, KEYSTONENESS, measures
 from sweep.catalog.values import Invalid, is_number, suggest, unquoted
 from sweep.catalog.variables import DISTANCES, labels
-from sweep.study.settings import SETTINGS, plain
+from sweep.study.settings import SETTINGS
 from sweep.study.study import BASE, EQUILIBRIUM, Study, coordinate_name, show_time
 
 ALL_CLAIMS = "(all)"
@@ -72,10 +72,9 @@ class Design:
         groups = [axis for axis in study.axes if axis not in SETTINGS]
         # Together, these place each scenario: they are the dimensions of `sweep.cube`.
         self.directions = [*columns, *map(coordinate_name, study.axes)]
-        columns |= {axis: [s.position.get(axis) for s in scenarios] for axis in groups}
-        self.settings = {coordinate_name(key): key for key in study.varied()}
-        for name, key in self.settings.items():
-            columns[name] = [plain(scenario.settings[key]) for scenario in scenarios]
+        columns |= study.columns()
+        keys = {coordinate_name(key): key for key in SETTINGS}
+        self.settings = {name: key for name, key in keys.items() if name in columns}
         # For each of those and each varied setting, every scenario's label.
         self.columns = {name: list(map(unquoted, column)) for name, column in columns.items()}
         # A setting that takes a value of its own at each point of an axis can stand for that axis.

@@ -162,6 +162,8 @@ def builtin(value: Any) -> Any:
     """Python callers' tuples, ranges, arrays, paths and functions, as the types that TOML gives."""
     if isinstance(value, Mapping):
         return {str(key): builtin(part) for key, part in value.items()}
+    if isinstance(value, range) and value[MAX_SCENARIOS:]:
+        raise InputError(f"{value} is over the limit of {MAX_SCENARIOS:,} values; shorten it")
     if isinstance(value, list | tuple | range):
         return [builtin(part) for part in value]
     if isinstance(value, os.PathLike):

@@ -133,6 +133,14 @@ class Study:
         keys = {key for scenario in self.scenarios for key in scenario.settings.differences(first)}
         return [key for key in SETTINGS if key in keys or key in self.axes]
 
+    def columns(self) -> dict[str, list[Any]]:
+        """What tells the scenarios apart: each of [axes] and each varied setting, by coordinate."""
+        groups = (axis for axis in self.axes if axis not in SETTINGS)
+        return {axis: [s.position.get(axis) for s in self.scenarios] for axis in groups} | {
+            coordinate_name(key): [plain(s.settings[key]) for s in self.scenarios]
+            for key in self.varied()
+        }
+
     def objections(self) -> dict[tuple[str, str], list[str]]:
         """For each estimator and reason why it does not apply, the scenarios concerned."""
         found: dict[tuple[str, str], list[str]] = {}

@@ -5,20 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from sweep.arrays import Flags, Floats, Indices
+from sweep.catalog.estimators import record
 from sweep.inference.networks import Networks
 from sweep.inference.ranks import ranks
 from sweep.survey.choices import LEAST_SIMILARITY, USUAL, WORDS, Choices, similarity
 
 ENOUGH_SAMPLES = 25
-_OF_ABUNDANCES = (
-    "pearson",
-    "spearman",
-    "kendall",
-    "bray-curtis",
-    "mutual-information",
-    "partial-spearman",
-)
-_OF_LOGS = ("sparcc", "clr-pearson", "proportionality", "glasso", "neighbourhood")
 # Of an axis's variance: a normal curve has 0.64 between its halves, and an even spread 0.75.
 _APART = 0.82
 
@@ -41,17 +33,18 @@ def cautions(
             f"and Widder advise {LEAST_SIMILARITY:.0%}. Raise --min-prevalence."
         )
     yield from mixed_habitats(values, samples, groups, choices.scale)
-    if choices.is_guess and name in (*_OF_ABUNDANCES, "partial-pearson", "steady-state"):
+    basis = record(choices.estimator).basis
+    if choices.is_guess and basis in ("amounts", "scaled"):
         yield (
             f"The values are taken for absolute abundances. If they come from reads, {name} may "
             "make false edges; say which they are, with --scale absolute or relative."
         )
-    elif choices.scale != "absolute" and name in _OF_ABUNDANCES:
+    elif choices.scale != "absolute" and basis == "amounts":
         yield (
             f"{name} takes no account of a sample's total, so on {WORDS[choices.scale]} it makes "
             f"false edges. {USUAL[choices.scale]} does."
         )
-    elif choices.scale != "absolute" and name in _OF_LOGS and (values == 0).mean() > 0.2:
+    elif choices.scale != "absolute" and basis == "logs" and (values == 0).mean() > 0.2:
         yield (
             f"{(values == 0).mean():.0%} of the values are 0, which {name} takes for small "
             "amounts. Taxa that are often 0 then get false edges with each other."

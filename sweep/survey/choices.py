@@ -23,8 +23,6 @@ FEWEST_SAMPLES, MOST_SAMPLES, MOST_PRODUCTS = 3, 100_000, 2e11
 LEAST_SIMILARITY = 0.2  # Berry and Widder's Box 1.
 USUAL = {"counts": "normalised-spearman", "relative": "normalised-spearman", "absolute": "spearman"}
 WORDS = {"counts": "counts", "relative": "fractions", "absolute": "absolute abundances"}
-_TAKE_ANY_NUMBER = {"pearson", "spearman", "kendall", "partial-pearson", "partial-spearman"}
-_TAKE_ANY_NUMBER |= {"mutual-information", "glasso", "neighbourhood"}
 
 
 @dataclass(frozen=True)
@@ -45,9 +43,7 @@ def choose(table: Table, estimator: Any, scale: str | None, given: Mapping[str, 
     choice = _parsed("estimator", builtin(estimator or usual), _estimator)
     if not estimator and usual != USUAL["absolute"]:
         _require_zeros(table)
-    if table.values.min() < 0 and not (
-        estimator and (choice.name in _TAKE_ANY_NUMBER or choice.plugin)
-    ):
+    if table.values.min() < 0 and not (estimator and record(choice).takes_negatives):
         raise InputError(
             f"{table.place(table.values < 0)} is negative, so these are no abundances. Give the "
             "table as it was before any transformation, or name an estimator that takes any "
