@@ -76,6 +76,8 @@ class Sheet:
 
 
 def read_sheet(path: Path) -> Sheet:
+    if "\0" in str(path):
+        raise InputError(f"{str(path)!r} is no path; remove the null character from it")
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB; is it a table?")

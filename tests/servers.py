@@ -150,7 +150,7 @@ class _Relay(BaseHTTPRequestHandler):
         proxy.most_open = max(proxy.most_open, len(proxy.open))
         fault = proxy.fault(self.command, self.path)
         proxy.caused += [fault] * bool(fault)
-        time.sleep({"slow": 0.05, "stall": 3}.get(fault, 0))
+        time.sleep({"slow": 0.2, "stall": 3}.get(fault, 0))
         proxy.open.discard(self)
         if fault in ("stall", "away"):
             self.close_connection = True

@@ -1,12 +1,14 @@
 """Any input gives a sound result or a message. `--hypothesis-profile fuzz` tries far more."""
 
 import gzip
+import io
 import json
 import re
 import resource
 import shutil
 import subprocess
 import sys
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,7 +34,9 @@ from sweep.tables.files import read_table
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 in_one_folder = settings(suppress_health_check=[*HealthCheck])
-NUMBERS = "0 1 2 3 -1 0.5 0.999999 5 30 1e-9 1e-300 5e-324 1e3 1e9 1e15 -1e15 1e400 nan inf -0.0"
+NUMBERS = (
+    "0 1 2 3 -1 0.5 0.999999 5 30 1e-9 1e-30 1e-300 5e-324 1e3 1e9 1e15 -1e15 1e400 nan inf -0.0"
+)
 numbers = st.sampled_from(NUMBERS.split())
 TOKENS = [*NUMBERS.split(), *"\"'[]{}=.,;#\t\n \\\x00é", "", "true", "[]", "{}", '""', "2027-01-02"]
 TOKENS += ["base", "all", "mean", "pool", "extends", "values", "9" * 400, "NA", "Total", "1,5"]
@@ -97,8 +101,11 @@ def test_any_settings_that_are_taken_give_sound_results(tried, estimator, specie
     if study:
         note(taken)
         own = study.scenarios[0].settings
-        simulation = simulate(own, 0, range(1), study.times, keystones=True)
-        table = observe(simulation, own, ["graph"])["abundance"]
+        try:
+            simulation = simulate(own, 0, range(1), study.times, keystones=True)
+            table = observe(simulation, own, ["graph"])["abundance"]
+        except sweep.InputError:
+            return
         results, errors = assess(simulation, table, own, study.estimators[0], ["graph"])
         assert not errors
         assert not (simulation.state < 0).any()
@@ -106,6 +113,20 @@ def test_any_settings_that_are_taken_give_sound_results(tried, estimator, specie
         assert (np.isnan(table) == np.isnan(simulation.state)).all()
         for name in (*SCORES, "p_value"):
             assert not (abs(results[name]) > 1 + 1e-12).any()
+
+
+def test_a_host_that_cannot_be_followed_is_refused_and_not_waited_for():
+    rock_paper_scissors = [[0, 1, -1], [-1, 0, 1], [1, -1, 0]]  # A billion cycles a unit of time.
+    with pytest.raises(sweep.InputError, match="limit of 1,666,666 steps"):
+        sweep.integrate([1, 1, 1], [1e9] * 3, rock_paper_scissors, [5e8, 1e9, 1.2e9], [175])
+
+
+def test_abundances_that_no_table_can_hold_are_refused(run):
+    with pytest.raises(sweep.InputError, match="the most that a table holds"):
+        run(
+            f"community = {{ capacity = 1, matrix = {(1e15 * np.eye(4, k=1)).tolist()} }}",
+            networks=1,
+        )
 
 
 COUNTS = np.random.default_rng(0).negative_binomial(1, 0.02, (9, 6))
@@ -204,6 +225,18 @@ def test_a_damaged_store_gives_the_same_numbers_or_a_message(sound, client, data
         with suppress(*[sweep.SweepError] * (str(file) in ("store/zarr.json", "store/runs/store"))):
             repaired = sweep.run(folder / "study.toml", "store", client=client, verify=True)
             xr.testing.assert_equal(repaired.load(), before)
+
+
+def test_a_workbook_that_fails_its_checksum_is_refused(binary_tables):
+    start = (
+        zipfile.ZipFile(io.BytesIO(book := binary_tables[0]))
+        .getinfo("xl/worksheets/sheet1.xml")
+        .header_offset
+    )
+    for at in range(start + 60, start + 400):
+        Path("table").write_bytes(damaged(book, "flipped", at / len(book)))
+        with suppress(sweep.InputError):
+            assert (read_table(Path("table")).values == COUNTS).all()
 
 
 def cap():

@@ -20,7 +20,7 @@ from sweep.study.study import Study
 
 Columns = dict[str, Array]
 ROW = ["scenario", "time", "estimator", "rule"]
-_CELLS_AT_ONCE, _THREADS = 2**22, 4
+_CELLS_AT_ONCE = 2**22
 
 
 def summary_table(location: Location, study: Study) -> Columns:
@@ -56,7 +56,8 @@ def _table(
                 table[name][tuple(region.get(dim, slice(None)) for dim in dims)] = values
 
     jobs = [(r, at) for r in reductions for at in _regions(root_array(location, study, r.needs[0]))]
-    with ThreadPoolExecutor(_THREADS) as pool:
+    # Small reads from a bucket mostly wait, so many go at once; large ones would fill memory.
+    with ThreadPoolExecutor(16 if study.networks <= 10_000 else 4) as pool:
         list(pool.map(fill, *zip(*jobs, strict=True)))
     places = dict(zip(dims, np.indices(shape).reshape(len(dims), -1), strict=True))
     columns = {

@@ -10,6 +10,7 @@ from sweep.catalog.estimators import Estimator, record
 from sweep.catalog.variables import VARIABLES, Status, variables
 from sweep.ecology.diversity import richness_and_similarity
 from sweep.ecology.measurement import measure
+from sweep.errors import InputError
 from sweep.inference.networks import Networks, infer, prevalent
 from sweep.pipeline.simulate import Simulation, blank
 from sweep.scoring.confusion import confusion, scored_pairs, scored_strength, undirected
@@ -32,6 +33,11 @@ def observe(simulation: Simulation, settings: Settings, analyses: Collection[str
         streams = simulation.streams(n)
         for t, time in enumerate(simulation.times):
             measure(simulation.state[n, t], settings.measurement, streams, time, abundance[n, t])
+    if np.isinf(abundance).any():
+        raise InputError(
+            f"Abundances pass {np.finfo(np.float32).max:.0e}, the most that a table holds; lower "
+            "community.strength or community.capacity"
+        )
     results: Results = {"abundance": abundance, "interaction": simulation.interaction}
     results |= _diversity(abundance, settings) | simulation.counts | simulation.keystones
     if "graph" in analyses:

@@ -19,6 +19,8 @@ _FORMS = {
 _RANGES = ("limits", "rescale")
 _SUPPORT = {"lognormal": (0.0, math.inf), "beta": (0.0, 1.0)}
 EVERYWHERE = (-math.inf, math.inf)
+_SMALLEST = 1e-30
+_SIZE = f"0, or from {_SMALLEST:g} to {LARGEST:g} in size"
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def values(sign: str = "any", *, per_species: bool = True, most: float = math.in
         else:
             forms = "a list with a number for each species, " * per_species
             raise Invalid(
-                f"must be a number (up to {LARGEST:g} in size), {forms}or a distribution",
+                f"must be a number ({_SIZE}), {forms}or a distribution",
                 "write one like { uniform = [0.1, 0.5] }",
             )
         if most < math.inf and (lowest < 0 or highest > most):
@@ -84,7 +86,7 @@ def values(sign: str = "any", *, per_species: bool = True, most: float = math.in
 
 
 def _is_modest(value: Any) -> bool:
-    return is_number(value) and abs(value) <= LARGEST
+    return is_number(value) and (value == 0 or _SMALLEST <= abs(value) <= LARGEST)
 
 
 def _distribution(table: dict[str, Any]) -> Distribution:
@@ -120,7 +122,7 @@ def _pair(key: str, pair: Any) -> Pair:
         and len(pair) == 2
         and all(_is_modest(end) or end in open_ends for end in pair)
     ):
-        raise Invalid(f"must give {key} two numbers", f"write {key} = {form}")
+        raise Invalid(f"must give {key} two numbers ({_SIZE})", f"write {key} = {form}")
     first, second = float(pair[0]) + 0.0, float(pair[1]) + 0.0
     if form == "[low, high]" and first > second:
         raise Invalid(f"has {key} in the wrong order", f"write {key} = {form}")

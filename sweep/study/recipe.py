@@ -1,5 +1,6 @@
 """What it takes to run a study again, with no path of the machine that it ran on."""
 
+import os
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -37,7 +38,7 @@ class Recipe:
 
 def _gather_table(folder: Path, files: dict[str, str], given: str) -> str:
     """The same for a matrix's file."""
-    path = (folder / given).expanduser()
+    path = folder / os.path.expanduser(given)  # noqa: PTH111  Path.expanduser can raise.
     if not path.is_file():  # The study has overridden it.
         return path.name
     text = path.read_text("utf-8-sig", "replace")

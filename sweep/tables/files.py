@@ -85,7 +85,9 @@ def _qiime_table(path: Path, content: bytes) -> bytes | None:
             if member := members.get(("data", "feature-table.biom")):
                 _require_short(path, member.file_size)
                 return archive.read(member)
-    except (zipfile.BadZipFile, zlib.error) as error:
+            if ("metadata.yaml",) not in members and (broken := archive.testzip()):
+                raise zipfile.BadZipFile(f"{broken} fails its checksum")  # Calamine would read on.
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise _damaged(path, "QIIME 2 or Excel", error) from None
     if ("metadata.yaml",) in members:
         raise InputError(f"{path} is from QIIME 2, but is no feature table; give the table's .qza")

@@ -8,6 +8,7 @@ from sweep.arrays import Array, Floats
 from sweep.ecology.solver.hosts import Arcs, Fate, Hosts
 from sweep.ecology.solver.rosenbrock import carry_on
 from sweep.ecology.solver.taylor import advance
+from sweep.errors import InputError
 
 RTOL = 1e-6
 
@@ -19,7 +20,8 @@ class Effort:
     caution: float = 1e-3
     # A host goes to the implicit method once stiffness has cost as much as this many of its steps.
     patience: int = 300
-    most_steps: int = 2**62  # For each method. A host that needs more is left unfinished.
+    # For each method. A host that needs more is left unfinished; with none given, it is an error.
+    most_steps: int | None = None
 
 
 _ACCURATE = Effort()
@@ -41,6 +43,7 @@ def follow(
     state = np.empty((times.shape[-1], *hosts.growth.shape)) if out is None else out
     fate, gained = np.empty(len(hosts), np.int8), np.empty(hosts.growth.shape)
     progress = np.empty((len(hosts), 2))
+    most_steps = effort.most_steps or max(100_000, 5_000_000 // arcs.species)
     stiff_steps = effort.patience * _implicit_cost(arcs)
     stops = advance(
         *arcs.ends,
@@ -49,7 +52,7 @@ def follow(
         rtol,
         effort.caution,
         stiff_steps,
-        effort.most_steps,
+        most_steps,
         state,
         fate,
         gained,
@@ -58,11 +61,17 @@ def follow(
     if stops and (stiff := np.flatnonzero(fate == Fate.STIFF)).size:
         rest, fates = np.ascontiguousarray(state[:, stiff]), fate[stiff]
         paused = gained[stiff], progress[stiff], own_times[stiff]
-        accuracy = max(rtol * effort.caution, 1e-12), effort.most_steps
+        accuracy = max(rtol * effort.caution, 1e-12), most_steps
         carry_on(
             *arcs.ends, arcs.pattern, *hosts[stiff].parameters, *paused, *accuracy, rest, fates
         )
         state[:, stiff], fate[stiff] = rest, fates
+    if stops and not effort.most_steps and (fate == Fate.UNFINISHED).any():
+        raise InputError(
+            f"A host swings too fast, or for too long, to be followed to t = {times.max():g} "
+            f"within the limit of {most_steps:,} steps. Sample earlier, or weaken the "
+            "interactions: a strength times its partner's capacity is usually below 1"
+        )
     return state, fate
 
 
