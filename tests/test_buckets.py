@@ -199,6 +199,7 @@ def test_reading_takes_only_what_it_needs_and_several_at_a_time(run, url, proxy,
     assert proxy.most_open > 4
     keys = read(lambda: command("summary", url))
     assert not any(key.startswith("detail") for key in keys)
-    assert len(keys) < len(set(keys)) + 10
+    again = {key.partition("/")[0] for key in keys if keys.count(key) > 1}
+    assert again <= {"attempts", "status"}
     assert proxy.most_open > 8
     assert len(read(results.abundance[40, 1].load)) == 1
