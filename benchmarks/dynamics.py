@@ -1,5 +1,6 @@
 """Each kind of dynamics, beside numbalsoda in a compiled loop or SciPy, at a tolerance of 1e-6."""
 
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -64,7 +65,8 @@ def until_still(hosts):
             state = odeint(dense_slope, state, [0, span], Dfun=jacobian, **options)[-1]
             state = state.clip(min=1e-12)
             net = 1 + effects @ state / growth
-            if np.where(state < EXTINCT / 10, net < 0, np.abs(net) < 1e-6).all():
+            is_still = np.where(state < EXTINCT / 10, net < 0, np.abs(net) < 1e-6).all()
+            if is_still or not np.isfinite(state).all():  # On a few sites it fails.
                 break
 
 
@@ -150,6 +152,7 @@ def main():
 
 if __name__ == "__main__":
     use_one_core()
+    warnings.simplefilter("ignore")
     with scratch_folder():
         Path("study.toml").touch()  # The defaults are Pinto's.
         main()

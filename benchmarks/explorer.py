@@ -16,6 +16,7 @@ import numpy as np
 from timing import SEED, command, print_row, python, row, scratch_folder, seconds
 
 import sweep
+from sweep.catalog.variables import ROOT, SCORES, sizes, variables
 from sweep.store.layout import NETWORK_CHUNK
 from sweep.store.location import Location
 from sweep.store.writer import Piece, writing
@@ -30,7 +31,6 @@ SHAPES = [(1000, 25, 5, 8), (10_000, 25, 5, 8)]
 SIZES = "10⁶ networks; 10⁷"
 RULES = ["strongest", "strict", "either"] * 3
 _PAINTED = "() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
-_ROOT = ("f1", "precision", "sensitivity", "specificity")
 PLOT = """
 import hvplot.pandas, panel as pn, xarray as xr
 ds = xr.open_zarr("{}", consolidated=False, chunks=None)
@@ -50,13 +50,24 @@ SUMMARY = (
 SERVE = """
 def page():
     rule = pn.widgets.Select(name="Rule", options=["either", "strongest", "strict"])
-    return pn.Column(rule, pn.bind(lambda r: pn.Column(figure(r), f"Showing {{r}}"), rule))
+    return pn.Column(rule, pn.bind(lambda r: pn.Column(figure(r), pn.pane.Str(r + "!")), rule))
 
 server = pn.io.server.get_server(page, {0}, "127.0.0.1", websocket_origin=["127.0.0.1:{0}"])
 server.start()
 print(flush=True)
 server.io_loop.start()
 """
+
+
+def random_results(generator, networks):
+    """Everything but the scores is 1."""
+    counts, lengths = generator.integers(1, 22, (2, networks, 1, 4)), sizes(10) | {"time": 1}
+    ones = {
+        name: np.ones([networks, *(lengths[d] for d in variable.dims if d != "estimator")])
+        for name, variable in variables([]).items()
+        if name in ROOT
+    }
+    return ones | dict.fromkeys(SCORES[:-1], counts[0] / counts.sum(axis=0))
 
 
 def make(networks: int, hosts: int, noises: int, levels: int) -> Path:
@@ -73,10 +84,7 @@ def make(networks: int, hosts: int, noises: int, levels: int) -> Path:
         for scenario in range(hosts * noises * levels):
             for start in range(0, networks, NETWORK_CHUNK):
                 some = range(start, min(start + NETWORK_CHUNK, networks))
-                counts = generator.integers(1, 22, (2, len(some), 1, 4))
-                results = dict.fromkeys(_ROOT, counts[0] / counts.sum(axis=0))
-                results |= dict.fromkeys(("attempts", "status"), np.ones(len(some)))
-                writer.add(Piece(scenario, some, results))
+                writer.add(Piece(scenario, some, random_results(generator, len(some))))
             if scenario % 16 == 15:
                 writer.flush()
         writer.flush()
@@ -102,13 +110,13 @@ def theirs(browser, store):
 
     def choose(rule):
         page.get_by_label("Rule").select_option(rule)
-        page.get_by_text(f"Showing {rule}").wait_for()
+        page.get_by_text(f"{rule}!").wait_for()
 
     with subprocess.Popen(line, stdout=subprocess.PIPE) as server:
         try:
             server.stdout.readline()
             page.goto(f"http://127.0.0.1:{port}/")
-            page.get_by_text("Showing either").wait_for()
+            page.get_by_text("either!").wait_for()
             page.wait_for_function("Bokeh.documents[0].is_idle")
             yield page, choose
         finally:

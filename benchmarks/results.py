@@ -105,6 +105,12 @@ def compared(store):
         stats.tukey_hsd(*rule).confidence_interval()
 
 
+def replaying(hosts):
+    Path("replay.toml").write_text(f"seed = {SEED}\nnetworks = 8\nhosts.count = {hosts}")
+    sweep.run("replay.toml", store := f"replay-{hosts}.zarr", workers=1, progress=False)
+    return partial(sweep.replay, store, network=7), plain(hosts, 10, 1, 1, 1)
+
+
 def exported(store):
     root = xr.open_zarr(store, consolidated=False, chunks=None)
     for key in root.key.values:
@@ -184,8 +190,7 @@ def main():
         "SciPy",
         python=[(partial(compare, s), partial(compared, s)) for s in stores],
     )
-    replay = partial(sweep.replay, stores[0], "measurement.noise=0.01", 7)
-    row("`replay`", "40 hosts", "SciPy script", python=[(replay, plain(40, 10, 1, 1, 1))])
+    row("`replay`", "300 hosts; 3000", "SciPy script", python=map(replaying, (300, 3000)))
     for name, contests in zip(
         ("export", "score"), zip(*map(exchange, stores), strict=True), strict=True
     ):

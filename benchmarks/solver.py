@@ -8,8 +8,9 @@ network's arcs. `sweep.integrate` is timed with its input checks, from dense mat
 # ruff: noqa: E402
 from collections.abc import Callable
 from functools import partial
+from itertools import count, takewhile
 
-from timing import SEED, best_seconds, print_row, use_one_core
+from timing import SEED, best_seconds, print_row, race, use_one_core
 
 use_one_core()  # Before JAX counts the cores.
 
@@ -22,7 +23,8 @@ import numpy as np
 import sweep
 from sweep.arrays import Floats, Indices
 from sweep.ecology.recruit import recruit
-from sweep.ecology.solver.hosts import Hosts
+from sweep.ecology.solver.hosts import Fate, Hosts
+from sweep.ecology.solver.trajectory import RTOL, Effort, follow
 from sweep.study.settings import DEFAULTS
 
 jax.config.update("jax_enable_x64", True)
@@ -115,8 +117,25 @@ def fastest_setting(
     return accurate[min(seconds, key=seconds.__getitem__)]
 
 
-def contest(species: int, count: int) -> tuple[float, float, str]:
-    """Our seconds, and the best peer's with its name."""
+def share_of_peak(networks: list[Hosts]) -> float:
+    """Our arithmetic a second at the default tolerance, over that of a large matrix product.
+
+    A step takes about 170 operations a species and 20 an arc. Lanes that idle do not count.
+    """
+    operations = 0
+    for hosts in networks:
+        fates = (follow(hosts, np.array([END]), effort=Effort(most_steps=n))[1] for n in count(1))
+        steps = len(hosts) + sum(takewhile(bool, ((f == Fate.UNFINISHED).sum() for f in fates)))
+        operations += steps * (170 * hosts.arcs.species + 20 * hosts.alpha.shape[1])
+    square = np.ones((1500, 1500))
+    own, product = race(
+        partial(solve_all, [*map(ours, networks)], RTOL, 0), lambda: square @ square
+    )
+    return operations / own / (2 * len(square) ** 3 / product)
+
+
+def contest(species: int, hosts: int) -> tuple[float, float, str, float]:
+    """Our seconds, the best peer's with its name, and our share of the peak."""
     peers = {
         "numbalsoda DOP853": numbalsoda_solver(numbalsoda.dop853),
         "numbalsoda LSODA": numbalsoda_solver(numbalsoda.lsoda),
@@ -124,7 +143,7 @@ def contest(species: int, count: int) -> tuple[float, float, str]:
         "diffrax Dopri8": partial(diffrax_solver, diffrax.Dopri8()),
     }
     changes = {"community.species": species, "community.density": DENSITIES[species]}
-    settings = DEFAULTS.changed(changes | {"hosts.count": count})
+    settings = DEFAULTS.changed(changes | {"hosts.count": hosts})
     networks = [drawn.hosts for drawn in recruit(settings, SEED, range(NETWORKS), 1e-6)]
     solvers = {name: list(map(prepare, networks)) for name, prepare in peers.items()}
     exact = solve_all(solvers["numbalsoda DOP853"], 1e-12, 1e-14)
@@ -133,15 +152,16 @@ def contest(species: int, count: int) -> tuple[float, float, str]:
     jobs["sweep"] = fastest_setting(list(map(ours, networks)), exact, [0])
     seconds = best_seconds(jobs, rounds=7)
     best = min(peers, key=seconds.__getitem__)
-    return seconds["sweep"] / NETWORKS, seconds[best] / NETWORKS, best
+    return seconds["sweep"] / NETWORKS, seconds[best] / NETWORKS, best, share_of_peak(networks)
 
 
 def main() -> None:
     for species in DENSITIES:
-        results = [contest(species, count) for count in (300, 3000)[: 1 + (species == 10)]]
+        results = [contest(species, hosts) for hosts in (300, 3000)[: 1 + (species == 10)]]
         sizes = "; ".join(("300 hosts", "3000")[: len(results)])
         times = {"python": [result[:2] for result in results]}
-        print_row(f"`integrate`, {species} species", sizes, results[0][2], times)
+        feature = f"`integrate`, {species} species, at {results[0][3]:.0%} of peak"
+        print_row(feature, sizes, results[0][2], times)
 
 
 if __name__ == "__main__":

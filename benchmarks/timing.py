@@ -12,6 +12,7 @@ from functools import partial
 
 Job = Callable[[], object]
 INTERFACES = ("in_a_run", "python", "command")
+_slow: dict[Job, float] = {}  # Timed once, for all interfaces.
 SEED = 2027  # Nothing was developed on the inputs that it gives.
 
 
@@ -37,7 +38,9 @@ class Sample:
 
 def seconds(job: Job | Sample) -> float:
     if isinstance(job, Sample):
-        return seconds(job.job) * job.parts + (seconds(job.start) if job.start else 0)
+        if (part := _slow.get(job.job) or seconds(job.job)) > 2:
+            _slow[job.job] = part
+        return part * job.parts + (seconds(job.start) if job.start else 0)
     start = time.perf_counter()
     job()
     return time.perf_counter() - start

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 from itertools import compress
 
 import numpy as np
@@ -131,15 +132,16 @@ def _mothur_samples(sheet: Sheet, header: list[str]) -> list[str]:
 
 
 def _numbers(sheet: Sheet, rows: list[Row], columns: list[int]) -> Floats:
-    values, is_data = (
-        np.empty((len(rows), len(columns))),
-        np.isin(range(len(sheet.header)), columns).tolist(),
-    )
+    values = np.empty((len(rows), len(columns)))
+    is_data = np.isin(range(len(sheet.header)), columns).tolist()
+    # Counts repeat, and looking one up is three times as fast as reading it.
+    is_counts = all(cell.isdigit() for row in rows[:1] for cell in compress(row.cells, is_data))
+    read = cache(float) if is_counts else float
     for own, row in zip(values, rows, strict=True):
         try:
             if sheet.decimal_comma:
                 raise ValueError
-            own[:] = np.fromiter(map(float, compress(row.cells, is_data)), float, len(own))
+            own[:] = np.fromiter(map(read, compress(row.cells, is_data)), float, len(own))
         except ValueError:  # The slow way reads more, and names the cell at fault.
             named = replace(
                 sheet, remedy="write 0 for a taxon not seen, and remove what is no abundance"
