@@ -6,7 +6,7 @@ class SweepError(Exception):
 
 
 class InputError(SweepError, ValueError):
-    """Something that the user gave is wrong. The command line exits with 2."""
+    """Something that the user gave is wrong. It is a ValueError; commands exit with 2."""
 
 
 class StoreError(SweepError):

@@ -13,6 +13,11 @@ def cube(results: xr.Dataset) -> xr.Dataset:
 
     Named scenarios stay along `scenario`. A combination that the store lacks is NaN, or "not run"
     in `status`. It takes what `open`, `run` or `summarize` returns, or a selection of it.
+
+    Numeric axes ascend, as in `cube(ds).f1.sel(hosts_count=300)`. With axes and no named scenarios,
+    `scenario` goes. In a store that several studies have grown, earlier axes stay, and a setting
+    that changed between the runs becomes an axis too; a scenario's label on an axis that it never
+    had is NaN.
     """
     require_results(results, "cube")
     if "axes" not in results.attrs:

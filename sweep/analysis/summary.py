@@ -23,6 +23,8 @@ def summarize(results: xr.Dataset) -> xr.Dataset:
     out of attempts, and `tried`, `replaced`, `unsettled`, `diverged` and `left_out` are hosts per
     network. `host_richness`, `host_similarity` and `undecided` are means.
     `recovery` is summed, and gives pooled shares by interaction type, such as `recovered`.
+
+    Quartiles are exact, so memory grows with the networks, but not with the scenarios.
     """
     require_results(results, "summarize", "network")
     summary: dict[str, xr.DataArray] = {}

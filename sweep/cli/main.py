@@ -66,7 +66,7 @@ def new(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The study file to write.")],
     source: Annotated[str | None, typer.Option("--from", metavar="STUDY", help=STUDY_HELP)] = None,
 ) -> None:
-    """Write a commented study to start from."""
+    """Write a commented study to start from, or a copy of another. It never replaces a file."""
     from sweep.study.template import write_new
 
     write_new(file, source)
@@ -79,7 +79,10 @@ def plan(
     store: StoreOption = None,
     overrides: Overrides = None,
 ) -> None:
-    """Show a study's settings, scenarios and tasks, and what it will cost."""
+    """Show a study's settings, scenarios and tasks, and what it will cost.
+
+    A short pilot gives rough estimates of CPU time, memory and store size. Nothing is written.
+    """
     from sweep.cli.studies import print_plan
     from sweep.engine.run import plan_all
     from sweep.study.files import find
@@ -91,7 +94,7 @@ def plan(
 @app.command()
 def run(
     studies: Annotated[
-        list[str], typer.Argument(metavar="STUDY...", help=f"{STUDY_HELP} 'pinto-*' is several.")
+        list[str], typer.Argument(metavar="STUDY", help=f"{STUDY_HELP} 'pinto-*' is several.")
     ],
     store: StoreOption = None,
     overrides: Overrides = None,
@@ -130,7 +133,9 @@ def run(
 @app.command()
 def status(
     store: Store,
-    verify: Annotated[bool, typer.Option("--verify", help="Read every chunk.")] = False,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Read every chunk; fail on damage.")
+    ] = False,
 ) -> None:
     """Show what is done, missing or failed, and why."""
     from sweep.cli.overview import print_status
@@ -155,10 +160,17 @@ def summary(
     keystones: Annotated[bool, typer.Option("--keystones", help="Classifying keystones.")] = False,
     thresholds: Annotated[
         list[float] | None,
-        typer.Option("--threshold", metavar="X", help="For --keystones. [default: 2, 3, 4, 5]"),
+        typer.Option(
+            "--threshold",
+            metavar="X",
+            help="For --keystones; can be repeated. [default: 2, 3, 4, 5]",
+        ),
     ] = None,
 ) -> None:
-    """Print the scores: a row for each scenario, time, estimator and rule."""
+    """Print the scores: a row for each scenario, time, estimator and rule.
+
+    The tables of the analyses are for each scenario, and for all of them pooled.
+    """
     tables = {
         "--per-network": (per_network, "print_networks"),
         "--recovery": (recovery, "print_recovery"),

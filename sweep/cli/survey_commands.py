@@ -59,7 +59,7 @@ def infer(
     max_permutations: Annotated[
         int | None, typer.Option(metavar="N", help="The adaptive test's cap.")
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", min=0)] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Of any shuffles.")] = 0,
     workers: Workers = None,
 ) -> None:
     """Infer a network from your own table."""
@@ -87,7 +87,7 @@ def infer(
 
 def power(
     study: Annotated[
-        str | None, typer.Argument(metavar="[STUDY]", help="[default: berry-widder-standard]")
+        str | None, typer.Argument(metavar="STUDY", help="[default: berry-widder-standard]")
     ] = None,
     sensitivity: Annotated[
         float, typer.Option(metavar="SHARE", min=0, max=1, help="Of interactions, to be found.")

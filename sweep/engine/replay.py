@@ -44,6 +44,14 @@ def replay(
     ascending order, for whole trajectories; `infer=False` then saves the time of the estimators
     and analyses, and leaves out their variables. If the result differs from what is stored, a
     warning says so, and the attribute `differs_from_store` names the variables.
+
+    It works whether or not the network's detail was kept, and adds to the stored variables:
+
+    - `growth`, `capacity` and `initial` (host, species): each host's own values.
+    - `alpha` (host, species, partner): with the scaling, and 0 on the diagonal and where there is
+      no arc. It is lazy if it would take over 1 GiB.
+    - `state` (time, host, species): true abundances, in float64.
+    - `sampled_at` (time, host): each host's own time, which differs under a `sampling_window`.
     """
     location = Location.of(store)
     manifest = read_manifest(location)

@@ -40,6 +40,8 @@ def run(
     `set` overrides settings, like {"hosts.count": 100}. Without a Dask `client`, `workers` local
     processes are started: by default one for each core. `verify` first looks for damaged chunks,
     and recomputes them.
+
+    It works in a notebook, and in a script with no `if __name__ == "__main__"`.
     """
     from sweep.store.dataset import open
 

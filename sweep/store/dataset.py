@@ -23,9 +23,10 @@ _PADDED = ("host", *BY_SPECIES)
 
 
 def open(store: PathLike) -> xr.Dataset:
-    """All of a store's results, read only as they are used.
+    """All of a store's results, as one Dataset whose chunks Dask reads only as they are used.
 
-    Work not yet done reads as NaN, and so does the padding where scenarios differ in size.
+    Work not yet done reads as NaN, and so does the padding where scenarios differ in size. Counts
+    are therefore floats.
     """
     location = Location.of(store)
     manifest = read_manifest(location)

@@ -126,12 +126,16 @@ class Community:
     """Drawn once for each network"""
 
     species: int = setting(10, whole(2, MAX_SPECIES), "number of species", "Number of species")
-    names: tuple[str, ...] | None = setting(None, _names, "of the species", "Species' names")
+    names: tuple[str, ...] | None = setting(
+        None, _names, "for figures and exported tables", "Species' names"
+    )
     topology: Choice | None = setting("random", _topology, "how arcs are placed")
     density: float | None = setting(
         0.25, number(0, 1), "share of ordered pairs with an arc", "Density of arcs"
     )
-    arcs_per_species: float | None = setting(None, number(0, MAX_SPECIES), "in place of density")
+    arcs_per_species: float | None = setting(
+        None, number(0, MAX_SPECIES), "a number, in place of density"
+    )
     matrix: Matrix | None = setting(
         None, _strengths, "fixed strengths, in place of density", "Interaction matrix"
     )
@@ -207,9 +211,15 @@ class Dynamics:
     extinct_below: float = setting(
         0.001, number(0), "smaller sampled abundances become 0", "Extinction threshold"
     )
-    on_extinction: str = setting("redraw", word("redraw", "keep"), '"redraw" the host or "keep" it')
-    process_noise: float = setting(0, _SPREAD, "log-normal kicks after each unit of time")
-    sampling_window: float = setting(0, number(0, LATEST), "hosts are sampled within ± half this")
+    on_extinction: str = setting(
+        "redraw", word("redraw", "keep"), 'or "keep" a host that loses a species'
+    )
+    process_noise: float = setting(
+        0, _SPREAD, "multiplies by exp(this × z) after each unit of time"
+    )
+    sampling_window: float = setting(
+        0, number(0, LATEST), "hosts are sampled within ± half this of each time"
+    )
     perturbation: Perturbation | None = setting(None, _perturbation, "a spell of fresh capacities")
 
 
@@ -239,16 +249,22 @@ class Inference:
     test: str = setting(
         "auto", word("auto", "analytic", "permutation"), 'or "analytic", or "permutation"'
     )
-    correction: str = setting("bh", word(*CORRECTIONS), ", ".join(CORRECTIONS))
+    correction: str = setting("bh", word(*CORRECTIONS), ", ".join(map(show, CORRECTIONS)))
     level: float = setting(
         0.05, number(0, 1, exclusive=True), "largest q-value of an edge", "Significance level"
     )
     min_prevalence: float = setting(
-        0, number(0, 1), "rarer species are not tested", "Least prevalence tested"
+        0,
+        number(0, 1),
+        "species in a smaller share of hosts are not tested",
+        "Least prevalence tested",
     )
     permutations: int | None = setting(None, _PERMUTATIONS, "a fixed number, in place of adaptive")
     max_permutations: int | None = setting(
-        None, _PERMUTATIONS, "where the adaptive test gives up", "Cap on permutations"
+        None,
+        _PERMUTATIONS,
+        "where the adaptive test gives up; unset, it suits the size",
+        "Cap on permutations",
     )
 
 
@@ -257,9 +273,7 @@ class Scoring:
     """What an inferred network is compared with"""
 
     min_strength: float = setting(0, number(0), "weaker arcs count as absent", "Weakest arc scored")
-    pairs: str = setting(
-        "all", word("all", "tested"), '"all", or only those "tested"', "Pairs scored"
-    )
+    pairs: str = setting("all", word("all", "tested"), 'or only those "tested"', "Pairs scored")
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,12 @@ def integrate(
     equilibrium. The result is (time, host, species), NaN once a host has diverged.
 
     With `status=True` each host's status comes too: 0 done, 1 diverged, 2 unsettled (it kept
-    moving, and its "equilibrium" is its state at the horizon).
+    moving, and its "equilibrium" is its state at the horizon). Without it, unsettled hosts give a
+    RuntimeWarning.
+
+    The diagonal of `alpha` is 0, and no extinction threshold is applied. It runs on the calling
+    thread. The work for a host that never settles grows with the latest time, up to a limit on
+    steps, past which it raises InputError.
     """
     hosts = _hosts(growth, capacity, alpha, initial)
     when = _numbers("times", times)
