@@ -131,7 +131,8 @@ def answer_at_once(seconds: float, pieces) -> None:
 
     def store(task, _):
         next(ticks)
-        return [replace(p, networks=task.networks, results=deepcopy(p.results)) for p in pieces]
+        own = [replace(p, networks=task.networks, results=deepcopy(p.results)) for p in pieces]
+        return own, []
 
     module._store, module.time = (
         store,

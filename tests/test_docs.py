@@ -1,4 +1,5 @@
 import re
+import runpy
 from functools import partial
 from pathlib import Path
 
@@ -61,6 +62,21 @@ def test_the_examples_of_extending_run(monkeypatch, client):
     exec("".join(examples("docs/extending.md", "python")), names := {})
     assert names["ds"].f1.sel(estimator="shrunk", rule="either").mean() > 0.1
     assert not np.triu(sweep.open("results/one-way.zarr").interaction).any()
+
+
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("deploy/*/README.md")]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: f"{page.parent.name}/{page.name}")
+def test_the_references_are_current_and_links_lead_somewhere(page):
+    text = page.read_text()
+    assert runpy.run_path(ROOT / "scripts/references.py")["renewed"](text) == text
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        other = page.parent / target if target else page
+        assert other.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", other.read_text().lower())
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
 def test_every_score_for_claims_is_documented():

@@ -80,6 +80,14 @@ def test_the_adaptive_test_finds_a_lone_edge_that_1000_permutations_cannot(one_e
     assert ours.undecided == 0
 
 
+def test_the_default_cap_grows_to_decide_a_lone_edge_among_many_species():
+    values = np.random.default_rng(0).normal(size=(24, 200))
+    values[:, 1] = values[:, 0]
+    ours = network(values, "pearson")
+    assert (ours.edge[0, 1], ours.undecided) == (1, 0)
+    assert ours.p_value[0, 1] < 10 / 2_000_000
+
+
 def test_pairs_open_at_the_cap_are_counted(one_edge):
     ours = network(one_edge, "pearson", max_permutations=5000)
     assert not ours.edge.any()

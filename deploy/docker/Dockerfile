@@ -6,7 +6,8 @@ ARG CPU=x86-64-v3
 ENV NUMBA_CPU_NAME=$CPU NUMBA_CPU_FEATURES="" NUMBA_CACHE_DIR=/home/sweep/.numba
 
 COPY . /source
-# Numba tells stale code by its file's time, which an image keeps only to the second.
+# Some versions of Numba tell stale code by its file's time, which an image keeps
+# only to the second.
 RUN pip install --no-cache-dir --constraint /source/requirements.lock /source \
     && find "$(python -P -c 'import sweep; print(sweep.__path__[0])')" -name '*.py' \
         -exec touch -t 202001010000 {} + \

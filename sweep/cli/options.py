@@ -12,9 +12,7 @@ if TYPE_CHECKING:
 
 STUDY_HELP = "A study file, or the name of a shipped study."
 Store = Annotated[str, typer.Argument(metavar="STORE", help="The store's folder or URL.")]
-Stores = Annotated[
-    list[str], typer.Argument(metavar="STORE", help="The stores' folders or URLs.")
-]
+Stores = Annotated[list[str], typer.Argument(metavar="STORE", help="The stores' folders or URLs.")]
 StoreOption = Annotated[
     str | None, typer.Option("--store", metavar="PATH_OR_URL", help="[default: results/STUDY.zarr]")
 ]
