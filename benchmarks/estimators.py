@@ -30,6 +30,7 @@ from sweep.study.settings import Inference
 
 SIZES = [(40, 120), (40, 1200), (400, 120)]  # Species and hosts.
 PERMUTATIONS = 1000
+BATCH = 8  # A run gives a t test several tables at once.
 rng = np.random.default_rng(SEED)
 
 
@@ -199,8 +200,10 @@ def measure(name, words, peer, **settings):
         theirs = peer(frame.to_numpy().T.copy())
         given = Choice.parse(name, ESTIMATORS), Inference(**settings), np.random.default_rng, scale
         start = python(f"import {library}, pandas; pandas.read_csv('{file}')")
+        batch = BATCH if settings.get("test") == "analytic" else 1
+        tables = np.repeat(frame.to_numpy()[None], batch, axis=0)
         jobs = {
-            "in_a_run": (partial(infer, frame.to_numpy()[None], *given), theirs),
+            "in_a_run": (partial(infer, tables, *given), Sample(theirs.job, theirs.parts * batch)),
             "python": (
                 partial(sweep.infer, frame, name, scale=scale, min_prevalence=0, **settings),
                 theirs,

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from results import SUMMARY
 from timing import SEED, command, print_row, python, row, scratch_folder, seconds
 
 import sweep
@@ -44,9 +45,6 @@ def figure(rule):
     return marks * table.hvplot.errorbars(**place, yerr1="error")
 """
 SAVE = 'hvplot.save(figure("either"), "plain.html", resources="inline")\n'
-SUMMARY = (
-    'ds[["f1", "precision", "sensitivity", "specificity"]].mean("network").to_dataframe().to_html()'
-)
 SERVE = """
 def page():
     rule = pn.widgets.Select(name="Rule", options=["either", "strongest", "strict"])

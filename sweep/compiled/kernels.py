@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -16,7 +17,10 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep it on disk."""
     # Numba keeps it under this name, and would notice no change in another file that it calls.
     function.__qualname__ += f"_{_digest(function.__module__.split('.')[1])}"
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # On a cluster's nodes, no folder for it may be writable.
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 @cache
