@@ -4,6 +4,7 @@
 script calls `odeint` once a host, and neither redraws nor stores.
 """
 
+import math
 import shutil
 import subprocess
 import sys
@@ -53,7 +54,13 @@ def plain_network(hosts, species, times):
 
 
 def plain(hosts, species, networks, times, scenarios, start=None):
-    return Sample(lambda: [*plain_network(hosts, species, times)], networks * scenarios, start)
+    """Scaled up from some networks, since they differ in cost."""
+    some = min(8, math.ceil(networks * scenarios))
+
+    def job():
+        return [[*plain_network(hosts, species, times)] for _ in range(some)]
+
+    return Sample(job, networks * scenarios / some, start)
 
 
 def study(hosts, species, networks, times, scenarios):
