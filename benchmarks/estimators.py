@@ -16,7 +16,6 @@ from scipy import special, stats
 from scipy.spatial.distance import pdist
 from sklearn.covariance import graphical_lasso
 from sklearn.linear_model import LassoLarsIC, lasso_path
-from sklearn.metrics import mutual_info_score
 from timing import SEED, Sample, command, python, row, scratch_folder, use_one_core
 
 import sweep
@@ -83,14 +82,31 @@ def distances(metric, transform):
     return lambda profiles: Sample(partial(pdist, transform(profiles), metric), PERMUTATIONS)
 
 
-def pair_by_pair(function, transform):
-    def loop(profiles):
-        for i, j in rng.choice(len(profiles), (20, 2)):
-            function(profiles[i], rng.permutation(profiles[j]))
+def concordances(profiles):
+    """One product a shuffle, of the signs of the differences between hosts."""
+    one, other = np.triu_indices(profiles.shape[1], 1)
+    values = ranks(profiles).astype(np.float32)
 
-    return lambda profiles: Sample(
-        partial(loop, transform(profiles)), special.comb(len(profiles), 2) * PERMUTATIONS / 20
-    )
+    def signs(own):
+        return np.sign(own.take(one, axis=1) - own.take(other, axis=1))
+
+    fixed = signs(values)
+    return Sample(lambda: fixed @ signs(rng.permutation(values, axis=1)).T, PERMUTATIONS)
+
+
+def joint_entropies(profiles):
+    """One product a shuffle gives every pair's table of bins."""
+    species, hosts = profiles.shape
+    bins = round(hosts ** (1 / 3))
+    places = (ranks(profiles) - 0.5) * bins // hosts
+    member = (places[:, None] == np.arange(bins)[:, None]).reshape(-1, hosts).astype(np.float32)
+
+    def loop():
+        for _ in range(5):
+            joint = member @ member[:, rng.permutation(hosts)].T
+            (joint * np.log(np.maximum(joint, 1))).reshape(species, bins, species, bins).sum((1, 3))
+
+    return Sample(loop, PERMUTATIONS / 5)
 
 
 def sparcc(counts):
@@ -169,14 +185,10 @@ PEERS = {
     "pearson": ("absolute", analytic(same), products(same)),
     "spearman": ("absolute", analytic(ranks), products(ranks)),
     "clr-pearson": ("counts", analytic(clr), products(clr)),
-    "kendall": ("absolute", None, pair_by_pair(stats.kendalltau, same)),
+    "kendall": ("absolute", None, concordances),
     "bray-curtis": ("absolute", None, distances("braycurtis", same)),
     "jaccard": ("absolute", None, distances("jaccard", lambda profiles: profiles > 0)),
-    "mutual-information": (
-        "absolute",
-        None,
-        pair_by_pair(mutual_info_score, lambda profiles: ranks(profiles) * 5 // profiles.shape[1]),
-    ),
+    "mutual-information": ("absolute", None, joint_entropies),
     "sparcc": ("counts", None, lambda counts: Sample(partial(sparcc, counts), PERMUTATIONS)),
     "proportionality": ("counts", None, lambda counts: Sample(partial(proportionality, counts), 1)),
     "normalised-spearman": ("counts", None, analytic(lambda own: ranks(own / own.sum(axis=0)))),
@@ -184,14 +196,12 @@ PEERS = {
     "glasso": ("counts", None, stars(glasso_path)),
     "steady-state": ("absolute", None, lambda own: Sample(partial(regressions, own), len(own) / 5)),
 }
-WITH_SCIKIT_LEARN = ("mutual-information", "neighbourhood", "glasso", "steady-state")
+WITH_SCIKIT_LEARN = ("neighbourhood", "glasso", "steady-state")
 
 
 def measure(name, words, peer, **settings):
     scale, estimator = PEERS[name][0], ESTIMATORS[name]
     sizes = [size for size in SIZES if not estimator.objection(*size[::-1], scale, "auto")]
-    if name == "kendall":  # At ten times the species, that would take minutes.
-        sizes = sizes[:2]
     library = "sklearn.linear_model" if name in WITH_SCIKIT_LEARN else "scipy.stats"
     options = [f"--{key}={value}" for key, value in (settings | {"scale": scale}).items()]
     contests = {"in_a_run": [], "python": [], "command": []}

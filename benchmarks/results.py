@@ -53,7 +53,7 @@ def make(networks):
 
 
 def storing(blocks):
-    """One block's results, as those of so many tasks. Zarr gets the same chunks and codecs."""
+    """One block's results, as those of so many tasks. Zarr has our codecs, and a chunk a task."""
     Path("store.toml").write_text(f"networks = {256 * blocks}")
     study, location = load("store.toml"), Location.of("ours.zarr")
     settings = study.scenarios[0].settings
@@ -177,7 +177,8 @@ def main():
             (command("run", f, "--store", s), python(OPEN + STATUS + SUMMARY, s)) for f, s in made
         ],
     )
-    reading("`open`", sweep.open, "status", STATUS)
+    row("`open`", SIZES, "xarray", python=[(partial(sweep.open, s), script("", s)) for s in stores])
+    reading("`sweep status`", None, "status", STATUS)
     reading("`summarize`", lambda s: sweep.summarize(sweep.open(s)).compute(), "summary", SUMMARY)
     reading("`claims`", lambda s: sweep.claims(sweep.open(s)), "claims", CLAIMS)
 

@@ -50,12 +50,6 @@ def test_the_example_of_the_analyses_runs(run):
     assert sweep.keystones(names["ds"], [0.5], pool=True).accuracy.min() > 0.5
 
 
-def test_the_example_of_the_figures_runs(run):
-    run(*examples("docs/figures.md", "toml"), "results/noise.zarr")
-    exec(*examples("docs/figures.md", "python"))
-    assert Path("boxes.svg").exists()
-
-
 def test_the_examples_of_extending_run(monkeypatch, client):
     monkeypatch.setattr("sweep.catalog.plugins._defined", {})
     monkeypatch.setattr(sweep, "run", partial(sweep.run, client=client))

@@ -31,7 +31,7 @@ def shell(line):
     return done.stdout
 
 
-def follow(page, smaller="", python=True):
+def follow(page, smaller=""):
     """Save its files, run its commands and its Python, and find its output in what they print."""
     printed, ran = "", 0
     parts = re.findall(r"(?s)(.*?)```(\w+)\n(.*?)```", (ROOT / page).read_text())
@@ -42,7 +42,7 @@ def follow(page, smaller="", python=True):
         elif language == "text":
             for line in block.splitlines():
                 assert " ".join(line.split()) in " ".join(printed.split())
-        elif language == "python" and python:
+        elif language == "python":
             printed += shell(f"python -c {shlex.quote(block)}")
         for line in re.findall(
             r"(?m)^(?:scripts/env )?(sweep [^#\n]*)", block * (language == "sh")
@@ -66,7 +66,8 @@ def test_the_tutorial():
 def test_the_readme_and_then_the_pages_that_use_its_store():
     follow("README.md")
     assert "small.zarr" in follow("docs/commands.md")
-    assert "pinto.html" in follow("docs/figures.md", python=False)  # It is in test_docs.
+    assert "pinto.html" in follow("docs/figures.md")
+    assert Path("boxes.svg").exists()
 
 
 def test_the_page_on_surveys():

@@ -11,6 +11,7 @@ import sys
 import zipfile
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -24,8 +25,11 @@ from sweep.catalog.estimators import ESTIMATORS
 from sweep.catalog.topologies import TOPOLOGIES
 from sweep.catalog.variables import SCORES
 from sweep.cli.overview import print_status, print_summary
+from sweep.engine.plan import Plan
+from sweep.engine.task import Task
 from sweep.pipeline.assess import assess, observe
 from sweep.pipeline.simulate import simulate
+from sweep.store.location import Location
 from sweep.study.files import shipped
 from sweep.study.load import load, parse_overrides
 from sweep.study.settings import SETTINGS
@@ -271,3 +275,43 @@ def test_a_study_that_cannot_fit_is_refused_under_a_cap(write, verb, text, limit
     assert done.returncode == 2
     assert limit in done.stderr
     assert not Path("results").exists()
+
+
+def test_a_study_of_ten_million_tasks_is_planned_without_making_them(write):
+    study = load(write("networks = 10_000_000\nhosts.count = 100_000"))
+    plan = Plan(study, Location.of("none"))
+    with patch("sweep.engine.plan.Task", wraps=Task) as made:
+        assert (plan.tasks, plan.networks, made.call_count) == (10**7, 10**7, 1)
+
+
+@pytest.mark.parametrize(
+    ("key", "old", "new"), [("f1", b'"little"', b'"big"'), ("tp", b'"int32"', b'"int16"')]
+)
+def test_metadata_that_would_mislead_xarray_is_restored(run, command, key, old, new):
+    run("networks = 2")
+    sound = (file := Path("store.zarr", key, "zarr.json")).read_bytes()
+    file.write_bytes(sound.replace(old, new))
+    assert (
+        f"{key}/zarr.json is corrupt"
+        in command("status", "store.zarr", "--verify", status=1).stdout
+    )
+    command("run", "study.toml", "--store", "store.zarr", "--verify")
+    assert file.read_bytes() == sound
+
+
+def test_a_store_whose_mark_or_manifest_is_spoiled_says_which(run):
+    run("networks = 2")
+    Path("store.zarr/runs/store").unlink()
+    with pytest.raises(sweep.InputError, match="has no file runs/store"):
+        sweep.open("store.zarr")
+    Path("store.zarr/runs/store").touch()
+    assert sweep.open("store.zarr").f1.notnull().all()
+    Path("store.zarr/zarr.json").write_text("{")
+    with pytest.raises(sweep.SweepError, match=r"zarr\.json is damaged"):
+        sweep.open("store.zarr")
+
+
+def test_a_scenario_that_a_grown_study_left_behind_is_not_damage(run, command):
+    run("networks = 2\nvary.hosts.count = [20, 30]")
+    run("networks = 9\nestimators = ['spearman']\nvary.hosts.count = [20]")
+    assert "No chunk is damaged" in command("status", "store.zarr", "--verify").stdout

@@ -129,6 +129,7 @@ def test_set_takes_toml_or_a_bare_word(write):
     settings = study.scenarios[0].settings
     assert (study.networks, study.times, settings.inference.correction) == (50, (1, math.inf), "by")
     assert settings.community.growth == Distribution("uniform", (1, 2))
+    assert parse_overrides(["estimators=pearson,kendall"]) == {"estimators": ["pearson", "kendall"]}
     bare = parse_overrides(["measurement.noise=.05", "times=[175,equilibrium]", "detail=all"])
     assert load(write("detail = 1"), bare) == load(
         write("times = [175, inf]\nmeasurement.noise = 0.05")

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from browser import Tab
 from playwright.sync_api import expect
-from scipy import stats
+from scipy import special, stats
 from studies import MARKUP
 from tables import awkward, network
 
@@ -151,6 +151,29 @@ def test_the_default_holds_its_rate_where_plain_spearman_does_not(form, depth):
     plain = [sweep.infer(frame, "spearman", test="analytic").attrs for frame in frames[:10]]
     assert sum(one["edges"] > 0 for one in plain) >= 5
     assert any("makes false edges" in warning for warning in plain[0]["warnings"])
+
+
+@pytest.mark.parametrize("form", ["counts", "fractions"])
+@pytest.mark.parametrize(("taxa", "samples"), [(5, 300), (10, 1000), (20, 1000)])
+def test_the_default_holds_its_rate_with_few_taxa_and_many_samples(form, taxa, samples):
+    rng, false, found = np.random.default_rng(taxa), 0, 0
+
+    def inferred(logs):
+        shares = special.softmax(logs, axis=1)
+        counts = rng.multinomial(rng.lognormal(10, 0.5, samples).astype(int), shares)
+        return edges(sweep.infer(pd.DataFrame(counts if form == "counts" else shares)))
+
+    for _ in range(30):
+        logs = rng.normal(rng.normal(size=taxa), rng.uniform(0.7, 1.4, taxa), (samples, taxa))
+        false += bool(inferred(logs))
+        logs[:, 1] = logs[:, 0] + rng.normal(0, 0.5, samples)
+        found += inferred(logs) == {(0, 1): 1}
+    assert false <= 4
+    assert found >= 22
+
+
+def test_the_unit_of_the_values_does_not_matter():
+    assert edges(sweep.infer(survey() * 2.0**900)).items() >= TRUE.items()
 
 
 def test_its_p_values_are_close_to_those_of_shuffling_and_on_the_safe_side():

@@ -77,7 +77,7 @@ def whole(low: int, high: int) -> Parser:
 
 def _unquote(value: Any) -> str:
     if isinstance(value, str) and any(character.isdigit() for character in value):
-        return "write it without quotes, in digits, with a point for decimals"
+        return "write one number, in digits, with a point for decimals and without quotes"
     return ""
 
 

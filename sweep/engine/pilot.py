@@ -2,7 +2,6 @@
 
 import time
 import tracemalloc
-from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,29 +24,19 @@ class Estimate:
 
 
 def estimate(plan: Plan) -> Estimate:
-    """Each kind of task is scaled from the trial that is nearest to it in size."""
-    first: dict[tuple[str, ...], Task] = {}
-    networks: dict[tuple[str, ...], list[range]] = defaultdict(list)
-    for task in plan:
-        first.setdefault(task.kind, task)
-        networks[task.kind].append(task.networks)
-
-    kinds = sorted(first, key=lambda kind: _weight(first[kind]))
+    """Each batch of tasks is scaled from the trial that is nearest to it in size."""
+    batches = sorted(plan.batches, key=lambda batch: _weight(batch.first))
     seconds = memory = size = 0.0
-    detailed = plan.manifest.study.detailed
-    for similar in np.array_split(np.arange(len(kinds)), max(1, min(len(kinds), MAX_TRIALS))):
+    for similar in np.array_split(np.arange(len(batches)), max(1, min(len(batches), MAX_TRIALS))):
         if similar.size:
-            tried = first[kinds[similar[len(similar) // 2]]]
+            tried = batches[similar[len(similar) // 2]].first
             overhead, each_seconds, each_memory, each_detail, each_root = _trial(tried)
-            for kind in (kinds[n] for n in similar):
-                ratio = _weight(first[kind]) / _weight(tried)
-                count = sum(map(len, networks[kind]))
-                kept = sum(
-                    len(range(span.start, min(span.stop, detailed))) for span in networks[kind]
-                )
-                seconds += len(networks[kind]) * overhead + count * each_seconds * ratio
-                size += kept * each_detail * ratio + count * each_root * len(kind) / len(tried.jobs)
-                memory = max(memory, each_memory * ratio * max(map(len, networks[kind])))
+            for batch in (batches[n] for n in similar):
+                ratio, count = _weight(batch.first) / _weight(tried), batch.networks()
+                seconds += len(batch.starts) * overhead + count * each_seconds * ratio
+                size += batch.networks(below=plan.manifest.study.detailed) * each_detail * ratio
+                size += count * each_root * len(batch.first.jobs) / len(tried.jobs)
+                memory = max(memory, each_memory * ratio * int((batch.stops - batch.starts).max()))
     # This process has by now loaded what a worker does.
     return Estimate(seconds, memory + psutil.Process().memory_info().rss, size)
 

@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from sweep.arrays import Indices
 from sweep.catalog.choices import Choice
 from sweep.catalog.variables import Status
 from sweep.engine.task import Job, Task
@@ -14,6 +16,19 @@ from sweep.store.layout import DetailGroup, is_stored, root_array
 from sweep.store.location import Location
 from sweep.store.manifest import Manifest, find_manifest
 from sweep.study.study import Study
+
+Groups = dict[tuple[int, ...], DetailGroup]  # By the rows that share one.
+
+
+class Batch(NamedTuple):
+    """Tasks of one simulation, for as many scenarios each."""
+
+    first: Task
+    starts: Indices
+    stops: Indices
+
+    def networks(self, below: int | None = None) -> int:
+        return int((self.stops.clip(self.starts, below) - self.starts).clip(0).sum())
 
 
 class Plan:
@@ -62,24 +77,40 @@ class Plan:
                 self._rows[settings.simulation, self.manifest.blocks[row]][settings.key].append(row)
 
     @cached_property
-    def _sizes(self) -> tuple[int, int]:
-        sizes = [task.size for task in self]
-        return len(sizes), sum(sizes)
+    def batches(self) -> list[Batch]:
+        """The tasks, of which there may be millions, are counted without being made."""
+        batches = []
+        for groups, starts, stops in self._spans():
+            lacking = (self._missing[rows, :].any(axis=(0, 2)) for rows in groups)
+            rows = sum(
+                len(own) * np.logical_or.reduceat(gaps, starts).astype(np.int32)
+                for own, gaps in zip(groups, lacking, strict=True)
+            )
+            for count, n in zip(*np.unique(rows, return_index=True), strict=True):
+                first, like = self._task(groups, int(starts[n]), int(stops[n])), rows == count
+                batches.append(Batch(first, starts[like], stops[like]))
+        return batches
 
     @property
     def tasks(self) -> int:
-        return self._sizes[0]
+        return sum(len(batch.starts) for batch in self.batches)
 
     @property
     def networks(self) -> int:
         """The sum of the tasks' sizes."""
-        return self._sizes[1]
+        return sum(b.networks() * b.first.size // len(b.first.networks) for b in self.batches)
 
     def has_results(self, task: Task) -> bool:
         """Whether the store held any of such a task's results before."""
         return any(self._stored[job.rows, :][..., [*job.methods]].any() for job in task.jobs)
 
     def __iter__(self) -> Iterator[Task]:
+        for groups, starts, stops in self._spans():
+            for start, stop in zip(map(int, starts), map(int, stops), strict=True):
+                yield self._task(groups, start, stop)
+
+    def _spans(self) -> Iterator[tuple[Groups, Indices, Indices]]:
+        """For each simulation, the networks at which its tasks start and stop."""
         whole = self.manifest.study
         for (_, block), by_key in self._rows.items():
             groups = {
@@ -92,12 +123,15 @@ class Plan:
             # A chunk is written whole, so its task also covers what it may already hold.
             sharing = [row for key in by_key for row in self.manifest.rows[key]]
             covered = np.asarray(needed | self.status[sharing].any(axis=(0, 2)))
-            for start in (np.unique(np.flatnonzero(needed) // block) * block).tolist():
-                stop = start + int(np.flatnonzero(covered[start : start + block])[-1]) + 1
-                jobs = (
-                    self._job(rows, slice(start, stop), group) for rows, group in groups.items()
-                )
-                yield Task(whole.seed, whole.times, range(start, stop), (*filter(None, jobs),))
+            starts = np.arange(0, len(needed), block)
+            stops = np.maximum.reduceat(covered * np.arange(1, len(needed) + 1), starts)
+            is_needed = np.logical_or.reduceat(needed, starts)
+            yield groups, starts[is_needed], stops[is_needed]
+
+    def _task(self, groups: Groups, start: int, stop: int) -> Task:
+        whole = self.manifest.study
+        jobs = (self._job(rows, slice(start, stop), group) for rows, group in groups.items())
+        return Task(whole.seed, whole.times, range(start, stop), (*filter(None, jobs),))
 
     def _job(self, rows: tuple[int, ...], span: slice, group: DetailGroup) -> Job | None:
         whole, missing = self.manifest.study, self._missing[rows, span].any(axis=(0, 1))

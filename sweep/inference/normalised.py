@@ -10,6 +10,7 @@ from sweep.arrays import Floats, Indices
 from sweep.inference.compositions import sizes
 from sweep.inference.pairs import above_diagonal, square
 from sweep.inference.ranks import ranks
+from sweep.inference.size_bias import doubt, exposure, is_noticeable, size_bias
 
 _HOSTS_A_TERM, _MOST_TERMS = 10, 3
 _FEW_READS, _OWN_TRENDS = 4, 30
@@ -21,14 +22,16 @@ def normalised_spearman(
     """With `groups`, the mean of their correlations. The moments of their nulls add up."""
     upper = above_diagonal(table.shape[1])
     total, variance, third = np.zeros((3, np.count_nonzero(upper)))
-    pooled = cache(lambda: _ranks(table, scale)[0])
+    pooled, exposures = cache(lambda: _ranks(table, scale)), np.zeros(table.shape[1])
+    is_biased = is_noticeable(richness := max(np.count_nonzero(table) / len(table), 1), len(table))
     for some in groups or [np.arange(len(table))]:
         if groups and len(some) < _OWN_TRENDS:  # Too few to tell sizes and trends on their own.
-            rest, terms = pooled()[:, some], np.ones(table.shape[1])
+            rest, levels = (whole[:, some] for whole in pooled()[:2])
+            terms = np.ones(table.shape[1])
             is_seen = np.any(table[some].T > 0, axis=1, keepdims=True)
             rest = is_seen * (rest - rest.mean(axis=1, keepdims=True))
         else:
-            rest, terms = _ranks(table[some], scale)
+            rest, levels, terms = _ranks(table[some], scale)
         length = np.linalg.norm(rest, axis=1, keepdims=True)
         unit = rest / np.where(length > 1e-6, length, np.inf)
         left = np.where(unit.any(axis=1), len(some) - terms, 0)
@@ -36,30 +39,38 @@ def normalised_spearman(
         total += freedom * (unit @ unit.T)[upper]
         variance += freedom
         third += freedom * np.sqrt(freedom) * skewness(unit)[upper]
+        if is_biased:
+            exposures += len(some) * exposure(unit, levels)
     variance[variance == 0] = np.nan
-    spread = np.sqrt(variance)
-    p = two_sided(total / spread, third / (variance * spread))
-    return {"association": square((total / variance).clip(-1, 1)), "p_value": square(p)}
+    correlation, error = total / variance, 1 / np.sqrt(variance)
+    skew = third * error / variance
+    if is_biased:
+        bias = size_bias(square(correlation), square(error), exposures)[upper]
+        correlation, error = correlation - bias, np.hypot(error, doubt(bias, richness))
+    p = two_sided(correlation / error, skew)
+    return {"association": square(correlation.clip(-1, 1)), "p_value": square(p)}
 
 
-def _ranks(table: Floats, scale: str) -> tuple[Floats, Floats]:
-    """By species: its ranks less their trends, and the number of the trends' terms."""
+def _ranks(table: Floats, scale: str) -> tuple[Floats, Floats, Floats]:
+    """By species: its ranks less their trends, its levels, and the number of the trends' terms."""
     reads = np.maximum(table.T, 0)
     if scale != "counts":  # Shares show their depth by their smallest, which is taken for one read.
         reads = reads / np.where(reads > 0, reads, np.inf).min(axis=0)
     size = sizes(reads)
     # Rounding must not set apart hosts whose levels are the same.
-    rest = ranks((reads / size).astype(np.float32).astype(float))
+    fractions, powers = np.frexp(levels := reads / size)
+    rest = ranks(np.ldexp(fractions.astype(np.float32).astype(float), powers))
 
     # Faint species go unseen together in a shallow sample, or in one that a few others fill. The
     # rest must keep their trend with its size, or those few would seem to exclude each other.
     seen, few = (reads > 0).sum(axis=1), ((reads > 0) & (reads < _FEW_READS)).sum(axis=1)
-    is_faint = (few > 0.1 * seen) & (seen < len(table))
+    unseen = 0 if scale == "counts" else 0.02  # A smallest share looks faint, whatever it is.
+    is_faint = (few > min(0.1, len(table) ** -0.5) * seen) & (seen < (1 - unseen) * len(table))
     terms = np.ones(len(reads))
     for some, trends in ((is_faint, [size]), (~is_faint, [])):
         depth = [reads.sum(axis=0)] * (scale == "counts")
         rest[some], terms[some] = _without(rest[some], trends + depth)
-    return rest, terms
+    return rest, levels, terms
 
 
 def _without(values: Floats, trends: list[Floats]) -> tuple[Floats, int]:

@@ -1,9 +1,9 @@
 """Finding chunks that are corrupt, or missing although `status` says that they were stored."""
 
+import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -48,10 +48,12 @@ def find_damage(location: Location, manifest: Manifest) -> tuple[list[Damage], A
             for (array, index, cells, is_owed), problem in zip(batch, faults, strict=True):
                 if problem and (is_owed or problem != "missing"):
                     found.append(Damage(array.key(index), problem, cells))
-    declared = [f"{name}/zarr.json" for name in root_names(study)] * manifest.laid_out
+    declared: dict[str, bytes] = {}
+    for name in root_names(study) if manifest.laid_out else ():
+        declared |= root_array(location, study, name).declaration()
     for group, rows in groups(location, manifest):
-        declared += group.declaration() if is_stored(status[rows]).any() else ()
-    problems = location.each(partial(_metadata_problem, location), declared)
+        declared |= group.declaration() if is_stored(status[rows]).any() else {}
+    problems = location.each(lambda key: _metadata_problem(location, key, declared[key]), declared)
     found += [Damage(key, p, _NO_CELLS) for key, p in zip(declared, problems, strict=True) if p]
     return found, status
 
@@ -63,15 +65,16 @@ def groups(location: Location, manifest: Manifest) -> Iterator[tuple[DetailGroup
         yield DetailGroup.of(location, manifest.study, settings, block), rows
 
 
-def _metadata_problem(location: Location, key: str) -> str | None:
-    """Only other programs read this."""
+def _metadata_problem(location: Location, key: str, declared: bytes) -> str | None:
+    """Only other programs read this. The shape of detail lags until a grown store's task runs."""
+    free = dict.fromkeys(["attributes", *["shape"] * key.startswith("detail/")])
     try:
-        location.read_json(key)
+        is_sound = location.read_json(key) | free == json.loads(declared) | free
     except FileNotFoundError:
         return "missing"
-    except ValueError:
-        return "corrupt or cut short"
-    return None
+    except (ValueError, TypeError):
+        is_sound = False
+    return None if is_sound else "corrupt or cut short"
 
 
 def _chunks(

@@ -54,6 +54,15 @@ def _checksum(study: Mapping[str, Any], blocks: Sequence[int]) -> int:
     return zlib.crc32(json.dumps([study, list(blocks)], sort_keys=True).encode())
 
 
+def _attributes(content: bytes | None) -> Any:
+    """None unless they are ours."""
+    try:
+        stored = json.loads(content or "")["attributes"]
+        return stored if stored["format"] == FORMAT else None
+    except (LookupError, TypeError, ValueError):
+        return None
+
+
 def find_manifest(location: Location) -> Manifest | None:
     """None if the place is free. Anything there that is not a store is an error."""
     content, mark = location.each(location.read, ["zarr.json", MARK])
@@ -67,13 +76,16 @@ def find_manifest(location: Location) -> Manifest | None:
             f"{location} has results, but has lost the zarr.json that says what they are; "
             "restore it, or use another --store"
         )
-    foreign = InputError(f"{location} holds something that is not a sweep store; use another path")
-    try:
-        stored = json.loads(content or "")["attributes"]
-        if stored["format"] != FORMAT or not is_marked:
-            raise foreign
-    except (LookupError, TypeError, ValueError) as error:
-        raise foreign from error
+    stored = _attributes(content)
+    if is_marked and not stored:
+        raise SweepError(f"{location}/zarr.json is damaged; restore it, or use another --store")
+    if not stored:
+        raise InputError(f"{location} holds something that is not a sweep store; use another path")
+    if not is_marked:
+        raise InputError(
+            f"{location} is not a sweep store, as it has no file {MARK}. If xarray saved it, open "
+            "it with xarray; if that file was deleted, make an empty one in its place"
+        )
     if stored.get("format_version") != FORMAT_VERSION:
         raise InputError(
             f"{location} has format version {stored.get('format_version')}, and this program reads "

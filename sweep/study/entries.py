@@ -81,7 +81,7 @@ def is_known(source: str, key: str, given: Any, allowed: Iterable[str], mistakes
             f"is not a setting; a key belongs to the [table] above it, so put it under [{name}]"
         )
     elif key in TABLES:
-        problem = f"is a table; write [{key}] on a line of its own, with its settings below"
+        problem = f"is a table, not a setting; write {key}.NAME = VALUE, or [{key}] above them"
     else:
         known = [*allowed, *SECTIONS]
         near = [k for k in SETTINGS if k.endswith(f".{name}")] or get_close_matches(key, known, 1)

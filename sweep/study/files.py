@@ -62,8 +62,8 @@ def read(path: Path) -> dict[str, Any]:
         line = error.object[: error.start].count(b"\n") + 1
         raise InputError(f"{path}: line {line} is not UTF-8 text; save the file as UTF-8") from None
     except (ValueError, RecursionError) as error:
-        where = f"line {len(text.splitlines())}, the end of the file"
+        where = f"at line {len(text.splitlines())}, the end of the file"
         raise InputError(
-            f"{path} is not valid TOML: {str(error).replace('end of document', where)}; write "
+            f"{path} is not valid TOML: {str(error).replace('at end of document', where)}; write "
             'key = value, with text in "straight quotes", a point for decimals, and # before a note'
         ) from None

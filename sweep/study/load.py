@@ -99,6 +99,8 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
             (overrides[key.strip()],) = tomllib.loads(f"value = {text}").values()
         except (ValueError, RecursionError):
             overrides[key.strip()] = _bare(text.strip())
+            if key.strip().lower() in ("estimators", "analyses", "times") and "[" not in text:
+                overrides[key.strip()] = _bare(f"[{text}]")
     return overrides
 
 

@@ -138,6 +138,11 @@ def infer_table(
         ]
         used, fewest = sum(map(len, members.values())), record(choices.estimator).fewest_species
         warnings = [*cautions(values, samples, [*members.values()], choices)]
+    if 0 < (untested := int(np.isnan(found.association[0]).all(axis=1).sum())) < values.shape[1]:
+        notes.append(
+            f"{untested:,} taxa are in no pair that {choices.estimator.name} could test, as "
+            "happens if they keep in step with the samples' totals."
+        )
     warnings += why_so_few(found, choices, used, fewest)
     sizes = {name: len(some) for name, some in members.items()}
     return Inferred(table, choices, int(seed), sizes, found, notes, warnings)
