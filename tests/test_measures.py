@@ -140,3 +140,13 @@ def test_sparccs_null_by_pair_agrees_with_shuffling_whole_tables():
     assert np.abs(by_pair - by_table).mean() < 0.05
     small = by_table < 0.05
     assert 0.9 < np.median(by_pair[small] / by_table[small]) < 1.5
+
+
+@pytest.mark.parametrize("hosts", [5, 63, 64, 65, 129, 256])
+def test_kendalls_two_methods_agree_under_shuffling(hosts, monkeypatch):
+    values = awkward(hosts, hosts, 7)
+    few = network(values, "kendall", permutations=203)
+    monkeypatch.setattr("sweep.inference.kendall.MOST_HOSTS", 0)
+    many = network(values, "kendall", permutations=203)
+    np.testing.assert_array_equal(few.association, many.association)
+    np.testing.assert_array_equal(few.p_value, many.p_value)

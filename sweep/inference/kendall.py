@@ -6,6 +6,7 @@ import numpy as np
 
 from sweep.arrays import Array, Floats, Indices
 from sweep.compiled.kernels import count_bits, inlined, kernel
+from sweep.inference.host_pairs import MOST_HOSTS, concordance_by_bits, lower_hosts
 from sweep.inference.nulls import Measure, Tails
 from sweep.inference.ranks import ranks
 from sweep.inference.shuffles import over_all_pairs, pairwise
@@ -16,10 +17,15 @@ _ONE = np.uint64(1)
 
 
 def kendall(profiles: Floats, _: np.random.Generator) -> Measure:
-    ascending = profiles.argsort(axis=1, kind="stable")
-    ends = (ranks(profiles, 0) - 1, ranks(profiles, 1))
-    places = np.stack([ascending.argsort(axis=1), *ends], axis=-1).astype(np.uint32)
-    score = partial(_concordance, ascending.astype(np.uint32), places)
+    ascending = profiles.argsort(axis=1, kind="stable").astype(np.uint32)
+    if profiles.shape[1] <= MOST_HOSTS:
+        ties_end = np.sort(ranks(profiles, 1)).astype(np.uint32)
+        sets = lower_hosts(profiles), lower_hosts(-profiles)
+        score = partial(concordance_by_bits, ascending, ties_end, *sets)
+    else:
+        ends = (ranks(profiles, 0) - 1, ranks(profiles, 1))
+        places = np.stack([ascending.argsort(axis=1), *ends], axis=-1).astype(np.uint32)
+        score = partial(_concordance, ascending, places)
     scores = over_all_pairs(score, *profiles.shape)
     untied = scores.diagonal()  # A species agrees with itself on every pair of hosts that differ.
     tau = scores / np.sqrt(np.outer(untied, untied))
