@@ -172,6 +172,7 @@ def test_the_default_holds_its_rate_with_few_taxa_and_many_samples(form, taxa, s
     assert found >= 22
 
 
+@pytest.mark.filterwarnings("error")
 def test_the_unit_of_the_values_does_not_matter():
     assert edges(sweep.infer(survey() * 2.0**900)).items() >= TRUE.items()
 

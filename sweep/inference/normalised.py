@@ -13,7 +13,7 @@ from sweep.inference.ranks import ranks
 from sweep.inference.size_bias import doubt, exposure, is_noticeable, size_bias
 
 _HOSTS_A_TERM, _MOST_TERMS = 10, 3
-_FEW_READS, _OWN_TRENDS = 4, 30
+_FEW_READS, _MOST_READS, _OWN_TRENDS = 4, 1e30, 30
 
 
 def normalised_spearman(
@@ -55,11 +55,10 @@ def _ranks(table: Floats, scale: str) -> tuple[Floats, Floats, Floats]:
     """By species: its ranks less their trends, its levels, and the number of the trends' terms."""
     reads = np.maximum(table.T, 0)
     if scale != "counts":  # Shares show their depth by their smallest, which is taken for one read.
-        reads = reads / np.where(reads > 0, reads, np.inf).min(axis=0)
+        smallest = np.where(reads > 0, reads, np.inf).min(axis=0)
+        reads = reads / np.maximum(smallest, reads.max(axis=0) / _MOST_READS)
     size = sizes(reads)
-    # Rounding must not set apart hosts whose levels are the same.
-    fractions, powers = np.frexp(levels := reads / size)
-    rest = ranks(np.ldexp(fractions.astype(np.float32).astype(float), powers))
+    rest = _rough_ranks(levels := reads / size)
 
     # Faint species go unseen together in a shallow sample, or in one that a few others fill. The
     # rest must keep their trend with its size, or those few would seem to exclude each other.
@@ -73,11 +72,17 @@ def _ranks(table: Floats, scale: str) -> tuple[Floats, Floats, Floats]:
     return rest, levels, terms
 
 
+def _rough_ranks(values: Floats) -> Floats:
+    """To float32's precision, so that rounding sets apart no hosts whose levels are the same."""
+    fractions, powers = np.frexp(values)
+    return ranks(np.ldexp(fractions.astype(np.float32).astype(float), powers))
+
+
 def _without(values: Floats, trends: list[Floats]) -> tuple[Floats, int]:
     """Less their means and a smooth trend with each of these. Also, how many terms that took."""
     hosts = values.shape[1]
     degree = min(max(hosts // _HOSTS_A_TERM // max(len(trends), 1), hosts >= 8), _MOST_TERMS)
-    places = (ranks(trend.astype(np.float32)) / hosts - 0.5 for trend in trends)
+    places = (_rough_ranks(trend) / hosts - 0.5 for trend in trends)
     terms = [np.ones(hosts), *(place**n for place in places for n in range(1, degree + 1))]
     basis, weights, _ = np.linalg.svd(np.column_stack(terms), full_matrices=False)
     basis = basis[:, weights > 1e-9 * weights[0]]
