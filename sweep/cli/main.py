@@ -5,7 +5,6 @@ import signal
 import sys
 from functools import partial
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Annotated
 
 import typer
@@ -178,11 +177,17 @@ def summary(
         "--false-edges": (false_edges, "print_false_edges"),
         "--keystones": (keystones or bool(thresholds), "print_keystones"),
     }
-    asked = {option: f"results:{name}" for option, (given, name) in tables.items() if given}
+    asked = {option: name for option, (given, name) in tables.items() if given}
     if len(asked) > 1:
         raise InputError(f"{' and '.join(asked)} are different tables; ask for one")
-    printer = resolve_name(f"sweep.cli.{next(iter(asked.values()), 'overview:print_summary')}")
-    printer(store, csv, *thresholds or ())
+    if asked:
+        from sweep.cli import results
+
+        getattr(results, asked.popitem()[1])(store, csv, *thresholds or ())
+    else:
+        from sweep.cli.overview import print_summary
+
+        print_summary(store, csv)
 
 
 @app.command()

@@ -28,7 +28,7 @@ class Batch(NamedTuple):
     stops: Indices
 
     def networks(self, below: int | None = None) -> int:
-        return int((self.stops.clip(self.starts, below) - self.starts).clip(0).sum())
+        return int((self.stops.clip(0, below) - self.starts).clip(0).sum())
 
 
 class Plan:

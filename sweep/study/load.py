@@ -98,9 +98,9 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
         try:
             (overrides[key.strip()],) = tomllib.loads(f"value = {text}").values()
         except (ValueError, RecursionError):
-            overrides[key.strip()] = _bare(text.strip())
-            if key.strip().lower() in ("estimators", "analyses", "times") and "[" not in text:
-                overrides[key.strip()] = _bare(f"[{text}]")
+            is_list = key.strip().lower() in ("estimators", "analyses", "times")
+            lacks_brackets = is_list and "[" not in text
+            overrides[key.strip()] = _bare(f"[{text}]" if lacks_brackets else text.strip())
     return overrides
 
 

@@ -124,8 +124,7 @@ def infer_table(
         np.array(groups or [""] * len(table.samples))[choices.samples], choices
     )
     if small:
-        names = ", ".join(small[:5]) + ", ..." * (len(small) > 5)
-        notes.append(f"{len(small)} group(s) with too few samples are left out: {names}.")
+        notes.append(f"{len(small)} group(s) with too few samples are left out: {_few(small)}.")
     values = table.values[np.ix_(choices.samples, choices.taxa)]
     settings = replace(choices.settings, min_prevalence=0)  # That has been applied.
     with one_blas_thread(), spreading(lambda: workers or _cores(), report):
@@ -148,6 +147,10 @@ def infer_table(
     return Inferred(table, choices, int(seed), sizes, found, notes, warnings)
 
 
+def _few(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + ", ..." * (len(names) > 5)
+
+
 def _cores() -> int:
     from dask.system import CPU_COUNT  # It heeds a container's limit too.
 
@@ -157,7 +160,7 @@ def _cores() -> int:
 def _left_out(table: Table, choices: Choices) -> list[str]:
     notes = []
     if (empty := np.flatnonzero(~choices.samples)).size:
-        names = ", ".join(table.samples[n] for n in empty[:5]) + ", ..." * (len(empty) > 5)
+        names = _few([table.samples[n] for n in empty])
         notes.append(
             f"{len(empty)} sample(s) have none of the taxa tested, and are left out: {names}."
         )
