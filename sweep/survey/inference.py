@@ -160,7 +160,7 @@ def _cores() -> int:
 def _left_out(table: Table, choices: Choices) -> list[str]:
     notes = []
     if (empty := np.flatnonzero(~choices.samples)).size:
-        names = _few([table.samples[n] for n in empty])
+        names = _few([table.samples[n] for n in empty.tolist()])
         notes.append(
             f"{len(empty)} sample(s) have none of the taxa tested, and are left out: {names}."
         )
