@@ -16,7 +16,7 @@ from timing import best_seconds, use_one_core
 import sweep
 from sweep.catalog.estimators import record
 from sweep.inference.networks import infer
-from sweep.pipeline.assess import scored
+from sweep.pipeline.score import scored
 from sweep.study.load import load
 from sweep.study.settings import DEFAULTS
 

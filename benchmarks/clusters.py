@@ -29,7 +29,7 @@ from sweep.engine.task import perform
 from sweep.store.location import Location
 from sweep.study.load import load
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 from dask_programs import scheduler, worker
 from servers import KEY, SECRET, free_port, new_prefix, seaweedfs
 

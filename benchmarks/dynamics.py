@@ -11,10 +11,10 @@ from scipy.integrate import odeint
 from timing import SEED, Sample, row, scratch_folder, use_one_core
 
 import sweep
-from sweep.ecology.keystones import remove_each
-from sweep.ecology.recruit import recruit
-from sweep.ecology.sampling import sample
-from sweep.ecology.solver.equilibrium import settle
+from sweep.simulation.keystones import remove_each
+from sweep.simulation.models.glv.equilibrium import settle
+from sweep.simulation.recruit import recruit
+from sweep.simulation.sampling import sample
 from sweep.study.load import load
 
 EXTINCT = 1e-3

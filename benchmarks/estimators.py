@@ -22,7 +22,7 @@ import sweep
 from sweep.catalog.choices import Choice
 from sweep.catalog.estimators import ESTIMATORS
 from sweep.inference.networks import infer
-from sweep.pipeline.assess import observe
+from sweep.pipeline.observe import observe
 from sweep.pipeline.simulate import simulate
 from sweep.study.load import load
 from sweep.study.settings import Inference

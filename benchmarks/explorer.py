@@ -23,7 +23,7 @@ from sweep.store.location import Location
 from sweep.store.writer import Piece, writing
 from sweep.study.load import load
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 from browser import Tab, chromium, exploring
 from servers import free_port
 

@@ -15,7 +15,8 @@ from timing import SEED, Sample, command, python, row, scratch_folder, use_one_c
 import sweep
 from sweep.catalog.variables import SCORES
 from sweep.engine.plan import Plan
-from sweep.pipeline.assess import assess, observe
+from sweep.pipeline.assess import assess
+from sweep.pipeline.observe import observe
 from sweep.pipeline.simulate import simulate
 from sweep.store.layout import DetailGroup
 from sweep.store.location import Location

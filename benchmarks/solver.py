@@ -22,9 +22,9 @@ import numpy as np
 
 import sweep
 from sweep.arrays import Floats, Indices
-from sweep.ecology.recruit import recruit
-from sweep.ecology.solver.hosts import Fate, Hosts
-from sweep.ecology.solver.trajectory import RTOL, Effort, follow
+from sweep.simulation.models.glv.hosts import Fate, Hosts
+from sweep.simulation.models.glv.trajectory import RTOL, Effort, follow
+from sweep.simulation.recruit import recruit
 from sweep.study.settings import DEFAULTS
 
 jax.config.update("jax_enable_x64", True)

@@ -10,7 +10,7 @@ import pandas as pd
 from timing import SEED, command, python, row, scratch_folder, use_one_core
 
 import sweep
-from sweep.tables.files import read_table
+from sweep.formats.tables.files import read_table
 
 SIZES = [(200, 100), (2000, 1000)]  # Taxa and samples.
 LABELS = "200 taxa × 100; 2000 × 1000"

@@ -9,8 +9,8 @@ from timing import SEED, row, use_one_core
 
 from sweep.catalog.choices import Choice
 from sweep.catalog.topologies import TOPOLOGIES
-from sweep.ecology.topologies import placer
 from sweep.scoring.graphs import describe
+from sweep.simulation.topologies import placer
 
 SIZES = (130, 1300)  # Species, with two arcs each.
 rng = np.random.default_rng(SEED)

@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from sweep.analysis.verdicts import claims
     from sweep.catalog.estimators import estimator
     from sweep.catalog.topologies import topology
-    from sweep.ecology.solver.integrate import integrate
     from sweep.engine.replay import replay
     from sweep.engine.run import run
+    from sweep.plotting.figure import plot
+    from sweep.simulation.models.glv.integrate import integrate
     from sweep.store.dataset import open
     from sweep.survey.frames import infer
-    from sweep.views.figure import plot
 
 __all__ = [
     "InputError",
@@ -48,10 +48,10 @@ _HOMES = {
     "estimator": "catalog.estimators",
     "graphs": "analysis.graphs",
     "infer": "survey.frames",
-    "integrate": "ecology.solver.integrate",
+    "integrate": "simulation.models.glv.integrate",
     "keystones": "analysis.keystones",
     "open": "store.dataset",
-    "plot": "views.figure",
+    "plot": "plotting.figure",
     "replay": "engine.replay",
     "run": "engine.run",
     "summarize": "analysis.summary",

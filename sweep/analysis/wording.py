@@ -6,7 +6,7 @@ from typing import Any
 
 from sweep.arrays import Array
 from sweep.catalog.plugins import OUTSIDE
-from sweep.delimited import as_text
+from sweep.formats.delimited import as_text
 from sweep.study.cautions import cautions
 from sweep.study.study import Study
 

@@ -67,7 +67,10 @@ class Estimator:
         return None
 
 
-_CORRELATION, _SHUFFLED = "sweep.inference.correlation", "sweep.inference.shuffled"
+_CORRELATION, _SHUFFLED = (
+    "sweep.inference.estimators.correlation",
+    "sweep.inference.estimators.shuffled",
+)
 _PLAIN = "samples are independent and alike, and no unknown total or depth scales them"
 _LOGS = "samples are independent and alike, and there are many taxa and few zeros"
 _CLR = {"pseudocount": Option("auto", word_or("auto", number(0, exclusive=True)))}
@@ -106,25 +109,25 @@ ESTIMATORS = {
     ),
     "kendall": Estimator(
         "Kendall's τ-b",
-        "sweep.inference.kendall:kendall",
+        "sweep.inference.estimators.kendall:kendall",
         basis="amounts",
         takes_negatives=True,
         assumes=_PLAIN,
     ),
     "bray-curtis": Estimator(
         "Abundance that two species share: 1 − the dissimilarity",
-        "sweep.inference.overlap:bray_curtis",
+        "sweep.inference.estimators.overlap:bray_curtis",
         basis="amounts",
         assumes=_PLAIN,
     ),
     "jaccard": Estimator(
         "Hosts that two species share",
-        "sweep.inference.overlap:jaccard",
+        "sweep.inference.estimators.overlap:jaccard",
         assumes="samples are independent and alike, also in depth",
     ),
     "mutual-information": Estimator(
         "Dependence of any shape, with no sign",
-        "sweep.inference.information:mutual_information",
+        "sweep.inference.estimators.information:mutual_information",
         options={"bins": Option("auto", word_or("auto", whole(2, 100)))},
         signed=False,
         basis="amounts",
@@ -133,7 +136,7 @@ ESTIMATORS = {
     ),
     "sparcc": Estimator(
         "Correlation of the abundances behind counts (Friedman and Alm)",
-        "sweep.inference.sparcc:sparcc",
+        "sweep.inference.estimators.sparcc:sparcc",
         options={
             "draws": Option(20, whole(1, 1000)),
             "exclusions": Option(10, whole(0, 1000)),
@@ -155,7 +158,7 @@ ESTIMATORS = {
     "clr-pearson": Estimator(
         "Correlation of centred log ratios",
         f"{_SHUFFLED}:clr_measure",
-        ("sweep.inference.compositions:clr_pearson", f"{_CORRELATION}:t_test"),
+        ("sweep.inference.estimators.compositions:clr_pearson", f"{_CORRELATION}:t_test"),
         _CLR,
         fewest_species=3,
         basis="logs",
@@ -163,7 +166,7 @@ ESTIMATORS = {
     ),
     "proportionality": Estimator(
         "How steady the ratio of two species is: ρ (Erb and Notredame)",
-        function="sweep.inference.proportionality:proportionality",
+        function="sweep.inference.estimators.proportionality:proportionality",
         options=_CLR | {"shuffles": Option(100, whole(1, 100_000))},
         fewest_species=3,
         basis="logs",
@@ -172,21 +175,21 @@ ESTIMATORS = {
     "normalised-spearman": Estimator(
         "Plain co-occurrence: correlation of ranks, free of each host's total and depth",
         version=2,
-        function="sweep.inference.normalised:normalised_spearman",
+        function="sweep.inference.estimators.normalised:normalised_spearman",
         basis="ranks",
         fewest_species=4,
     ),
     "adjusted-ranks": Estimator(
         "Correlation of ranks, allowing also for hidden habitats and repeated hosts",
         assumes="what samples share shows in many taxa, and most pairs are unrelated",
-        function="sweep.inference.adjusted:adjusted_ranks",
+        function="sweep.inference.estimators.adjusted:adjusted_ranks",
         basis="ranks",
         fewest_species=4,
         unadjusted="normalised-spearman",
     ),
     "neighbourhood": Estimator(
         "Lasso regression of each species on the others, with StARS (SPIEC-EASI's mb)",
-        function="sweep.inference.stars:neighbourhood",
+        function="sweep.inference.estimators.stars:neighbourhood",
         options=_STARS,
         gives_stability=True,
         fewest_species=3,
@@ -196,7 +199,7 @@ ESTIMATORS = {
     ),
     "glasso": Estimator(
         "Sparse inverse covariance, with StARS (SPIEC-EASI's glasso)",
-        function="sweep.inference.stars:glasso",
+        function="sweep.inference.estimators.stars:glasso",
         options=_STARS,
         gives_stability=True,
         fewest_species=3,
@@ -206,7 +209,7 @@ ESTIMATORS = {
     ),
     "steady-state": Estimator(
         "Directed: sparse regression of each species on the others, where it is present",
-        function="sweep.inference.steady_state:steady_state",
+        function="sweep.inference.estimators.steady_state:steady_state",
         options={"rounds": Option(3, whole(0, 100))},
         version=2,
         directed=True,
@@ -253,11 +256,11 @@ def estimator(
 
 # p-values -> q-values
 CORRECTIONS = {
-    "bh": "sweep.inference.corrections:benjamini_hochberg",
-    "bh-per-species": "sweep.inference.corrections:benjamini_hochberg_per_species",
-    "by": "sweep.inference.corrections:benjamini_yekutieli",
-    "bonferroni": "sweep.inference.corrections:bonferroni",
-    "none": "sweep.inference.corrections:none",
+    "bh": "sweep.inference.significance.corrections:benjamini_hochberg",
+    "bh-per-species": "sweep.inference.significance.corrections:benjamini_hochberg_per_species",
+    "by": "sweep.inference.significance.corrections:benjamini_yekutieli",
+    "bonferroni": "sweep.inference.significance.corrections:bonferroni",
+    "none": "sweep.inference.significance.corrections:none",
 }
 
 

@@ -11,7 +11,7 @@ _EACH = ("time", "estimator")
 @dataclass(frozen=True)
 class Plot:
     title: str
-    function: str  # (Source, View) -> Chart, in `sweep.views`
+    function: str  # (Source, View) -> Chart, in `sweep.plotting`
     roles: tuple[str, ...] = ("x", "colour", "facet")
     scores: tuple[str, ...] | None = None  # What it shows, if that is not the user's choice.
     usual: Mapping[str, str] = field(default_factory=dict)  # By role, a dimension.

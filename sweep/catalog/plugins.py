@@ -91,6 +91,8 @@ _stored: ContextVar[Mapping[tuple[str, str], Plugin]] = ContextVar("stored")
 def _entry_points(kind: str) -> dict[str, Any]:
     from importlib.metadata import entry_points
 
+    if kind not in GROUPS:
+        return {}
     return {point.name.lower(): point for point in entry_points(group=GROUPS[kind])}
 
 

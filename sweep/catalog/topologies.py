@@ -24,7 +24,7 @@ class Topology:
         return {**self.own_options, **SHARED}
 
 
-_HOME = "sweep.ecology.topologies"
+_HOME = "sweep.simulation.topologies"
 
 TOPOLOGIES = {
     "random": Topology("Arcs placed uniformly (Erdős–Rényi)", f"{_HOME}:random"),

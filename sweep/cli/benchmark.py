@@ -8,11 +8,11 @@ from typing import Any
 from sweep.catalog.estimators import ESTIMATORS
 from sweep.cli.surveys import as_read, reporting
 from sweep.errors import InputError
+from sweep.formats.tables.table import Table
 from sweep.study.load import load
 from sweep.survey import remake
 from sweep.survey.benchmark import Benchmark
 from sweep.survey.choices import Choices, choose_estimator
-from sweep.tables.table import Table
 
 
 def names_to_run(asked: Sequence[str], choices: Choices) -> list[str]:

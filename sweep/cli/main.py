@@ -218,10 +218,10 @@ def explore(
     browser: Annotated[bool, typer.Option(help="Open it in a browser.")] = True,
 ) -> None:
     """Explore stores in the browser, until Ctrl-C."""
-    from sweep.views.source import named
+    from sweep.plotting.source import named
 
     sources = named(stores)  # A wrong path is refused before the plotting libraries load.
-    from sweep.views.server import explore
+    from sweep.plotting.server import explore
 
     explore(sources, host, port, origins or [], browser, partial(print, flush=True))
 
@@ -235,7 +235,7 @@ def report(
     ] = None,
 ) -> None:
     """Write one page that works offline: figures, claims, summary and design."""
-    from sweep.views.report import write_report
+    from sweep.plotting.report import write_report
 
     print(*write_report(stores, out, figures), out, sep="\n")
 

@@ -16,14 +16,14 @@ from sweep.analysis.wording import with_error
 from sweep.cli.surveys import as_read
 from sweep.cli.text import print_columns
 from sweep.errors import InputError
-from sweep.planning.curves import Curve
-from sweep.planning.likeness import fit
-from sweep.planning.search import Answer
+from sweep.formats.tables.table import Table
+from sweep.sample_size.curves import Curve
+from sweep.sample_size.likeness import fit
+from sweep.sample_size.search import Answer
 from sweep.study.files import find, shipped
 from sweep.study.study import show_time
 from sweep.survey.checks import mixed_habitats
 from sweep.survey.choices import Choices, choose
-from sweep.tables.table import Table
 
 _SCORES = ("sensitivity", "precision", "false_edges")
 

@@ -90,11 +90,11 @@ def infer(
 ) -> None:
     """Infer a network from your own table."""
     from sweep.cli import surveys
+    from sweep.formats.tables.files import read_table
+    from sweep.formats.tables.roles import parse_roles
     from sweep.study.load import parse_overrides
     from sweep.survey.choices import choose
     from sweep.survey.inference import infer_table
-    from sweep.tables.files import read_table
-    from sweep.tables.roles import parse_roles
 
     if options and not estimator:
         raise InputError("--option goes with --estimator; give both")
@@ -138,10 +138,10 @@ def benchmark(
     """Count estimators' false edges on your table, remade so that the truth is known."""
     from sweep.cli import surveys
     from sweep.cli.benchmark import introduction, names_to_run, print_outcomes
+    from sweep.formats.tables.files import read_table
+    from sweep.formats.tables.roles import parse_roles
     from sweep.survey.benchmark import Benchmark
     from sweep.survey.choices import choose
-    from sweep.tables.files import read_table
-    from sweep.tables.roles import parse_roles
 
     own = read_table(table, samples_in, rank, sheet, parse_roles(roles))
     choices = choose(own, None, scale, {"min_prevalence": min_prevalence})
@@ -197,12 +197,12 @@ def power(
 ) -> None:
     """Find how many samples a target sensitivity and precision take."""
     from sweep.cli.power import described, print_answer, write_like
-    from sweep.planning.search import Search
+    from sweep.formats.tables.files import read_table
+    from sweep.formats.tables.roles import parse_roles
+    from sweep.sample_size.search import Search
     from sweep.store.location import Location
     from sweep.study.files import find
     from sweep.study.load import parse_overrides
-    from sweep.tables.files import read_table
-    from sweep.tables.roles import parse_roles
 
     connect = connection(workers, scheduler, cluster, tls_ca_file, tls_cert, tls_key)
     changes, fitted = parse_overrides(overrides or []), None

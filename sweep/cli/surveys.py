@@ -14,13 +14,13 @@ from sweep.catalog.estimators import record
 from sweep.catalog.values import show
 from sweep.cli.text import print_columns
 from sweep.errors import InputError
-from sweep.inference.inflation import MANY_SPECIES
+from sweep.formats.tables.metadata import own_groups, read_groups
+from sweep.formats.tables.table import Table
+from sweep.inference.estimators.inflation import MANY_SPECIES
 from sweep.inference.spread import Report
 from sweep.survey.choices import WORDS, Choices
 from sweep.survey.groups import groups_of
 from sweep.survey.inference import Inferred
-from sweep.tables.metadata import own_groups, read_groups
-from sweep.tables.table import Table
 
 SUFFIXES = (".csv", ".tsv", ".graphml", ".html")
 _SHOWN = 10
@@ -172,7 +172,7 @@ def _write(result: Inferred, lines: list[str], out: Path) -> None:
             graph.add_edge(names[edge.pop("source")], names[edge.pop("target")], **edge)
         nx.write_graphml(graph, out)
     elif suffix == ".html":
-        from sweep.views.survey import page
+        from sweep.plotting.survey import page
 
         title, signed = Path(result.table.source).name, record(result.choices.estimator).signed
         out.write_text(page(title, lines, edges, result.is_directed, signed), encoding="utf-8")

@@ -13,12 +13,14 @@ import xarray as xr
 from sweep.arrays import Array
 from sweep.catalog.values import Invalid, brief, suggest
 from sweep.catalog.variables import BY_SPECIES, Home, Status, labels, variables
-from sweep.ecology.sampling import sampling_times
-from sweep.ecology.solver.hosts import Hosts
 from sweep.errors import InputError
-from sweep.pipeline.assess import Results, assess, observe, unscored
+from sweep.pipeline.assess import assess
+from sweep.pipeline.observe import observe
+from sweep.pipeline.score import Results, unscored
 from sweep.pipeline.simulate import Simulation, simulate
 from sweep.pipeline.threads import one_blas_thread
+from sweep.simulation.models.glv.hosts import Hosts
+from sweep.simulation.sampling import sampling_times
 from sweep.store.layout import DetailGroup, root_array
 from sweep.store.location import Location
 from sweep.store.manifest import Manifest, read_manifest

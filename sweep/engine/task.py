@@ -110,7 +110,8 @@ def perform(
 
 def _parts(task: Task, isolation: Isolation | None) -> Iterator[_Part]:
     # Only workers pay for loading the solver.
-    from sweep.pipeline.assess import assess, observe
+    from sweep.pipeline.assess import assess
+    from sweep.pipeline.observe import observe
     from sweep.pipeline.threads import one_blas_thread
 
     with one_blas_thread():

@@ -78,7 +78,9 @@ def _drawn(values: Values, species: int) -> "Floats":
     """Draw about a thousand, by whole communities, since those are what `rescale` applies to."""
     import numpy as np
 
-    from sweep.ecology.draws import draw  # SciPy is slow to load, and most studies never get here.
+    from sweep.simulation.draws import (
+        draw,  # SciPy is slow to load, and most studies never get here.
+    )
 
     generator, rows = np.random.default_rng(0), 1 + 1000 // species
     return draw(values, rows, species, lambda size: generator.random((rows, size)))

@@ -15,10 +15,10 @@ from sweep.catalog.plugins import OUTSIDE, Plugin
 from sweep.catalog.values import Invalid, label
 from sweep.catalog.variables import Status
 from sweep.errors import InputError
-from sweep.exchange.networks import read_network
 from sweep.exchange.tables import STEM, code, is_simulated, seen, species_names, time_tag
+from sweep.formats.networks import read_network
 from sweep.inference.networks import assemble, corrected
-from sweep.pipeline.assess import Results, scored, unscored
+from sweep.pipeline.score import Results, scored, unscored
 from sweep.store.layout import DetailGroup, root_array
 from sweep.store.location import Location
 from sweep.store.manifest import Manifest, read_manifest

@@ -13,8 +13,8 @@ from sweep.analysis.wording import as_csv
 from sweep.arrays import Array
 from sweep.catalog.values import Invalid, suggest
 from sweep.catalog.variables import Status
-from sweep.delimited import as_text
 from sweep.errors import InputError
+from sweep.formats.delimited import as_text
 from sweep.store.layout import DetailGroup, root_array
 from sweep.store.location import Location, make_folder
 from sweep.store.manifest import Manifest, read_manifest
@@ -53,7 +53,7 @@ def seen(location: Location, manifest: Manifest, row: int, networks: range, name
         group = DetailGroup.of(location, study, settings, manifest.blocks[row])
         return group.checked(study, row, name)[networks.start : networks.stop]
 
-    from sweep.pipeline.assess import observe
+    from sweep.pipeline.observe import observe
     from sweep.pipeline.simulate import simulate
     from sweep.pipeline.threads import one_blas_thread
 

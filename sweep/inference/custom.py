@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sweep.arrays import Floats
-from sweep.returned import as_matrix, is_true_or_false
+from sweep.formats.returned import as_matrix, is_true_or_false
 
 PARTS = ("association", "p_value", "edge", "evidence", "stability")
 _NEARLY_ALL, _ENOUGH_PAIRS = 0.95, 20

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from sweep.arrays import Flags, Floats, Indices
-from sweep.inference.nulls import Measure, Null
+from sweep.inference.significance.nulls import Measure, Null
 
 Part = tuple[Measure, Flags, int]  # A group's measure, the species that it covers, and its hosts.
 

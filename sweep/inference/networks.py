@@ -13,8 +13,8 @@ from sweep.catalog.estimators import CORRECTIONS, Estimator, record
 from sweep.catalog.plugins import keywords
 from sweep.inference.custom import checked, require_selection
 from sweep.inference.groups import Combination, stratified
-from sweep.inference.nulls import Measure
 from sweep.inference.pairs import of_pairs, square
+from sweep.inference.significance.nulls import Measure
 from sweep.inference.structure import Structure
 from sweep.study.settings import Inference
 
@@ -193,7 +193,10 @@ def _permute(
     measure: Measure, settings: Inference, generator: np.random.Generator
 ) -> tuple[_Tested, int]:
     """One table's results, and how many of its pairs are undecided."""
-    from sweep.inference.permutation import adaptive_test, fixed_test  # Numba is slow to load.
+    from sweep.inference.significance.permutation import (  # Numba is slow to load.
+        adaptive_test,
+        fixed_test,
+    )
 
     is_tested = ~np.isnan(of_pairs(measure.association))
     pairs = np.array(np.nonzero(np.triu(~np.isnan(measure.association), 1)))

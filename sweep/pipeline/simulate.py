@@ -8,12 +8,12 @@ import numpy as np
 
 from sweep.arrays import Array, Flags, Floats
 from sweep.catalog.variables import VARIABLES, sizes
-from sweep.ecology.keystones import remove_each
-from sweep.ecology.network import Streams
-from sweep.ecology.recruit import Recruitment, recruit
-from sweep.ecology.sampling import sample
-from sweep.ecology.solver.trajectory import RTOL
-from sweep.ecology.streams import stream
+from sweep.simulation.keystones import remove_each
+from sweep.simulation.models.glv.trajectory import RTOL
+from sweep.simulation.network import Streams
+from sweep.simulation.recruit import Recruitment, recruit
+from sweep.simulation.sampling import sample
+from sweep.simulation.streams import stream
 from sweep.study.settings import Settings
 
 # The counts that a network has once, whatever the times.

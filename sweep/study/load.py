@@ -16,7 +16,7 @@ from sweep.catalog.values import brief
 from sweep.errors import InputError
 from sweep.study.claims import read_claims
 from sweep.study.entries import SECTIONS, Layer, Mistakes, flatten, read_layer, rivals
-from sweep.study.figures import misfits, read_figures
+from sweep.study.figures.fitting import misfits, read_figures
 from sweep.study.files import PathLike, find, read
 from sweep.study.grid import NAMED, Direction, read_directions
 from sweep.study.matrices import located

@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from sweep import delimited
 from sweep.catalog.values import Invalid, is_number, lower_keys, suggest
-from sweep.delimited import Names, Row, Sheet, read_sheet
 from sweep.errors import InputError
+from sweep.formats import delimited
+from sweep.formats.delimited import Names, Row, Sheet, read_sheet
 
 _GROWTH = ("growth", "growthrate", "growthrates", "r", "mu")
 _PARTS = ("file", "growth")

@@ -9,6 +9,7 @@ from typing import Any
 
 from sweep.catalog.choices import Choice
 from sweep.catalog.estimators import CORRECTIONS, SCALES
+from sweep.catalog.models import MODELS
 from sweep.catalog.topologies import SHARED, TOPOLOGIES
 from sweep.catalog.values import (
     LARGEST,
@@ -86,6 +87,15 @@ def _matrix(rows: Any, entry: Parser = _ANY_NUMBER) -> Matrix:
 
 def _topology(given: Any) -> Choice:
     return Choice.parse(given, TOPOLOGIES, "topology", SHARED)
+
+
+def _model(given: Any) -> Choice:
+    return Choice.parse(given, MODELS, "model")
+
+
+def _adjustments(given: Any) -> tuple[str, ...]:
+    listed = given if isinstance(given, list) else [given]
+    return tuple(sorted(set(map(word("habitat"), listed))))
 
 
 def _strengths(given: Any) -> Matrix:
@@ -208,6 +218,7 @@ class Cohort:
 class Dynamics:
     """What happens within a host"""
 
+    model: Choice = setting("glv", _model, "the equations that species follow")
     extinct_below: float = setting(
         0.001, number(0), "smaller sampled abundances become 0", "Extinction threshold"
     )
@@ -265,6 +276,9 @@ class Inference:
         _PERMUTATIONS,
         "where the adaptive test gives up; unset, it suits the size",
         "Cap on permutations",
+    )
+    adjust: tuple[str, ...] = setting(
+        [], _adjustments, 'or ["habitat"]: hosts are compared within habitats', "Adjusted for"
     )
 
 

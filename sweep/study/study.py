@@ -11,9 +11,9 @@ from sweep.catalog.plugins import Plugin, as_stored
 from sweep.catalog.values import Invalid, is_number, label, lower_keys, one_line, show, whole, word
 from sweep.catalog.variables import ANALYSES
 from sweep.study.claim import Claim
+from sweep.study.figures.view import View
 from sweep.study.recipe import Recipe
 from sweep.study.settings import DEFAULTS, LATEST, SETTINGS, Settings, plain, setting
-from sweep.study.view import View
 
 BASE = "base"
 EQUILIBRIUM = "equilibrium"

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from sweep.errors import InputError
+from sweep.formats.tables.table import Table
 from sweep.inference.spread import Report
 from sweep.survey.choices import Choices, choose
 from sweep.survey.inference import infer_table
 from sweep.survey.remake import DESIGNS, Remade, find_habitats, remake
-from sweep.tables.table import Table
 
 _FEWEST_TAXA, _FEWEST_SAMPLES = 4, 10
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from sweep.arrays import Flags, Floats, Indices
 from sweep.catalog.estimators import record
-from sweep.inference.adjusted import adjusted_ranks
+from sweep.inference.estimators.adjusted import adjusted_ranks
 from sweep.inference.networks import Networks
 from sweep.inference.ranks import ranks
 from sweep.inference.structure import Structure

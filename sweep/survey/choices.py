@@ -12,12 +12,12 @@ from sweep.catalog.choices import Choice
 from sweep.catalog.estimators import ESTIMATORS, SCALES, record
 from sweep.catalog.plugins import activate
 from sweep.catalog.values import Invalid, brief, suggest, word
-from sweep.ecology.diversity import richness_and_similarity
 from sweep.errors import InputError
+from sweep.formats.tables.table import Table
+from sweep.simulation.diversity import richness_and_similarity
 from sweep.study.load import builtin
 from sweep.study.settings import DEFAULTS, MAX_SPECIES, SETTINGS, Inference
 from sweep.study.study import parse
-from sweep.tables.table import Table
 
 FEWEST_SAMPLES, MOST_SAMPLES, MOST_PRODUCTS = 3, 100_000, 2e11
 LEAST_SIMILARITY = 0.2  # Berry and Widder's Box 1.

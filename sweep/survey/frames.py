@@ -11,13 +11,13 @@ import xarray as xr
 
 from sweep.arrays import Array
 from sweep.errors import InputError
+from sweep.formats.tables.files import read_frame, read_table
+from sweep.formats.tables.metadata import own_groups
+from sweep.formats.tables.table import Table
 from sweep.study.files import PathLike, path_text
 from sweep.survey.choices import choose
 from sweep.survey.groups import groups_of, require_labels
 from sweep.survey.inference import infer_table
-from sweep.tables.files import read_frame, read_table
-from sweep.tables.metadata import own_groups
-from sweep.tables.table import Table
 
 
 def infer(

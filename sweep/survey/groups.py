@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from sweep.delimited import is_number
 from sweep.errors import InputError
+from sweep.formats.delimited import is_number
 from sweep.inference.ranks import ranks
 
 _MOST_VALUES = 10  # A column with more different numbers may be a measurement.

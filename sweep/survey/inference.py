@@ -10,16 +10,16 @@ import numpy as np
 from sweep.arrays import Array, Indices
 from sweep.catalog.choices import Choice
 from sweep.catalog.estimators import CONTROLLED, record
-from sweep.ecology.streams import stream
 from sweep.errors import InputError
+from sweep.formats.tables.roles import as_options
+from sweep.formats.tables.table import Table
 from sweep.inference import networks
 from sweep.inference.spread import Report, each, spreading
 from sweep.pipeline.threads import one_blas_thread
+from sweep.simulation.streams import stream
 from sweep.study.settings import MAX_SPECIES
 from sweep.survey.checks import cautions, unheeded_structure, why_so_few
 from sweep.survey.choices import FEWEST_SAMPLES, WORDS, Choices, choose_estimator
-from sweep.tables.roles import as_options
-from sweep.tables.table import Table
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -1,0 +1,1 @@
+"""Users' files and functions' answers, in the forms that they come in, read into arrays."""

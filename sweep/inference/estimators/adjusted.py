@@ -1,0 +1,53 @@
+"""A rank correlation that allows for hidden structure among the hosts, with no metadata.
+
+Real samples share habitats, diseases, sequencing runs and people. What many samples share is found
+as gradients, and removed. What a few share, as one person's do, is left in, and the test allows for
+there being fewer independent samples than the table has.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+
+from sweep.arrays import Floats, Indices
+from sweep.inference.estimators.chance import Chance, as_estimate, correlations, under_shuffling
+from sweep.inference.estimators.gradients import find_gradients
+from sweep.inference.estimators.inflation import find_inflation
+from sweep.inference.estimators.scores import Scores, standardised
+from sweep.inference.estimators.size_bias import less, without_size_bias
+from sweep.inference.structure import Structure
+
+
+def adjusted_ranks(
+    table: Floats, scale: str, groups: Sequence[Indices] | None = None
+) -> dict[str, Floats | Structure]:
+    """Correlate the normal scores of species' levels, among hosts that are otherwise alike."""
+    scores = Scores(table, scale, groups, transform=special.ndtri)
+    gradients = find_gradients(scores.values, int((scores.group_sizes - 1).sum()))
+    rest, lost = scores.without_trends(gradients.rest, gradients.directions)
+    unit, lost = standardised(rest), lost + gradients.count
+
+    # Species from opposite ends of a gradient hardly meet, and a straight line can put the
+    # variance of their correlation too low. So it never counts as less than without gradients.
+    even = under_shuffling(unit, scores, gradients.directions[:, :0], lost)
+    uneven = under_shuffling(unit, scores, gradients.directions, lost) if gradients.count else even
+    chance = Chance(
+        np.where(uneven.variance > even.variance, uneven.variance, even.variance),
+        uneven.third_moment,
+    )
+
+    correlation = less(correlations(unit, chance), gradients.bias)
+    doubt: Floats | float = 0.0
+    if scale != "absolute":
+        left = np.maximum(np.linalg.norm(gradients.rest, axis=1), 1e-6)
+        correlation, doubt = without_size_bias(
+            correlation, chance.variance, scores.values, scores.levels, gradients.directions, left
+        )
+
+    do_meet = uneven.variance > 0.8 * even.variance
+    squared_z = correlation**2 / np.where(do_meet, uneven.variance, np.nan)
+    inflation = find_inflation(squared_z, unit, gradients.count)
+    chance = chance.inflated(inflation.by_pair).widened(doubt)
+    structure = Structure(gradients.count, gradients.share, inflation.typical)
+    return {**as_estimate(correlation, chance), "structure": structure}

@@ -1,0 +1,28 @@
+"""Plain co-occurrence: a rank correlation that is free of each host's total and depth."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sweep.arrays import Floats, Indices
+from sweep.inference.estimators.chance import as_estimate, correlations, under_shuffling
+from sweep.inference.estimators.scores import Scores, standardised
+from sweep.inference.estimators.size_bias import without_size_bias
+
+
+def normalised_spearman(
+    table: Floats, scale: str, groups: Sequence[Indices] | None = None
+) -> dict[str, Floats]:
+    """Correlate the ranks of species' levels. Any `groups` of hosts are compared within."""
+    if scale == "absolute":  # This estimator is free of totals, whether or not they are known.
+        scale = "relative"
+    scores = Scores(table, scale, groups, transform=lambda quantiles: quantiles)
+    no_gradients = np.empty((scores.values.shape[1], 0))
+    rest, lost = scores.without_trends(scores.values, no_gradients)
+    unit = standardised(rest)
+
+    chance = under_shuffling(unit, scores, no_gradients, lost)
+    correlation, doubt = without_size_bias(
+        correlations(unit, chance), chance.variance, unit, scores.levels, no_gradients
+    )
+    return as_estimate(correlation, chance.widened(doubt))

@@ -1,0 +1,1 @@
+"""Permutation tests, and corrections for testing many pairs."""

@@ -1,0 +1,95 @@
+"""`sweep explore`: the server. It reads the stores that it was given, and no others."""
+
+import logging
+import re
+import socket
+import webbrowser
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+from urllib.parse import urlencode
+
+import panel as pn
+from panel.io.server import get_server
+from tornado.routing import Rule
+from tornado.websocket import WebSocketClosedError
+
+from sweep.errors import InputError
+from sweep.plotting.explorer import Explorer
+from sweep.plotting.hosts import EVERYWHERE, Refusal, UnknownHost
+from sweep.plotting.source import Source
+
+LOOPBACK, USUAL_PORT = "127.0.0.1", 5006
+_WATCH_MILLISECONDS = 2000
+log = logging.getLogger(__name__)
+
+
+def explore(
+    sources: Mapping[str, Source],
+    host: str,
+    port: int | None,
+    origins: Sequence[str],
+    browser: bool,
+    announce: Callable[[str], None],
+) -> None:
+    """Serve until interrupted."""
+    for origin in origins:
+        if not re.fullmatch(r"[^:/]+(:\d+)?", origin):
+            raise InputError(
+                f"--origin {origin} must be only a host and port; write one like example.org:8000"
+            )
+    port = _free(host, port)
+
+    def tab() -> Any:
+        given = pn.state.session_args.items()
+        explorer = Explorer(sources, urlencode([(k, v) for k, some in given for v in some]))
+        pn.state.add_periodic_callback(explorer.watch, _WATCH_MILLISECONDS)
+        return explorer.page
+
+    # Pages from these may connect, and other sites that are open in the browser cannot.
+    names = [host, "localhost", *[LOOPBACK, socket.gethostname()] * (host == EVERYWHERE)]
+    allowed = [*(f"{name}:{port}" for name in names), *origins]
+    logging.basicConfig(format="%(message)s", level=logging.ERROR, force=True)
+    logging.getLogger().handlers[0].addFilter(_is_worth_telling)
+    logging.getLogger("bokeh.server.views.ws").addFilter(_advise_our_option)
+    server = get_server(
+        tab, port, host, websocket_origin=allowed, title="sweep", show=False, start=False
+    )
+    # Panel has no public way to put a rule before all of its own.
+    server._tornado.default_router.rules.insert(0, Rule(UnknownHost(host, origins), Refusal))
+    server.start()
+    if host not in (LOOPBACK, "localhost"):
+        log.warning("Anyone who can reach %s:%d can read these stores.", host, port)
+    url = f"http://{LOOPBACK if host == EVERYWHERE else host}:{port}/"
+    announce(url)
+    if browser:
+        server.io_loop.run_in_executor(None, webbrowser.open, url)
+    server.io_loop.start()
+
+
+def _is_worth_telling(record: logging.LogRecord) -> bool:
+    """A tab may close at any moment."""
+    return not (record.exc_info and isinstance(record.exc_info[1], WebSocketClosedError))
+
+
+def _advise_our_option(record: logging.LogRecord) -> bool:
+    """Reword a refusal, for which Bokeh advises an option of its own command."""
+    if str(record.msg).startswith("Refusing websocket") and isinstance(record.args, tuple):
+        record.msg = (
+            "A page from %s was refused, since only known addresses may connect. If that is your "
+            "proxy or tunnel, start sweep explore again with --origin %s"
+        )
+        record.args = record.args[:2]
+    return True
+
+
+def _free(host: str, port: int | None) -> int:
+    """The port asked for, or else the usual one, or else any."""
+    try:
+        with socket.create_server((host, USUAL_PORT if port is None else port)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError as error:
+        if port is None:
+            return _free(host, 0)
+        raise InputError(
+            f"{host}:{port} cannot be listened on ({error.strerror}); give another --port or --host"
+        ) from None

@@ -1,0 +1,1 @@
+"""The models of what happens within a host."""

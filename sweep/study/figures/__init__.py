@@ -1,0 +1,1 @@
+"""What a study's figures declare, before anything is drawn."""
