@@ -26,8 +26,9 @@ from sweep.store.location import Location
 from sweep.store.manifest import Manifest, read_manifest
 from sweep.study.files import PathLike
 from sweep.study.load import builtin
+from sweep.study.method import Method
 from sweep.study.settings import Settings
-from sweep.study.study import Method, Study, parse_times
+from sweep.study.study import Study, parse_times
 
 _MOST_CELLS = 2**27
 

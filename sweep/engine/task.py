@@ -20,8 +20,8 @@ from sweep.store.array import Chunks
 from sweep.store.failures import Failure
 from sweep.store.layout import DetailGroup
 from sweep.store.writer import Piece, pieces_of
+from sweep.study.method import Method
 from sweep.study.settings import Settings
-from sweep.study.study import Method
 
 if TYPE_CHECKING:
     from sweep.pipeline.simulate import Simulation

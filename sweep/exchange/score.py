@@ -23,7 +23,7 @@ from sweep.store.layout import DetailGroup, root_array
 from sweep.store.location import Location
 from sweep.store.manifest import Manifest, read_manifest
 from sweep.store.writer import Writer, pieces_of, writing
-from sweep.study.study import Method
+from sweep.study.method import Method
 
 _SUFFIXES = (".tsv", ".csv", ".txt")
 Files = dict[int, dict[int, dict[int, Path]]]  # By row, network, and the place of a time.

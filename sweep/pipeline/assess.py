@@ -12,8 +12,8 @@ from sweep.errors import is_ctrl_c
 from sweep.inference.networks import infer
 from sweep.pipeline.score import Results, scored, unscored
 from sweep.pipeline.simulate import Simulation
+from sweep.study.method import Method
 from sweep.study.settings import Settings
-from sweep.study.study import Method
 
 _CELLS_AT_ONCE = 2**19  # Tables go to an estimator in batches that stay in the processor's cache.
 

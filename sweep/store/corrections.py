@@ -12,7 +12,8 @@ from sweep.store.layout import block_length, root_array
 from sweep.store.location import Location
 from sweep.store.manifest import Manifest
 from sweep.store.owed import is_stored
-from sweep.study.study import Method, Study
+from sweep.study.method import Method
+from sweep.study.study import Study
 
 
 def with_corrections(stored: Manifest, study: Study, location: Location) -> Manifest:

@@ -12,8 +12,9 @@ from sweep.store.corrections import with_corrections
 from sweep.store.layout import block_length
 from sweep.store.location import Location
 from sweep.store.manifest import Manifest
+from sweep.study.method import Method
 from sweep.study.settings import SETTINGS, plain
-from sweep.study.study import Method, Scenario, Study
+from sweep.study.study import Scenario, Study
 from sweep.versions import MODEL_VERSION, software
 
 Labelled = TypeVar("Labelled", Scenario, Method)

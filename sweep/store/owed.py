@@ -18,7 +18,8 @@ from sweep.arrays import Array, Flags
 from sweep.catalog.estimators import record
 from sweep.catalog.plugins import OUTSIDE
 from sweep.catalog.variables import VARIABLES, Status
-from sweep.study.study import Method, Study
+from sweep.study.method import Method
+from sweep.study.study import Study
 
 CELL = ("scenario", "network", "time", "estimator")
 _TIME, _ESTIMATOR = CELL.index("time"), CELL.index("estimator")

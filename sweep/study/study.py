@@ -12,13 +12,13 @@ from sweep.catalog.values import Invalid, is_number, label, lower_keys, one_line
 from sweep.catalog.variables import ANALYSES
 from sweep.study.claim import Claim
 from sweep.study.figures.view import View
+from sweep.study.method import VERSION_KEY, Method
 from sweep.study.recipe import Recipe
 from sweep.study.settings import DEFAULTS, LATEST, SETTINGS, Settings, plain, setting
 
 BASE = "base"
 EQUILIBRIUM = "equilibrium"
 MAX_TIMES = 1000
-_VERSION = "estimator_version"
 
 
 def show_time(time: float) -> str:
@@ -46,38 +46,6 @@ def parse_times(given: Any, most: float = MAX_TIMES) -> tuple[float, ...]:
     if len(times) > most:
         raise Invalid(f"has more than {most} times", "sample more coarsely")
     return tuple(sorted(time + 0.0 for time in times))
-
-
-@dataclass(frozen=True)
-class Method:
-    """An estimator with its options, under the label that it has in results."""
-
-    label: str
-    estimator: Choice
-    version: int = 1  # Of a built-in estimator. One that was read from a store may be an old one.
-
-    @property
-    def is_available(self) -> bool:
-        """Whether this process can compute its results."""
-        if self.estimator.plugin:
-            return self.estimator.plugin.is_available
-        return self.version == record(self.estimator).version
-
-    def objection(self, settings: Settings) -> str | None:
-        return record(self.estimator).objection(
-            settings.hosts.count,
-            settings.community.species,
-            settings.measurement.scale,
-            settings.inference.test,
-        )
-
-    def plain(self) -> dict[str, Any]:
-        options = {key: plain(value) for key, value in self.estimator.options}
-        return {"name": self.estimator.name, "label": self.label, **options}
-
-    def to_json(self) -> dict[str, Any]:
-        """Version 1 goes unsaid, so only a program that knows of later ones takes their stores."""
-        return self.plain() | ({_VERSION: self.version} if self.version > 1 else {})
 
 
 def _methods(given: Any) -> tuple[Method, ...]:
@@ -217,7 +185,7 @@ class Study:
         )
         claims = tuple(map(Claim.from_json, stored["claims"]))
         entries = [dict(entry) for entry in stored["estimators"]]
-        versions = [entry.pop(_VERSION, 1) for entry in entries]
+        versions = [entry.pop(VERSION_KEY, 1) for entry in entries]
         header = parsed({key: stored[key] for key in HEADER} | {"estimators": entries})
         header["estimators"] = tuple(
             replace(method, version=version)

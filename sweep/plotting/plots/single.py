@@ -14,8 +14,8 @@ from sweep.plotting.chart import Chart, Lead, Panel
 from sweep.plotting.slices import chosen
 from sweep.plotting.source import Source
 from sweep.study.figures.view import View
+from sweep.study.method import Method
 from sweep.study.settings import Settings
-from sweep.study.study import Method
 
 
 class Nothing(Exception):
