@@ -8,11 +8,13 @@ from sweep.arrays import Array
 from sweep.inference.networks import prevalent
 from sweep.pipeline.score import Results, true_graphs
 from sweep.pipeline.simulate import Simulation
+from sweep.pipeline.threads import one_blas_thread
 from sweep.simulation.diversity import richness_and_similarity
 from sweep.simulation.measurement import measure
 from sweep.study.settings import Settings
 
 
+@one_blas_thread()
 def observe(simulation: Simulation, settings: Settings, analyses: Collection[str] = ()) -> Results:
     """The variables that do not depend on an estimator."""
     networks = len(simulation.networks)
@@ -29,7 +31,7 @@ def observe(simulation: Simulation, settings: Settings, analyses: Collection[str
     results: Results = {"abundance": abundance, "interaction": simulation.interaction}
     results |= _diversity(abundance, settings) | simulation.counts | simulation.keystones
     results["left_out"] = left_out
-    return results | true_graphs(simulation, settings, analyses)
+    return results | true_graphs(simulation, settings, analyses or simulation.analyses)
 
 
 def _diversity(abundance: Array, settings: Settings) -> Results:

@@ -8,6 +8,7 @@ import numpy as np
 
 from sweep.arrays import Array, Flags, Floats
 from sweep.catalog.variables import VARIABLES, sizes
+from sweep.pipeline.threads import one_blas_thread
 from sweep.simulation.keystones import remove_each
 from sweep.simulation.models.glv.trajectory import RTOL
 from sweep.simulation.network import Streams
@@ -26,6 +27,7 @@ class Simulation:
     seed: int
     networks: range
     times: tuple[float, ...]
+    analyses: Collection[str]
     found: Flags  # Where it is false, `state` and `interaction` are NaN.
     state: Floats  # (network, time, host, species)
     interaction: Floats  # (network, species, partner)
@@ -44,17 +46,21 @@ def blank(names: Iterable[str], networks: int, times: int, species: int) -> dict
     return {name: np.full((networks, *(lengths[d] for d in dims[name])), np.nan) for name in dims}
 
 
+@one_blas_thread()
 def simulate(
     settings: Settings,
     seed: int,
     networks: range,
     times: tuple[float, ...],
+    analyses: Collection[str] = (),
+    *,
     rtol: float = RTOL,
     keystones: bool = False,
     without: Collection[int] = (),
 ) -> Simulation:
     """Simulate these networks. Those in `without` are not drawn, and count as not found."""
     size, species, when = len(networks), settings.community.species, np.array(times)
+    keystones = keystones or "keystones" in analyses
     found = np.zeros(size, bool)
     state = np.empty((size, len(times), settings.hosts.count, species))
     interaction = np.empty((size, species, species))
@@ -77,4 +83,6 @@ def simulate(
     state[~found] = interaction[~found] = np.nan
     sampled = found[:, None] & (when >= settings.dynamics.sampling_window / 2)
     counts["left_out"] = np.where(sampled, np.isnan(state[..., 0]).sum(axis=-1), np.nan)
-    return Simulation(seed, networks, times, found, state, interaction, counts, removed, drawn)
+    return Simulation(
+        seed, networks, times, analyses, found, state, interaction, counts, removed, drawn
+    )

@@ -78,7 +78,7 @@ def test_a_tighter_tolerance_moves_scores_far_less_than_their_error(write, estim
     )
     settings, f1 = study.scenarios[0].settings, []
     for rtol in (1e-6, 1e-9):
-        simulation = simulate(settings, 0, range(500), (20.0, 175.0), rtol)
+        simulation = simulate(settings, 0, range(500), (20.0, 175.0), rtol=rtol)
         abundance = observe(simulation, settings)["abundance"]
         f1.append(assess(simulation, abundance, settings, study.estimators[0])[0]["f1"][..., 0])
     error = f1[0].std(axis=0) / np.sqrt(500)
