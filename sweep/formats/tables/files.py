@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sweep.errors import InputError
-from sweep.formats.delimited import Sheet, sheet_of_rows, sheet_of_text, simplified
+from sweep.formats.delimited import Sheet, sheet_of_text, simplified
+from sweep.formats.sheets import sheet_of_rows
 from sweep.formats.tables.archives import damaged, unpacked
 from sweep.formats.tables.biom_files import is_biom, read_biom
 from sweep.formats.tables.draft import Draft, finished

@@ -9,7 +9,8 @@ import numpy as np
 
 from sweep.arrays import Flags, Floats
 from sweep.errors import InputError
-from sweep.formats.delimited import MISSING, TRUTHS, Sheet, is_number
+from sweep.formats.cells import TRUTH_VALUES
+from sweep.formats.delimited import MISSING, Sheet, is_number
 from sweep.formats.tables.table import require_small
 
 if TYPE_CHECKING:
@@ -123,12 +124,12 @@ def _parsed(
         words = {cell for cell in known if math.isnan(known[cell]) and cell.lower() not in MISSING}
         numbers[:, place] = [known[cell] for cell in cells]
         is_word[:, place] = [cell in words for cell in cells]
-        if words and all(word.lower() in TRUTHS for word in words):
+        if words and all(word.lower() in TRUTH_VALUES for word in words):
             truths.append(place)
     if 2 * len(truths) > len(header):  # It is a table of presence and absence.
         for place in truths:
             for row in np.flatnonzero(is_word[:, place]).tolist():
-                numbers[row, place] = TRUTHS[text[place][row].lower()]
+                numbers[row, place] = TRUTH_VALUES[text[place][row].lower()]
             is_word[:, place] = False
     return Grid(source, header, numbers, is_word, text, decimal_comma=decimal_comma)
 

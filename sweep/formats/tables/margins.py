@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from sweep.errors import InputError
-from sweep.formats.delimited import Row, Sheet, filled, header_place, is_number, sheet_of_rows
+from sweep.formats.delimited import is_number
+from sweep.formats.sheets import Row, Sheet, find_header, sheet_of_rows
 from sweep.formats.tables import vocabulary
 
 
@@ -15,7 +16,7 @@ def table_in(path: Path, rows: list[Row]) -> tuple[Sheet, list[str]]:
         if footnotes := _footnotes(rows):
             notes.append(f"The text from line {rows[-footnotes].line} on is taken for a footnote.")
             rows = rows[:-footnotes]
-        start = header_place(rows)
+        start = find_header(rows)
         if joined := _with_joined_header(rows, start):
             rows = joined
             notes.append(f"Two rows make the header, which gives names like {rows[0].cells[-1]!r}.")
@@ -28,7 +29,7 @@ def table_in(path: Path, rows: list[Row]) -> tuple[Sheet, list[str]]:
 def _footnotes(rows: list[Row]) -> int:
     """Count the last rows that are one cell of text, and are sentences or stand below a gap."""
     start = len(rows)
-    while start > 2 and filled(rows[start - 1]) == 1:
+    while start > 2 and rows[start - 1].filled == 1:
         start -= 1
     for place in range(start, len(rows)):
         row = rows[place]

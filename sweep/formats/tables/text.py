@@ -11,7 +11,13 @@ import numpy as np
 
 from sweep.arrays import Floats
 from sweep.errors import InputError
-from sweep.formats.delimited import Sheet, lines_of, rows_of, separator_of, with_decimals
+from sweep.formats.delimited import (
+    Sheet,
+    decode_lines,
+    find_separator,
+    split_lines,
+    with_decimal_mark,
+)
 from sweep.formats.tables import mothur, vocabulary
 from sweep.formats.tables.grid import Grid, grid_of_sheet
 from sweep.formats.tables.margins import table_in
@@ -24,8 +30,8 @@ _EDGE = 20  # Names and metadata stand within so many columns of either side.
 
 def grid_of_text(path: Path, content: bytes, label: str | None, named: Collection[str]) -> Grid:
     """`label` picks one of a mothur file's tables. `named` are the labels in the user's roles."""
-    lines = lines_of(path, content)
-    separator = separator_of(lines)
+    lines = decode_lines(path, content)
+    separator = find_separator(lines)
     lines, warnings = mothur.one_label(path, lines, separator, label)
     grid = None
     # Whatever is wrong with it is met again cell by cell, which can name the place.
@@ -37,8 +43,8 @@ def grid_of_text(path: Path, content: bytes, label: str | None, named: Collectio
 
 
 def _cell_by_cell(path: Path, lines: list[str], separator: str) -> Grid:
-    sheet, notes = table_in(path, rows_of(path, lines, separator))
-    grid = grid_of_sheet(with_decimals(sheet, separator))
+    sheet, notes = table_in(path, split_lines(path, lines, separator))
+    grid = grid_of_sheet(with_decimal_mark(sheet, separator))
     grid.notes += notes
     return grid
 
@@ -98,7 +104,7 @@ def _body(
         sides.append(separator.join(before + after) + "\n")
 
     places = [*range(block.start), *range(block.stop, len(header))]
-    rows = rows_of(path, sides, separator)
+    rows = split_lines(path, sides, separator)
     if len(rows) != len(lines):  # A quotation ran over several lines.
         return None
     if any(len(row.cells) != width - len(block) or any(row.cells[len(places) :]) for row in rows):
@@ -108,7 +114,7 @@ def _body(
         return None
 
     sheet = Sheet(path, [header[place] for place in places], rows)
-    if with_decimals(sheet, separator).decimal_comma:
+    if with_decimal_mark(sheet, separator).decimal_comma:
         return None
     outer = grid_of_sheet(sheet)
     shape = len(lines), len(header)
