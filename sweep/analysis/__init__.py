@@ -1,1 +1,1 @@
-"""Reductions and rearrangements of results."""
+"""Turning a store's results into summaries, comparisons and verdicts on claims."""

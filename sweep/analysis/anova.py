@@ -1,6 +1,11 @@
-"""One-way analysis of variance, and Tukey's test against one of its groups."""
+"""One-way analysis of variance, and Tukey's test of each group against a baseline group.
 
-from collections.abc import Callable, Mapping, Sequence
+SciPy's `tukey_hsd` tests every pair of groups, which takes ten times as long with eight groups,
+and it needs all of their values in memory. Here both tests follow lazily from each group's mean,
+sum of squares and size.
+"""
+
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import Any
 
@@ -8,71 +13,78 @@ import numpy as np
 import xarray as xr
 from scipy import special
 
-from sweep.analysis.networks import in_study, over_networks, ratio
-from sweep.analysis.statistics import mean_and_error
+from sweep.analysis.arithmetic import ratio
+from sweep.analysis.networks import reduce_score
+from sweep.analysis.pooling import in_study
 from sweep.arrays import Floats
 
 
 def anova(values: xr.DataArray, baseline: Mapping[Any, Any]) -> dict[str, xr.DataArray]:
-    """The groups are all the labels along the baseline's dimensions that have any networks.
+    """Return the `anova_` and `tukey_` variables of `sweep.compare`.
 
-    Scenarios that were dropped from the study are left out, unless the baseline is one of them.
+    `baseline` has a label for each of some dimensions, and the groups are all the labels along
+    those that have any networks. Scenarios that were dropped from the study are left out, unless
+    the baseline is one of them.
     """
     dims = list(baseline)
-    if isinstance(counts := in_study(values), xr.DataArray) and set(dims) & set(counts.dims):
-        # Where the baseline was dropped itself, the groups cannot be the study's.
-        counts = counts | ~counts.sel({d: baseline[d] for d in dims if d in counts.dims}, drop=True)
-        values = values.where(counts)
-    mean, squares, n = over_networks(_moments, ("mean", "squares", "n"), values).values()
-    groups, total = (n > 0).sum(dims), n.sum(dims)
-    within = ratio(squares.sum(dims), total - groups)
-    grand = ratio((mean * n).sum(dims), total)
-    between = ratio((n * (mean - grand) ** 2).sum(dims), groups - 1)
-    f = _lazily(_quotient, between, within)
+    included = in_study(values)
+    baseline_scenario = {dim: baseline[dim] for dim in dims if dim in included.dims}
+    if baseline_scenario:
+        values = values.where(included | ~included.sel(baseline_scenario, drop=True))
+    group = reduce_score(values)
+    mean, n = group["mean"], group["n"]
+    group_count = (n > 0).sum(dims)
+    freedom = n.sum(dims) - group_count  # The degrees of freedom within groups.
 
+    sum_of_squares = group.se**2 * n * (n - 1)
+    variance_within = ratio(sum_of_squares.sum(dims), freedom)
+    grand_mean = ratio((mean * n).sum(dims), n.sum(dims))
+    variance_between = ratio((n * (mean - grand_mean) ** 2).sum(dims), group_count - 1)
+    f = _elementwise(_test_statistic, variance_between, variance_within)
+
+    # Kramer's form of Tukey's test allows for groups of unequal size.
     difference = mean - mean.sel(baseline, drop=True)
-    inverse = 1 / n.where(n > 0)
-    error = (within / 2 * (inverse + inverse.sel(baseline, drop=True))) ** 0.5  # Kramer's form.
-    half = error * _lazily(_critical_range, groups, total - groups)
-    spread = _lazily(_quotient, abs(difference), error)
+    inverse_n = 1 / n.where(n > 0)
+    se = (variance_within / 2 * (inverse_n + inverse_n.sel(baseline, drop=True))) ** 0.5
+    margin = se * _elementwise(_critical_range, group_count, freedom)
+    q = _elementwise(_test_statistic, abs(difference), se)
     return {
         "anova_f": f,
-        "anova_p": _lazily(special.fdtrc, groups - 1, total - groups, f),
-        "tukey_low": difference - half,
-        "tukey_high": difference + half,
-        "tukey_p": _lazily(_range_tail, spread, groups, total - groups),
+        "anova_p": _elementwise(special.fdtrc, group_count - 1, freedom, f),
+        "tukey_low": difference - margin,
+        "tukey_high": difference + margin,
+        "tukey_p": _elementwise(_range_p_value, q, group_count, freedom),
     }
 
 
-def _moments(values: Floats) -> Sequence[Floats]:
-    mean, error, n = mean_and_error(values)
-    return mean, error**2 * n * (n - 1), n
-
-
-def _lazily(function: Callable[..., float], *arrays: xr.DataArray) -> xr.DataArray:
-    each = partial(_for_each, function)
-    result: xr.DataArray = xr.apply_ufunc(each, *arrays, dask="parallelized", output_dtypes=[float])
+def _elementwise(function: Callable[..., float], *arrays: xr.DataArray) -> xr.DataArray:
+    """Apply a function of single numbers to every element, lazily."""
+    result: xr.DataArray = xr.apply_ufunc(
+        partial(_vectorized, function), *arrays, dask="parallelized", output_dtypes=[float]
+    )
     return result
 
 
-def _for_each(function: Callable[..., float], *arrays: Floats) -> Floats:
+def _vectorized(function: Callable[..., float], *arrays: Floats) -> Floats:
     with np.errstate(invalid="ignore"):
         return np.asarray(np.vectorize(function, otypes=[float])(*arrays))
 
 
-def _quotient(top: float, bottom: float) -> float:
-    """Without any spread, equal means differ not at all, and others infinitely."""
-    return top / bottom if bottom else np.inf if top > 0 else top
+def _test_statistic(effect: float, spread: float) -> float:
+    """Return effect / spread. With no spread, any effect is infinite, and none is 0."""
+    if spread == 0:
+        return np.inf if effect > 0 else effect
+    return effect / spread
 
 
 @cache
 def _critical_range(groups: float, freedom: float) -> float:
-    from scipy.stats import studentized_range
+    from scipy.stats import studentized_range  # Slow to import, and seldom asked for.
 
     return studentized_range.ppf(0.95, groups, freedom) if groups > 1 and freedom > 0 else np.nan
 
 
-def _range_tail(spread: float, groups: float, freedom: float) -> float:
+def _range_p_value(q: float, groups: float, freedom: float) -> float:
     from scipy.stats import studentized_range
 
-    return studentized_range.sf(spread, groups, freedom) if groups > 1 and freedom > 0 else np.nan
+    return studentized_range.sf(q, groups, freedom) if groups > 1 and freedom > 0 else np.nan

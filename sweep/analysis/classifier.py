@@ -1,63 +1,79 @@
-"""Telling keystones from other species by linear discriminant analysis, on balanced halves."""
+"""Telling keystones from other species by linear discriminant analysis.
+
+It is trained on one half of the species and tested on the other, many times over. Each half has as
+many keystones as other species. The others are class 0, and the keystones are class 1.
+"""
 
 import numpy as np
 
 from sweep.arrays import Flags, Floats, Indices
 
-REPEATS = 100
-FEWEST = 20  # With fewer keystones, or other species, there is no accuracy to report.
-_FEWEST_IN_A_HALF = 5
+FEWEST = 20  # With fewer keystones, or fewer other species, there is no accuracy to report.
+_FEWEST_IN_A_HALF = 5  # Of each class.
+_REPEATS = 100
 
 
 def classify(features: Floats, keystoneness: Floats, threshold: float, split: str) -> Floats:
-    """Values by network, whose mean is the accuracy and whose spread gives its standard error.
+    """Return a value for each network, whose mean and standard error are the accuracy's.
 
-    `keystoneness` is (..., network, species), and `features` has one more axis. Under the "network"
-    split, the species of all networks with one index are on the same side.
+    `keystoneness` is (..., network, species), and `features` has one more axis. A keystone is a
+    species whose keystoneness is at least `threshold`. If `split` is "network", the species of all
+    networks with one index are in the same half. If it is "species", they are dealt out at random.
     """
     networks = keystoneness.shape[-2]
-    known = ~np.isnan(keystoneness + features.sum(axis=-1))
-    x, is_keystone, network = features[known], keystoneness[known] >= threshold, known.nonzero()[-2]
+    is_known = ~np.isnan(keystoneness + features.sum(axis=-1))
+    # From here on, each array has one row for each species that is known, in any network.
+    features = features[is_known]
+    is_keystone = keystoneness[is_known] >= threshold
+    network = is_known.nonzero()[-2]
     values = np.full(networks, np.nan)
     if min(is_keystone.sum(), (~is_keystone).sum()) < FEWEST:
         return values
 
-    generator, classes = np.random.default_rng(0), (~is_keystone, is_keystone)
-    tried, right = np.zeros((2, 2, networks))  # By class.
-    for _ in range(REPEATS):
+    generator = np.random.default_rng(0)
+    tested, correct = np.zeros((2, 2, networks))  # Each counts species by class and network.
+    for _ in range(_REPEATS):
         if split == "network":
-            first = (generator.permutation(networks) % 2 == 0)[network]
-            train, test = (_balanced(generator, classes, side) for side in (first, ~first))
+            is_training = (generator.permutation(networks) % 2 == 0)[network]
+            train = _balanced_sample(generator, is_keystone, is_training)
+            test = _balanced_sample(generator, is_keystone, ~is_training)
         else:
-            both = _balanced(generator, classes, np.ones(len(x), bool))
+            both = _balanced_sample(generator, is_keystone, np.ones_like(is_keystone))
             train, test = both[:, ::2], both[:, 1::2]
         if min(train.shape[1], test.shape[1]) >= _FEWEST_IN_A_HALF:
-            said = discriminate(x[train], x[test])
-            for kind, members in enumerate(test):
-                tried[kind] += np.bincount(network[members], minlength=networks)
-                right[kind] += np.bincount(network[members], said[kind] == kind, networks)
-    if tried.any():
-        used, totals = np.unique(network), tried.sum(axis=1, keepdims=True)
-        rates = right.sum(axis=1, keepdims=True) / totals
-        influence = ((right - rates * tried) / totals).mean(axis=0)
-        values[used] = rates.mean() + len(used) * influence[used]
+            predicted = discriminate(features[train], features[test])
+            for true_class, members in enumerate(test):
+                is_correct = predicted[true_class] == true_class
+                tested[true_class] += np.bincount(network[members], minlength=networks)
+                correct[true_class] += np.bincount(network[members], is_correct, minlength=networks)
+    if tested.any():
+        # A network's value is the accuracy, plus how far that network pulls it up or down.
+        totals = tested.sum(axis=1, keepdims=True)
+        accuracy_by_class = correct.sum(axis=1, keepdims=True) / totals
+        influence = ((correct - accuracy_by_class * tested) / totals).mean(axis=0)
+        used = np.unique(network)
+        values[used] = accuracy_by_class.mean() + len(used) * influence[used]
     return values
 
 
-def _balanced(generator: np.random.Generator, classes: tuple[Flags, Flags], side: Flags) -> Indices:
-    """A row of each class, in random order, as long as the rarer one allows."""
-    members = [np.flatnonzero(flags & side) for flags in classes]
-    size = min(map(len, members))
-    return np.array([generator.choice(some, size, replace=False) for some in members])
+def _balanced_sample(generator: np.random.Generator, is_keystone: Flags, among: Flags) -> Indices:
+    """Draw a row of species from each class, in random order, as long as the rarer class allows."""
+    classes = [np.flatnonzero(among & ~is_keystone), np.flatnonzero(among & is_keystone)]
+    size = min(map(len, classes))
+    return np.array([generator.choice(members, size, replace=False) for members in classes])
 
 
 def discriminate(train: Floats, test: Floats) -> Flags:
-    """Fisher's rule, from (class, species, feature) examples: which of `test` are in class 1."""
+    """Flag the species of `test` that Fisher's rule puts in class 1.
+
+    `train` is (class, species, feature), and the last axis of `test` is the features. SciPy has no
+    such rule, and scikit-learn's takes 15 times as long on samples of this size.
+    """
     means = train.mean(axis=1)
-    within = (train - means[:, None]).reshape(-1, train.shape[-1])
-    scale = np.where(within.any(axis=0), within.std(axis=0), 1)
-    within /= scale
-    # The trace on the diagonal copes with a feature that is constant within the classes.
-    scatter = within.T @ within / len(within) + 1e-10 * np.eye(len(scale))
-    direction = np.linalg.solve(scatter, (means[1] - means[0]) / scale) / scale
+    deviations = (train - means[:, None]).reshape(-1, train.shape[-1])
+    scale = np.where(deviations.any(axis=0), deviations.std(axis=0), 1)
+    deviations /= scale
+    # The small addition to the diagonal copes with a feature that is constant within the classes.
+    covariance = deviations.T @ deviations / len(deviations) + 1e-10 * np.eye(len(scale))
+    direction = np.linalg.solve(covariance, (means[1] - means[0]) / scale) / scale
     return np.asarray((test - means.mean(axis=0)) @ direction > 0)

@@ -1,105 +1,128 @@
 """`sweep.compare`: differences from a baseline."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from scipy import special
 
 from sweep.analysis.anova import anova
+from sweep.analysis.checks import require_results
 from sweep.analysis.measures import measure
-from sweep.analysis.networks import described, over_networks, require_results
-from sweep.analysis.statistics import mean_and_error
-from sweep.arrays import Array, Floats
+from sweep.analysis.networks import as_dataset, over_networks
+from sweep.analysis.reductions import Statistics
+from sweep.analysis.statistics import mean_and_error, t_interval
+from sweep.arrays import Floats
 from sweep.catalog.values import suggest
 from sweep.errors import InputError
 from sweep.study.study import EQUILIBRIUM, show_time
 
-_STATISTICS = (
-    *("difference", "low", "high", "p_value", "n"),
-    *("unpaired_difference", "unpaired_low", "unpaired_high", "mann_whitney_p"),
-)
+interval = t_interval
 
 
 def compare(
     results: xr.Dataset, score: str = "f1", baseline: str | float | Mapping[str, Any] = "base"
 ) -> xr.Dataset:
-    """A score minus that of a baseline, for every other label, lazily if `results` is lazy.
+    """Return the differences between a score and its value at a baseline, with tests of them.
 
-    `baseline` is the label of a scenario, estimator or rule, a time, or a mapping like
-    {"hosts_count": 300} for the dimensions of a cube.
+    Scenarios share networks, so the main comparison is paired by network. The others treat the
+    groups as independent, as the papers do.
 
-    Scenarios share networks, so `difference`, its 95% interval from `low` to `high`, and `p_value`
-    are paired by network, over the `n` for which both are defined. The `unpaired_` ones (Welch),
-    `mann_whitney_p`, and the `anova_` and `tukey_` ones treat the groups as independent, as the
-    papers do.
+    Args:
+        results: What `sweep.open`, `sweep.run` or `sweep.cube` returns, or a selection of it.
+        score: The name of anything that each network has a value of, such as "precision" or
+            "recovered".
+        baseline: The label of a scenario, estimator or rule, or a time. It can also be a mapping
+            from dimensions to labels, such as `{"hosts_count": 300}` for a cube.
+
+    Returns:
+        A Dataset without the dimension `network`, which is lazy if `results` is.
+
+        - `difference`, `low`, `high`, `p_value`: the mean paired difference, its 95% interval,
+          and the paired t test.
+        - `n`: the number of networks for which both sides are defined.
+        - `unpaired_difference`, `unpaired_low`, `unpaired_high`: the difference between the two
+          means, with Welch's interval.
+        - `mann_whitney_p`: the two-sided Mann-Whitney test.
+        - `anova_f`, `anova_p`: a one-way analysis of variance along the baseline's dimensions.
+        - `tukey_low`, `tukey_high`, `tukey_p`: Tukey's test of each group against the baseline.
     """
     require_results(results, "compare", "network")
     values = measure(results, score)
-    chosen = _selection(values, baseline)
-    statistics = over_networks(_compare, _STATISTICS, values, values.sel(chosen, drop=True))
-    compared = described(statistics | anova(values, chosen), results)
-    return compared.assign(n=compared.n.astype(int))
-
-
-def _selection(values: xr.DataArray, baseline: Any) -> dict[Any, Any]:
-    labels = {dim: values[dim].to_numpy().tolist() for dim in values.dims if dim != "network"}
     if not (isinstance(baseline, Mapping) and baseline):
-        baseline = math.inf if baseline == EQUILIBRIUM and "time" in labels else baseline
-        homes = [dim for dim in labels if baseline in labels[dim]]
-        if len(homes) > 1:
-            raise InputError(
-                f"baseline = {baseline!r} is ambiguous; write {{{homes[0]!r}: {baseline!r}}}"
-            )
-        if not homes:
-            remedy = suggest(str(baseline), (str(x) for known in labels.values() for x in known))
-            if "scenario_name" in values.coords and baseline in values.scenario_name:
-                remedy = "it is crossed with axes, so pass sweep.cube(results)"
-            raise InputError(f"baseline = {baseline!r} labels nothing here; {remedy}")
-        return {homes[0]: baseline}
-    chosen = {
-        dim: math.inf if (dim, x) == ("time", EQUILIBRIUM) else x for dim, x in baseline.items()
+        baseline = {_dimension_of(baseline, values): baseline}
+    selection = {dim: _checked_label(values, dim, label) for dim, label in baseline.items()}
+    statistics = over_networks(_compare, values, values.sel(selection, drop=True))
+    return as_dataset(statistics | anova(values, selection), results)
+
+
+def _labels(values: xr.DataArray) -> dict[Any, list[Any]]:
+    """Return the labels along each dimension that a baseline can lie on."""
+    return {dim: values[dim].to_numpy().tolist() for dim in values.dims if dim != "network"}
+
+
+def _dimension_of(baseline: Any, values: xr.DataArray) -> Any:
+    """Return the one dimension that has this label."""
+    labels = _labels(values)
+    if baseline == EQUILIBRIUM and "time" in labels:
+        baseline = math.inf
+    dims = [dim for dim in labels if baseline in labels[dim]]
+    if len(dims) > 1:
+        raise InputError(
+            f"baseline = {baseline!r} is ambiguous; write {{{dims[0]!r}: {baseline!r}}}"
+        )
+    if not dims:
+        remedy = suggest(str(baseline), (str(x) for known in labels.values() for x in known))
+        if "scenario_name" in values.coords and baseline in values.scenario_name:
+            remedy = "it is crossed with axes, so pass sweep.cube(results)"
+        raise InputError(f"baseline = {baseline!r} labels nothing here; {remedy}")
+    return dims[0]
+
+
+def _checked_label(values: xr.DataArray, dim: str, label: Any) -> Any:
+    """Return a baseline's label as the coordinate has it, and raise if it is not there."""
+    labels = _labels(values)
+    if dim not in labels:
+        raise InputError(
+            f"{dim} is not a dimension here; choose from {', '.join(map(str, labels))}, "
+            "or pass sweep.cube(results) for an axis"
+        )
+    if dim == "time" and label == EQUILIBRIUM:
+        label = math.inf
+    if label not in labels[dim]:
+        known = map(show_time if dim == "time" else str, labels[dim])
+        raise InputError(f"There is no {dim} {label!r}; {suggest(str(label), known)}")
+    return label
+
+
+def _compare(values: Floats, baseline: Floats) -> Statistics:
+    values, baseline = np.broadcast_arrays(values, baseline)
+    paired = mean_and_error(values - baseline)
+
+    first, second = mean_and_error(values), mean_and_error(baseline)
+    variance = first.se**2 + second.se**2
+    with np.errstate(invalid="ignore", divide="ignore"):
+        welch_freedom = variance**2 / (first.se**4 / (first.n - 1) + second.se**4 / (second.n - 1))
+    unpaired = t_interval(first.mean - second.mean, np.sqrt(variance), welch_freedom)
+    mann_whitney_p = np.vectorize(_mann_whitney_p, otypes=[float], signature="(n),(n)->()")
+    return {
+        "difference": paired.mean,
+        **paired.interval()._asdict(),
+        "n": paired.n,
+        "unpaired_difference": first.mean - second.mean,
+        "unpaired_low": unpaired.low,
+        "unpaired_high": unpaired.high,
+        "mann_whitney_p": mann_whitney_p(values, baseline),
     }
-    for dim, label in chosen.items():
-        if dim not in labels:
-            raise InputError(
-                f"{dim} is not a dimension here; choose from {', '.join(map(str, labels))}, "
-                "or pass sweep.cube(results) for an axis"
-            )
-        if label not in labels[dim]:
-            known = map(show_time if dim == "time" else str, labels[dim])
-            raise InputError(f"There is no {dim} {label!r}; {suggest(str(label), known)}")
-    return chosen
 
 
-def estimate(values: Floats) -> tuple[Floats, Floats, Floats, Floats, Array]:
-    """The mean over the last axis, its 95% interval, the p-value against 0, and the count."""
-    mean, error, n = mean_and_error(values)
-    return mean, *interval(mean, error, n - 1), n
+def _mann_whitney_p(first: Floats, second: Floats) -> float:
+    from scipy.stats import mannwhitneyu  # It is slow to import.
 
-
-def interval(mean: Floats, error: Floats, freedom: Array) -> tuple[Floats, Floats, Floats]:
-    """The ends of the 95% interval, and the p-value against 0."""
-    half = np.where(error == 0, 0, special.stdtrit(freedom, 0.975) * error)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        p = np.where((error == 0) & (mean == 0), 1, 2 * special.stdtr(freedom, -abs(mean) / error))
-    return mean - half, mean + half, p
-
-
-def _compare(values: Floats, reference: Floats) -> Sequence[Floats]:
-    from scipy.stats import mannwhitneyu
-
-    values, reference = np.broadcast_arrays(values, reference)
-    (mean, error, n), (base, base_error, base_n) = map(mean_and_error, (values, reference))
-    with np.errstate(invalid="ignore", divide="ignore"):
-        variance = error**2 + base_error**2
-        freedom = variance**2 / (error**4 / (n - 1) + base_error**4 / (base_n - 1))
-    low, high, _ = interval(mean - base, np.sqrt(variance), freedom)
-    ranked = np.full(np.shape(mean), np.nan)
-    for cell in np.ndindex(ranked.shape):
-        groups = [group[cell][~np.isnan(group[cell])] for group in (values, reference)]
-        if all(map(len, groups)):
-            ranked[cell] = mannwhitneyu(*groups).pvalue if np.ptp(np.hstack(groups)) else 1
-    return *estimate(values - reference), mean - base, low, high, ranked
+    first, second = first[~np.isnan(first)], second[~np.isnan(second)]
+    if not (first.size and second.size):
+        return np.nan
+    if np.ptp(np.hstack([first, second])) == 0:  # All are tied.
+        return 1
+    return float(mannwhitneyu(first, second).pvalue)

@@ -4,20 +4,26 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from sweep.analysis.networks import require_results
+from sweep.analysis.checks import require_results
+from sweep.arrays import Array, Indices
+from sweep.catalog.variables import Status
 from sweep.errors import InputError
 
 
 def cube(results: xr.Dataset) -> xr.Dataset:
-    """Give each key of [vary] and each of [axes] a dimension of its own, lazily.
+    """Return the results with a dimension for each key of [vary] and each of [axes].
 
-    Named scenarios stay along `scenario`. A combination that the store lacks is NaN, or "not run"
-    in `status`. It takes what `open`, `run` or `summarize` returns, or a selection of it.
+    In a store that several studies have grown, earlier axes stay, and a setting that changed
+    between the runs becomes an axis too. A scenario's label on an axis that it never had is NaN.
 
-    Numeric axes ascend, as in `cube(ds).f1.sel(hosts_count=300)`. With axes and no named scenarios,
-    `scenario` goes. In a store that several studies have grown, earlier axes stay, and a setting
-    that changed between the runs becomes an axis too; a scenario's label on an axis that it never
-    had is NaN.
+    Args:
+        results: What `sweep.open`, `sweep.run` or `sweep.summarize` returns, or a selection of it.
+
+    Returns:
+        A Dataset with the same variables, which is lazy if `results` is. Select from it as in
+        `cube(ds).f1.sel(hosts_count=300)`. Numeric axes ascend. Named scenarios stay along
+        `scenario`, and that dimension goes if there are axes and no named scenarios. A combination
+        that the store lacks is NaN, or "not run" in `status`.
     """
     require_results(results, "cube")
     if "axes" not in results.attrs:
@@ -28,31 +34,46 @@ def cube(results: xr.Dataset) -> xr.Dataset:
     if not axes or "scenario" not in results.dims:
         return results
 
-    columns = {"scenario": "scenario_name"} if "scenario_name" in results.coords else {}
-    columns |= {axis: axis for axis in axes}
-    codes, labels = [], {}
-    for dim, name in columns.items():
+    # For each new dimension, the coordinate that has every scenario's label on it.
+    coordinates = {"scenario": "scenario_name"} if "scenario_name" in results.coords else {}
+    coordinates |= {axis: axis for axis in axes}
+    positions, labels = {}, {}
+    for dim, name in coordinates.items():
         values = results[name].to_numpy()
         # Numbers ascend, so that slices and lines work however the store grew.
-        code, labels[dim] = pd.factorize(values, values.dtype.kind in "if", use_na_sentinel=False)
-        codes.append(code)
-    rows = np.full([len(values) for values in labels.values()], -1)
-    rows[tuple(codes)] = everyone = np.arange(results.sizes["scenario"])
-    if (hidden := np.flatnonzero(rows[tuple(codes)] != everyone)).size:
-        pair = results.scenario.to_numpy()[[hidden[0], rows[tuple(codes)][hidden[0]]]]
-        raise InputError(
-            f"Scenarios {pair[0]!r} and {pair[1]!r} lie at the same place on every axis; "
-            "leave one out first, with .drop_sel(scenario=...)"
-        )
+        is_numeric = values.dtype.kind in "if"
+        positions[dim], labels[dim] = pd.factorize(values, sort=is_numeric, use_na_sentinel=False)
+    rows = _grid_of_rows(results.scenario.to_numpy(), positions)
 
-    flat = results.drop_vars(["scenario", *columns.values()]).rename_dims(scenario="row")
-    cubed = flat.isel(row=xr.Variable(list(columns), np.maximum(rows, 0)))
+    flat = results.drop_vars(["scenario", *coordinates.values()]).rename_dims(scenario="row")
+    cubed = flat.isel(row=rows.clip(min=0))
     if (rows < 0).any():
-        held = xr.Variable(list(columns), rows >= 0)
         for key, variable in flat.variables.items():
             if "row" in variable.dims:
-                gap = {"status": 0}.get(str(key), "" if variable.dtype.kind in "OU" else np.nan)
-                cubed[key] = cubed[key].variable.where(held, gap)
+                cubed[key] = cubed[key].variable.where(rows >= 0, _filler(key, variable))
     # hvplot.explorer takes the coordinates to be in the order of the dimensions.
-    in_order = labels | {name: coordinate.variable for name, coordinate in cubed.coords.items()}
-    return xr.Dataset({n: v.variable for n, v in cubed.data_vars.items()}, in_order, cubed.attrs)
+    in_order = labels | dict(cubed.coords.variables)
+    return xr.Dataset(cubed.data_vars.variables, in_order, cubed.attrs)
+
+
+def _grid_of_rows(scenarios: Array, positions: dict[str, Indices]) -> xr.Variable:
+    """Return the row of the scenario at each point of the cube, or -1 where there is none."""
+    points = tuple(positions.values())
+    rows = np.arange(len(scenarios))
+    grid = np.full([position.max() + 1 for position in points], -1)
+    grid[points] = rows
+    overwritten = rows[grid[points] != rows]
+    if overwritten.size:
+        first = overwritten[0]
+        raise InputError(
+            f"Scenarios {scenarios[first]!r} and {scenarios[grid[points][first]]!r} lie at the "
+            "same place on every axis; leave one out first, with .drop_sel(scenario=...)"
+        )
+    return xr.Variable(list(positions), grid)
+
+
+def _filler(name: object, variable: xr.Variable) -> object:
+    """Return what a variable holds at a point of the cube that has no scenario."""
+    if name == "status":
+        return Status.NOT_RUN.value
+    return "" if variable.dtype.kind in "OU" else np.nan

@@ -1,11 +1,12 @@
-"""What can be compared between scenarios: one number for each network."""
+"""Computing a measure of `catalog/measures.py`, which is one number for each network."""
 
 from pkgutil import resolve_name
 
 import numpy as np
 import xarray as xr
 
-from sweep.analysis.networks import require_whole
+from sweep.analysis.checks import require_all_labels
+from sweep.arrays import Floats
 from sweep.catalog.measures import MEASURES, PLOTTED
 from sweep.catalog.values import suggest
 from sweep.catalog.variables import Status
@@ -13,36 +14,64 @@ from sweep.errors import InputError
 
 
 def measure(results: xr.Dataset, name: str) -> xr.DataArray:
-    known = [n for n, m in MEASURES.items() if not m.pooled and {*m.needs} <= results.keys()]
-    if name not in known:
-        raise InputError(f"{name} is not a score in these results; {suggest(str(name), known)}")
-    require_whole(results, name, MEASURES[name].needs, MEASURES[name].dims)
+    """Return each network's value of a measure that a user has named, after checking the name."""
+    names = [known for known, record in MEASURES.items() if not record.pooled]
+    if name not in names:
+        available = [known for known in names if set(MEASURES[known].needs) <= results.keys()]
+        raise InputError(f"{name} is not a score in these results; {suggest(str(name), available)}")
+    require_stored(results, name)
+    require_all_labels(results, name, MEASURES[name].needs, except_along=MEASURES[name].dims)
     return evaluate(results, name)
 
 
+def require_stored(results: xr.Dataset, name: str) -> None:
+    """Raise unless the results have the variables that a measure is computed from."""
+    missing = [variable for variable in PLOTTED[name].needs if variable not in results]
+    if missing:
+        raise InputError(
+            f"{name} is not a score in these results, which lack {' and '.join(missing)}. It was "
+            "left out of the selection or of the study's analyses, or the store is older than the "
+            "score; select it, or run the study into another store"
+        )
+
+
 def evaluate(results: xr.Dataset, name: str) -> xr.DataArray:
-    """With no check of the selection. A pooled measure takes its options from the coordinates."""
-    function = PLOTTED[name].function
-    if PLOTTED[name].pooled:
-        return _pooled(results, name)
-    values: xr.DataArray = resolve_name(function)(results) if function else results[name]
+    """Return each network's value of anything that can be plotted, with no check of the selection.
+
+    A pooled measure is computed for each scenario alone. Its options, such as `threshold`, must be
+    among the coordinates of the results.
+    """
+    record = PLOTTED[name]
+    if record.function is None:
+        return results[name]
+    if not record.pooled:
+        values: xr.DataArray = resolve_name(record.function)(results)
+        return values
+
+    dims = ["scenario", *record.dims, "network"]
+    values = xr.DataArray(np.nan, {dim: results[dim].to_numpy() for dim in dims}, dims)
+    for index in np.ndindex(values.shape[:-1]):
+        labels = {dim: values[index][dim].item() for dim in dims[:-1]}
+        labels["scenario"] = [labels["scenario"]]
+        values[index] = evaluate_pooled(results, name, labels)
     return values
 
 
-def _pooled(results: xr.Dataset, name: str) -> xr.DataArray:
-    """Each scenario on its own."""
+def evaluate_pooled(results: xr.Dataset, name: str, labels: dict[str, object]) -> Floats:
+    """Return values by network whose mean and standard error are those of a pooled measure.
+
+    `labels` has a list of the scenarios to pool, and one label for each of the measure's
+    dimensions. Those that no stored variable has are options of the measure's function.
+    """
     record = PLOTTED[name]
-    stored, function = results[list(record.needs)], resolve_name(record.function or "")
-    along = {dim: results[dim].to_numpy() for dim in ("scenario", *record.dims, "network")}
-    values = xr.DataArray(np.nan, along, list(along))
-    for index in np.ndindex(values.shape[:-1]):
-        at = {dim: along[dim][n] for dim, n in zip(along, index, strict=False)}
-        options = {dim: at.pop(dim) for dim in record.dims if dim not in stored.dims}
-        values[index] = function(stored.sel(at | {"scenario": [at["scenario"]]}), **options)
+    stored = results[list(record.needs)]
+    selection = {dim: label for dim, label in labels.items() if dim in stored.dims}
+    options = {dim: label for dim, label in labels.items() if dim not in stored.dims}
+    values: Floats = resolve_name(str(record.function))(stored.sel(selection), **options)
     return values
 
 
 def found(results: xr.Dataset) -> xr.DataArray:
-    status: xr.DataArray = results.status
-    done = status == Status.DONE.value
-    return done.where(done | (status == Status.NO_NETWORK_FOUND.value))
+    """Return 1 for a network that was found, 0 if the attempts ran out, and otherwise NaN."""
+    done = results["status"] == Status.DONE.value
+    return done.where(done | (results.status == Status.NO_NETWORK_FOUND.value))

@@ -1,85 +1,116 @@
-"""A store's summary and progress as columns, straight from its chunks.
+"""A store's summary and progress as columns, without xarray.
 
-Every run ends with these, and xarray and Dask would take longer to import than they to compute.
+Every run ends by printing these. Through `sweep.summarize` the command would take over three times
+as long, mostly to import xarray and Dask. Both ways apply the same `reductions.py`.
 """
 
-import math
+import itertools
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from sweep.analysis.statistics import COUNTS, PROGRESS, SUMMARY, Reduction
+from sweep.analysis.reductions import (
+    PROGRESS,
+    Reduction,
+    Statistics,
+    batch_shape,
+    summary_reductions,
+)
 from sweep.arrays import Array
 from sweep.catalog.variables import HOST_COUNTS, MEANS, SCORES
-from sweep.store.array import StoredArray
-from sweep.store.coordinates import coordinates
-from sweep.store.layout import root_array
-from sweep.store.location import Location
-from sweep.study.study import Study
+from sweep.store.store import Store
 
-Columns = dict[str, Array]
-ROW = ["scenario", "time", "estimator", "rule"]
-_CELLS_AT_ONCE = 2**22
+Columns = dict[str, Array]  # A table, by the names of its columns.
+Region = Mapping[str, slice]  # A part of an array. It is whole along any dimension not named.
+ROW = ["scenario", "time", "estimator", "rule"]  # What tells a summary's rows apart.
 
 
-def summary_table(location: Location, study: Study) -> Columns:
-    """One row for each scenario, time, estimator and rule."""
-    names = ["n", *(score + part for score in SCORES for part in ("", "_se", "_median"))]
-    names += ["pooled_precision", "empty", *(f"{score}_n" for score in SCORES)]
-    names += ["redrawn", "not_found", *HOST_COUNTS, *MEANS]
-    return _table(location, study, SUMMARY, ROW, names)
+def summary_columns(store: Store) -> Columns:
+    """Return the summary, with a row for each scenario, time, estimator and rule."""
+    statistics = _reduce(store, summary_reductions(store.variables), ROW)
+    order = [
+        "n",
+        *(score + suffix for score in SCORES for suffix in ("", "_se", "_median")),
+        "pooled_precision",
+        "empty",
+        *(f"{score}_n" for score in SCORES),
+        "redrawn",
+        "not_found",
+        *HOST_COUNTS,
+        *MEANS,
+    ]
+    columns = {name: statistics[name] for name in order if name in statistics}
+    return _row_labels(store, ROW) | columns
 
 
-def status_table(location: Location, study: Study) -> Columns:
-    """For each scenario and estimator, the number of networks in each state."""
+def status_columns(store: Store) -> Columns:
+    """Return the number of networks in each state, with a row for each scenario and estimator."""
     dims = ["scenario", "estimator"]
-    table = _table(location, study, [PROGRESS], dims, PROGRESS.names)
-    return {name: table[name] for name in (*dims, *PROGRESS.names)}
+    labels = _row_labels(store, dims)
+    return {dim: labels[dim] for dim in dims} | _reduce(store, [PROGRESS], dims)
 
 
-def _table(
-    location: Location,
-    study: Study,
-    reductions: Sequence[Reduction],
-    dims: Sequence[str],
-    names: Sequence[str],
-) -> Columns:
-    labels = coordinates(study)
-    shape = [len(labels[dim][1]) for dim in dims]
-    table = {name: np.empty(shape, int if name in COUNTS else float) for name in names}
+def summary_table(location, study):  # type: ignore
+    return summary_columns(Store.open(location.path))
 
-    def fill(reduction: Reduction, region: Mapping[str, slice]) -> None:
-        stored = (_read(root_array(location, study, n), region, dims) for n in reduction.needs)
-        for name, values in zip(reduction.names, reduction.function(*stored), strict=True):
-            if name in table:
-                table[name][tuple(region.get(dim, slice(None)) for dim in dims)] = values
 
-    jobs = [(r, at) for r in reductions for at in _regions(root_array(location, study, r.needs[0]))]
-    # Small reads from a bucket mostly wait, so many go at once; large ones would fill memory.
-    with ThreadPoolExecutor(16 if study.networks <= 10_000 else 4) as pool:
-        list(pool.map(fill, *zip(*jobs, strict=True)))
-    places = dict(zip(dims, np.indices(shape).reshape(len(dims), -1), strict=True))
-    columns = {
-        name: values[places[dim]]
-        for name, (dim, values) in labels.items()
+def status_table(location, study):  # type: ignore
+    return status_columns(Store.open(location.path))
+
+
+def _shape(store: Store, dims: Sequence[str]) -> list[int]:
+    return [len(store.coordinates[dim][1]) for dim in dims]
+
+
+def _row_labels(store: Store, dims: Sequence[str]) -> Columns:
+    """Return the labels and varied settings of a table with a row for each point along `dims`."""
+    positions = dict(zip(dims, np.indices(_shape(store, dims)), strict=True))
+    return {
+        name: labels[positions[dim].ravel()]
+        for name, (dim, labels) in store.coordinates.items()
         if dim in dims and name not in ("key", "scenario_name")
     }
-    return columns | {name: values.ravel() for name, values in table.items()}
 
 
-def _regions(array: StoredArray) -> list[dict[str, slice]]:
-    """Each has all networks of one column of chunks, or if that is large, of some of its rows."""
-    rows = max(1, _CELLS_AT_ONCE // (array.shape[1] * math.prod(array.chunks[2:])))
-    return [
-        region | {"scenario": slice(top, min(top + rows, own.stop)), "network": slice(None)}
-        for region in map(array.region, array.touched((slice(None), 0)))
-        for own in [region["scenario"]]
-        for top in range(own.start, own.stop, rows)
+def _reduce(store: Store, reductions: Sequence[Reduction], dims: Sequence[str]) -> Columns:
+    """Return the reductions' statistics, as columns with a row for each point along `dims`."""
+
+    def reduce_batch(batch: tuple[Reduction, Region]) -> Statistics:
+        reduction, region = batch
+        return reduction.function(*(_read(store, name, region, dims) for name in reduction.needs))
+
+    batches = [
+        (reduction, region)
+        for reduction in reductions
+        for region in _regions(store, reduction.needs[0])
     ]
+    table: Columns = {}
+    # Small reads from a bucket mostly wait, so many go at once. Large ones would fill memory.
+    with ThreadPoolExecutor(16 if store.study.networks <= 10_000 else 4) as pool:
+        for (_, region), statistics in zip(batches, pool.map(reduce_batch, batches), strict=True):
+            for name, values in statistics.items():
+                if name not in table:
+                    table[name] = np.empty(_shape(store, dims), values.dtype)
+                table[name][tuple(region.get(dim, slice(None)) for dim in dims)] = values
+    return {name: values.ravel() for name, values in table.items()}
 
 
-def _read(array: StoredArray, region: Mapping[str, slice], dims: Sequence[str]) -> Array:
-    """With an axis for each of `dims`, and then the networks."""
-    values = np.moveaxis(array[tuple(region[dim] for dim in array.dims)], 1, -1)
-    return values[tuple(slice(None) if dim in array.dims else None for dim in dims)]
+def _regions(store: Store, name: str) -> list[Region]:
+    """Divide a variable into regions that each have every network, and fit in memory."""
+    array = store.array(name)
+    sizes = dict(zip(array.dims, array.shape, strict=True))
+    steps = batch_shape(dict(zip(array.dims, array.chunks, strict=True)), sizes["network"])
+    slices = (
+        [slice(start, start + step) for start in range(0, sizes[dim], step)]
+        for dim, step in steps.items()
+    )
+    return [dict(zip(steps, region, strict=True)) for region in itertools.product(*slices)]
+
+
+def _read(store: Store, name: str, region: Region, dims: Sequence[str]) -> Array:
+    """Read a region of a variable, with an axis for each of `dims` and then the networks."""
+    stored_dims = store.array(name).dims
+    values = store.read(name, **{dim: region[dim] for dim in stored_dims if dim in region})
+    values = np.moveaxis(values, stored_dims.index("network"), -1)
+    return np.expand_dims(values, [axis for axis, dim in enumerate(dims) if dim not in stored_dims])

@@ -2,37 +2,44 @@
 
 import xarray as xr
 
+from sweep.analysis.checks import require_results
 from sweep.analysis.measures import measure
-from sweep.analysis.networks import (
-    described,
-    over_networks,
-    require_results,
-)
-from sweep.analysis.statistics import COUNTS, SUMMARY
+from sweep.analysis.networks import as_dataset, reduce_variables
+from sweep.analysis.reductions import summary_reductions
 from sweep.catalog.measures import BY_TYPE
 from sweep.catalog.variables import EDGE_SIGNS
 
 
 def summarize(results: xr.Dataset) -> xr.Dataset:
-    """Reduce over `network`, lazily if `results` is lazy.
+    """Return the statistics of each score over networks.
 
-    Each score gives its mean (`f1`), Monte Carlo standard error (`f1_se`), quartiles (`f1_q25`,
-    `f1_median`, `f1_q75`), and the number of networks for which it is defined (`f1_n`). `n` counts
-    the networks scored, `empty` is the share with no edge, and `pooled_precision` is over all their
-    edges. `redrawn` is the share that took more than one attempt, `not_found` counts those that ran
-    out of attempts, and `tried`, `replaced`, `unsettled`, `diverged` and `left_out` are hosts per
-    network. `host_richness`, `host_similarity` and `undecided` are means.
-    `recovery` is summed, and gives pooled shares by interaction type, such as `recovered`.
+    Quartiles are exact, so all networks of a scenario are read together. Scenarios are taken a
+    few at a time, and memory does not grow with their number.
 
-    Quartiles are exact, so memory grows with the networks, but not with the scenarios.
+    Args:
+        results: What `sweep.open`, `sweep.run` or `sweep.cube` returns, or a selection of it.
+
+    Returns:
+        A Dataset without the dimension `network`, which is lazy if `results` is. It has those of
+        these variables that follow from what `results` holds:
+
+        - `f1`, `f1_se`, `f1_q25`, `f1_median`, `f1_q75`, `f1_n`: the mean, its Monte Carlo
+          standard error, the quartiles, and the number of networks for which F1 is defined. Every
+          other score has the same six.
+        - `n`: the number of networks scored.
+        - `pooled_precision`: precision over the edges of all networks together.
+        - `empty`: the share of networks with no edge.
+        - `redrawn`: the share of networks that took more than one attempt.
+        - `not_found`: the number of networks that ran out of attempts.
+        - `tried`, `replaced`, `unsettled`, `diverged`, `left_out`: such hosts per network.
+        - `host_richness`, `host_similarity`, `undecided`: their means.
+        - `recovery`: its sum, with the shares by interaction type that follow from that sum, such
+          as `recovered`.
     """
     require_results(results, "summarize", "network")
-    summary: dict[str, xr.DataArray] = {}
-    for needs, names, function in SUMMARY:
-        if results.keys() >= {*needs}:
-            summary |= over_networks(function, names, *(results[name] for name in needs))
-    summary |= {name: summary[name].astype(int) for name in summary.keys() & COUNTS}
+    summary = reduce_variables(results, summary_reductions(results.data_vars))
     if "recovery" in results and results.sizes.get("edge_sign") == len(EDGE_SIGNS):
-        pooled = results[["recovery"]].sum("network")
-        summary |= {"recovery": pooled.recovery} | {name: measure(pooled, name) for name in BY_TYPE}
-    return described(summary, results)
+        totals = results[["recovery"]].sum("network")
+        summary["recovery"] = totals.recovery
+        summary |= {name: measure(totals, name) for name in BY_TYPE}
+    return as_dataset(summary, results)

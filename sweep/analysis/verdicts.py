@@ -2,9 +2,8 @@
 
 import json
 import math
-from collections.abc import Callable
-from functools import cache, partial
-from pkgutil import resolve_name
+from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,99 +11,127 @@ import pandas as pd
 import xarray as xr
 from dask.base import compute
 
-from sweep.analysis.comparison import estimate
-from sweep.analysis.measures import measure
-from sweep.catalog.measures import MEASURES
-from sweep.catalog.variables import variables
+from sweep.analysis.measures import evaluate_pooled, measure, require_stored
+from sweep.analysis.statistics import mean_and_error
+from sweep.arrays import Floats
+from sweep.catalog.measures import MEASURES, measures
+from sweep.catalog.variables import VARIABLES
 from sweep.errors import InputError
-from sweep.study.claim import Cell, Claim
+from sweep.study.claim import Case, Cell, Claim
 
-_IN_MEMORY = 2**27
-_COLUMNS: dict[str, type] = {"claim": str, "case": str, "verdict": str}
-_COLUMNS |= {"measured": float, "low": float, "high": float, "n": int, "expected": str, "says": str}
+_BYTES_TO_READ_AT_ONCE = 2**27
+_COLUMN_TYPES = {
+    "claim": str,
+    "case": str,
+    "verdict": str,
+    "measured": float,
+    "low": float,
+    "high": float,
+    "n": int,
+    "expected": str,
+    "says": str,
+}
 
 
 def claims(results: xr.Dataset) -> pd.DataFrame:
-    """A row for each case of each claim, with the mean over networks and its 95% interval.
+    """Return a verdict on each case of each claim that the study makes.
 
-    A claim `holds` if the whole interval lies where it says, is `contradicted` if none of it does,
-    and is otherwise `unclear`, as it is when there are no results for it.
+    A verdict rests on the mean over networks and its 95% interval. A claim `holds` if the whole
+    interval lies where it says, and is `contradicted` if none of it does. Otherwise it is
+    `unclear`, as it is when there are no results for it.
+
+    Args:
+        results: All that `sweep.open` or `sweep.run` returns. Claims name their own labels, so a
+            selection or a cube is refused.
+
+    Returns:
+        A DataFrame with a row for each case, and these columns:
+
+        - `claim`, `case`, `verdict`: the claim's name, the labels of the case, and the verdict.
+        - `measured`, `low`, `high`, `n`: the mean, its interval, and the number of networks.
+        - `expected`, `says`: where the mean should lie, and the claim in words.
     """
-    _require_whole(results)
-    stated = [Claim.from_json(claim) for claim in _study(results)["claims"]]
-    cells = list(dict.fromkeys(c for claim in stated for case in claim.cases for c in case.cells))
-    needed = results[[*{name for cell in cells for name in MEASURES[cell.score].needs}]]
-    if needed.nbytes < _IN_MEMORY:  # Dask's cost for each case would outweigh the work.
-        results = results.assign(needed.compute().data_vars)
-    measured = cache(partial(measure, results))
-    lazy = [_values(results, measured, cell) for cell in cells]
-    values = dict(zip(cells, compute(*lazy), strict=True))
-
-    rows = []
-    for claim in stated:
-        for case in claim.cases:
-            effect = values[case.cells[0]] - sum(values[cell] for cell in case.cells[1:])
-            mean, low, high, _, n = map(float, estimate(np.asarray(effect)))
-            if len(case.cells) == 1 and MEASURES[case.cells[0].score].pooled:  # These are shares.
-                low, high = np.clip([low, high], 0, 1)
-            verdict = _verdict(low, high, claim)
-            rows.append(
-                (
-                    claim.name,
-                    case.label,
-                    verdict,
-                    mean,
-                    low,
-                    high,
-                    int(n),
-                    claim.expected,
-                    claim.says,
-                )
-            )
-    return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
-
-
-def _study(results: xr.Dataset) -> Any:
-    """Give the stored study, which is JSON text if the results have been through netCDF."""
-    study = results.attrs["study"]
-    return json.loads(study) if isinstance(study, str) else study
-
-
-def _require_whole(results: object) -> None:
-    """Claims name their own labels, which a dimension selected away would overrule."""
-    if not (
-        isinstance(results, xr.Dataset)
-        and "study" in results.attrs
-        and all(
-            name in results and results[name].dims == ("scenario", "network", *variable.dims)
-            for name, variable in variables(_study(results)["analyses"]).items()
-        )
-    ):
+    if not _is_whole_store(results):
         raise InputError("claims takes the whole of sweep.open(store), not a selection or a cube")
+    study = results.attrs["study"]
+    if isinstance(study, str):  # The results have been through netCDF.
+        study = json.loads(study)
+    stated = [Claim.from_json(claim) for claim in study["claims"]]
+    cells = {cell for claim in stated for case in claim.cases for cell in case.cells}
+    values = _measure_cells(results, cells, study["analyses"])
+    rows = [_judge(claim, case, values) for claim in stated for case in claim.cases]
+    return pd.DataFrame(rows, columns=list(_COLUMN_TYPES)).astype(_COLUMN_TYPES)
 
 
-def _values(results: xr.Dataset, measured: Callable[[str], xr.DataArray], cell: Cell) -> object:
-    """One number for each network."""
-    record, labels = MEASURES[cell.score], dict(cell.labels)
-    several = {"scenario": list(cell.scenarios), "time": list(cell.times)}
-    try:
-        stored = results[list(record.needs)]
-        if record.pooled:
-            options = {dim: labels.pop(dim) for dim in list(labels) if dim not in stored.dims}
-            chosen = stored.sel(several | labels).squeeze("time")
-        else:
-            several = {
-                dim: some for dim, some in several.items() if dim in ("scenario", *record.dims)
-            }
-            return measured(cell.score).sel(several | labels).mean(list(several), skipna=False).data
-    except KeyError:  # The run left it out, with --set.
-        return np.full(results.sizes["network"], np.nan)
-    return resolve_name(record.function or "")(chosen, **options)
+def _is_whole_store(results: object) -> bool:
+    """Say whether these are a store's results, with no dimension selected away or rearranged."""
+    if not (isinstance(results, xr.Dataset) and "study" in results.attrs and "status" in results):
+        return False
+    return all(
+        results[name].dims == ("scenario", "network", *variable.dims)
+        for name, variable in VARIABLES.items()
+        if name in results
+    )
 
 
-def _verdict(low: float, high: float, claim: Claim) -> str:
+def _measure_cells(
+    results: xr.Dataset, cells: Collection[Cell], analyses: Collection[str]
+) -> dict[Cell, Floats]:
+    """Return each network's value of each cell.
+
+    They are NaN where a run with --set left out the cell's analysis, time or estimator.
+    """
+    scores = {cell.score for cell in cells} & measures(analyses).keys()
+    for score in sorted(scores):
+        require_stored(results, score)
+    needed = results[list({name for score in scores for name in MEASURES[score].needs})]
+    if needed.nbytes < _BYTES_TO_READ_AT_ONCE:  # Dask's cost for each case would outweigh the work.
+        results = results.assign(needed.compute().data_vars)
+    measured = {score: measure(results, score) for score in scores if not MEASURES[score].pooled}
+
+    def values_of(cell: Cell) -> Any:
+        labels = dict(cell.labels, scenario=list(cell.scenarios))
+        if cell.score not in measured:
+            return evaluate_pooled(results, cell.score, labels | {"time": cell.times[0]})
+        values, averaged = measured[cell.score], ["scenario"]
+        if "time" in values.dims:
+            labels["time"] = list(cell.times)
+            averaged.append("time")
+        return values.sel(labels).mean(averaged, skipna=False).data
+
+    lazy = dict.fromkeys(cells, np.full(results.sizes["network"], np.nan))
+    for cell in cells:
+        if cell.score in scores:
+            with suppress(KeyError):
+                lazy[cell] = values_of(cell)
+    return dict(zip(lazy, compute(*lazy.values()), strict=True))
+
+
+def _judge(claim: Claim, case: Case, values: dict[Cell, Floats]) -> dict[str, object]:
+    """Return one case's row of the table."""
+    subject, *baselines = case.cells
+    estimate = mean_and_error(values[subject] - sum(values[cell] for cell in baselines))
+    low, high, _ = estimate.interval()
+    if not baselines and MEASURES[subject.score].pooled:  # The pooled measures are shares.
+        low, high = np.clip([low, high], 0, 1)
+    return {
+        "claim": claim.name,
+        "case": case.label,
+        "verdict": _verdict(claim, float(low), float(high)),
+        "measured": estimate.mean,
+        "low": low,
+        "high": high,
+        "n": estimate.n,
+        "expected": claim.expected,
+        "says": claim.says,
+    }
+
+
+def _verdict(claim: Claim, low: float, high: float) -> str:
     above = -math.inf if claim.above is None else claim.above
     below = math.inf if claim.below is None else claim.below
     if above < low and high < below:
         return "holds"
-    return "contradicted" if high <= above or below <= low else "unclear"
+    if high <= above or below <= low:
+        return "contradicted"
+    return "unclear"

@@ -6,7 +6,7 @@ from typing import Any
 
 from sweep.arrays import Array
 from sweep.catalog.plugins import OUTSIDE
-from sweep.formats.delimited import as_text
+from sweep.formats.cells import escape_formula
 from sweep.study.cautions import cautions
 from sweep.study.study import Study
 
@@ -16,7 +16,7 @@ def as_csv(columns: Any, header: bool = True, separator: str = ",") -> str:
     import pandas as pd
 
     table = pd.DataFrame(columns)
-    text = {name: table[name].map(as_text) for name in table.select_dtypes(exclude="number")}
+    text = {name: table[name].map(escape_formula) for name in table.select_dtypes(exclude="number")}
     return str(
         table.assign(**text).to_csv(sep=separator, header=header, index=False, lineterminator="\n")
     )

@@ -1,94 +1,103 @@
-"""What `status` and the plain `summary` print."""
+"""What `status` and the plain `summary` print. It needs neither pandas nor xarray."""
 
 import sys
 from collections.abc import Iterable
 
 import numpy as np
 
-from sweep.analysis.overview import ROW, Columns, status_table, summary_table
+from sweep.analysis.overview import Columns, status_columns, summary_columns
 from sweep.analysis.wording import as_csv, decimal, notes, percent, with_error
-from sweep.catalog.variables import HOST_COUNTS, Status
+from sweep.catalog.variables import HOST_COUNTS
 from sweep.cli.text import print_table
 from sweep.errors import SweepError
-from sweep.store.damage import find_damage
-from sweep.store.failures import read_failures
-from sweep.store.layout import root_array
-from sweep.store.location import Location
-from sweep.store.manifest import Manifest, read_manifest
+from sweep.store.store import Store
 from sweep.study.study import Study, coordinate_name
 
-_HEADLINE = ("f1", "sensitivity", "specificity", "precision")
+_MAIN_SCORES = ("f1", "sensitivity", "specificity", "precision")
 
 
-def print_summary(store: str, csv: bool) -> None:
-    study = read_manifest(location := Location.of(store)).study
-    table, aside = summary_table(location, study), sys.stderr if csv else sys.stdout
+def print_summary(path: str, csv: bool) -> None:
+    """Print the summary of a store's scores, and any notes on how to read it."""
+    store = Store.open(path)
+    summary = summary_columns(store)
     if csv:
-        sys.stdout.write(as_csv(table))
+        sys.stdout.write(as_csv(summary))
     else:
-        _print_heading(store, study)
-        _print_scores(table, study)
-        _print_draws(table, len(study.scenarios))
-    if (undecided := np.fmax.reduce(table["undecided"])) > 0:
+        _print_heading(path, store.study)
+        _print_scores(summary, store.study)
+        _print_hosts(summary, len(store.study.scenarios))
+    notes_go_to = sys.stderr if csv else sys.stdout
+    undecided = np.fmax.reduce(summary["undecided"])  # The largest, leaving out NaN.
+    if undecided > 0:
         print(
             f"Up to {undecided:.3g} pairs a network were undecided at the cap on permutations, and "
             "got no edge. Raise inference.max_permutations to decide them.",
-            file=aside,
+            file=notes_go_to,
         )
-    for note in notes(study, status_table(location, study)):
-        print(note, file=aside)
+    for note in notes(store.study, status_columns(store)):
+        print(note, file=notes_go_to)
 
 
-def _print_scores(table: Columns, study: Study) -> None:
-    # Some label may leave out an axis, in a store that several studies have grown.
-    axes = (a for a in study.axes if any(f"{a}=" not in s.label for s in study.scenarios))
-    labels = [ROW[0], *map(coordinate_name, axes), *ROW[1:]]
-    scores = {score: map(with_error, table[score], table[f"{score}_se"]) for score in _HEADLINE}
-    rest = {"empty": map(percent, table["empty"]), "auprc": map(decimal, table["auprc"])}
-    print_table({name: table[name] for name in (*labels, "n")} | scores | rest, len(labels))
+def _print_scores(summary: Columns, study: Study) -> None:
+    # An axis needs a column if some label does not show it, as when several studies grew the store.
+    axes = [
+        coordinate_name(axis)
+        for axis in study.axes
+        if any(f"{axis}=" not in scenario.label for scenario in study.scenarios)
+    ]
+    labels = ["scenario", *axes, "time", "estimator", "rule"]
+    table: dict[str, Iterable[object]] = {name: summary[name] for name in (*labels, "n")}
+    for score in _MAIN_SCORES:
+        table[score] = map(with_error, summary[score], summary[f"{score}_se"])
+    table["empty"] = map(percent, summary["empty"])
+    table["auprc"] = map(decimal, summary["auprc"])
+    print_table(table, left=len(labels))
     print("Means ± Monte Carlo standard errors. Precision leaves out the empty networks.\n")
 
 
-def _print_draws(table: Columns, scenarios: int) -> None:
-    rows = {name: column.reshape(scenarios, -1) for name, column in table.items()}
-    most = {name: np.fmax.reduce(rows[name], 1) for name in ("redrawn", "not_found", *HOST_COUNTS)}
-    draws: dict[str, Iterable[object]] = {"scenario": rows["scenario"][:, 0]}
-    draws |= {"redrawn": map(percent, most["redrawn"]), "not_found": most["not_found"]}
-    draws |= {f"hosts {name}": map(decimal, most[name]) for name in HOST_COUNTS}
-    print_table(draws | {"Jaccard": map(decimal, rows["host_similarity"][:, -1])}, 1)
+def _print_hosts(summary: Columns, scenarios: int) -> None:
+    """Print a row for each scenario, on how hard it was to find networks and hosts."""
+    by_scenario = {name: column.reshape(scenarios, -1) for name, column in summary.items()}
+
+    def largest(name: str) -> Iterable[float]:
+        return list(np.fmax.reduce(by_scenario[name], axis=1))
+
+    table = {
+        "scenario": by_scenario["scenario"][:, 0],
+        "redrawn": map(percent, largest("redrawn")),
+        "not_found": largest("not_found"),
+        **{f"hosts {name}": map(decimal, largest(name)) for name in HOST_COUNTS},
+        "Jaccard": map(decimal, by_scenario["host_similarity"][:, -1]),
+    }
+    print_table(table, left=1)
     print("Hosts are per network, in its last attempt, which stops once too many have failed.")
     print("Those left out are at the time when most were, and their Jaccard at the last.")
 
 
-def print_status(store: str, verify: bool) -> None:
-    manifest = read_manifest(location := Location.of(store))
-    if verify and (damage := find_damage(location, manifest)[0]):
-        print(*(f"{location}/{chunk.key} is {chunk.problem}" for chunk in damage), sep="\n")
+def print_status(path: str, verify: bool) -> None:
+    """Print how many networks are done, missing or failed. `verify` first reads every chunk."""
+    store = Store.open(path)
+    if verify and (damage := store.damage()):
+        for chunk in damage:
+            print(f"{store.location}/{chunk.key} is {chunk.problem}")
         raise SweepError(
             f"{len(damage)} chunk(s) are damaged; `sweep run STUDY --verify` recomputes them"
         )
-    table = status_table(location, manifest.study)
-    _print_heading(store, manifest.study)
-    print_table(table, left=2)
-    for note in notes(manifest.study, table):
+    status = status_columns(store)
+    _print_heading(path, store.study)
+    print_table(status, left=2)
+    for note in notes(store.study, status):
         print(note)
-    if table["error"].any():
-        _print_failures(location, manifest)
+    if status["error"].any():
+        for message in store.failures():
+            print(message)
     if verify:
         print("No chunk is damaged.")
-    if not (table["not_run"].any() or table["error"].any()):
+    if not (status["not_run"].any() or status["error"].any()):
         print("Complete.")
 
 
-def _print_failures(location: Location, manifest: Manifest) -> None:
-    study = manifest.study
-    status, labels = root_array(location, study, "status"), [m.label for m in study.estimators]
-    for failure in read_failures(location):
-        for row in manifest.rows.get(failure.key, ()):
-            failed = status[row, failure.start : failure.stop] == Status.ERROR.value
-            if (failed if failure.column is None else failed[:, failure.column]).any():
-                print(failure.describe(location, study.scenarios[row].label, labels))
-
-
-def _print_heading(store: str, study: Study) -> None:
-    print(*filter(None, (study.title, store)), "", sep="\n")
+def _print_heading(path: str, study: Study) -> None:
+    if study.title:
+        print(study.title)
+    print(f"{path}\n")
