@@ -7,7 +7,7 @@ import xarray as xr
 
 from sweep.analysis.checks import require_all_labels
 from sweep.arrays import Floats
-from sweep.catalog.measures import MEASURES, PLOTTED
+from sweep.catalog.measures import MEASURES, PLOTTED, computable
 from sweep.catalog.values import suggest
 from sweep.catalog.variables import Status
 from sweep.errors import InputError
@@ -15,9 +15,8 @@ from sweep.errors import InputError
 
 def measure(results: xr.Dataset, name: str) -> xr.DataArray:
     """Return each network's value of a measure that a user has named, after checking the name."""
-    names = [known for known, record in MEASURES.items() if not record.pooled]
-    if name not in names:
-        available = [known for known in names if set(MEASURES[known].needs) <= results.keys()]
+    if not isinstance(name, str) or name not in MEASURES or MEASURES[name].pooled:
+        available = [known for known, record in computable(results).items() if not record.pooled]
         raise InputError(f"{name} is not a score in these results; {suggest(str(name), available)}")
     require_stored(results, name)
     require_all_labels(results, name, MEASURES[name].needs, except_along=MEASURES[name].dims)

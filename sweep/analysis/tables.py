@@ -1,4 +1,4 @@
-"""Results as tables with one row for each combination of labels."""
+"""The tables behind the options of `sweep summary`, with a row for each combination of labels."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
@@ -11,77 +11,87 @@ from sweep.analysis.keystones import keystones
 from sweep.analysis.overview import ROW
 from sweep.analysis.summary import summarize
 from sweep.catalog.measures import BY_TYPE
-from sweep.catalog.variables import LABELS, ROOT, VARIABLES, Status
+from sweep.catalog.variables import LABELS, VARIABLES, Status
 
-LOSSES = [f"lost_{route}_{sign}" for route in LABELS["route"] for sign in LABELS["path_sign"]]
-POOLED = "(pooled)"
-_CELLS_AT_ONCE = 2**18
+# The keystone table's columns of losses, and the labels of `lost` that each shows.
+LOSSES = {
+    f"lost_{route}_{sign}": {"route": route, "path_sign": sign}
+    for route, sign in product(LABELS["route"], LABELS["path_sign"])
+}
+# The dimensions that the rows of every analysis begin with.
+LEADING = ["scenario", "time", "estimator"]
+_ROWS_AT_ONCE = 2**18
 
 
 def recovery_table(results: xr.Dataset) -> pd.DataFrame:
-    """One row for each scenario, time, estimator and interaction type."""
+    """Return the shares of pairs that are recovered, with a row for each interaction type."""
     summary = summarize(results[["recovery"]]).compute()
     summary["pairs"] = summary.recovery.sum("edge_sign").astype(int)
-    return _table(summary[["pairs", *BY_TYPE]], [*ROW[:3], "interaction_type"])
+    return _as_table(summary[["pairs", *BY_TYPE]], [*LEADING, "interaction_type"])
 
 
 def graph_table(results: xr.Dataset) -> pd.DataFrame:
-    """One row for each scenario, time, estimator and feature."""
-    return _with_pooled(graphs, results, ["true_graph", "inferred_graph", "r2"], ["feature"])
+    """Return the means of the true and inferred graphs, with a row for each feature."""
+    return _each_and_pooled(graphs, results, ["true_graph", "inferred_graph", "r2"], ["feature"])
 
 
 def false_edge_table(results: xr.Dataset) -> pd.DataFrame:
-    """False positive rates at each distance, and then at two steps by degree."""
-    names = ["distant_pairs", "false_positive_rate"]
-    by_distance = _with_pooled(graphs, results, names, ["distance"])
-    by_degree = _with_pooled(graphs, results, ["two_step_pairs", "two_step_rate"], ["degree"])
-    by_degree = by_degree.rename(columns={"two_step_pairs": names[0], "two_step_rate": names[1]})
+    """Return the false positive rates at each distance, and then at two steps by degree."""
+    by_distance = _each_and_pooled(
+        graphs, results, ["distant_pairs", "false_positive_rate"], ["distance"]
+    ).rename(columns={"distant_pairs": "pairs"})
+    by_degree = _each_and_pooled(
+        graphs, results, ["two_step_pairs", "two_step_rate"], ["degree"]
+    ).rename(columns={"two_step_pairs": "pairs", "two_step_rate": "false_positive_rate"})
     table = pd.concat([by_distance, by_degree.assign(distance=2.0)])
-    table = table[[*by_distance.columns[:-2], "degree", *names]].rename(columns={names[0]: "pairs"})
+    table.insert(table.columns.get_loc("pairs"), "degree", table.pop("degree"))
     return table[table.pairs > 0].astype({"degree": "Int64", "pairs": int})
 
 
 def keystone_table(results: xr.Dataset, thresholds: Sequence[float]) -> pd.DataFrame:
-    """One row for each scenario, time, estimator, graph, split and threshold."""
-    kinds = list(product(LABELS["route"], LABELS["path_sign"]))
+    """Return the classifier's accuracy, with a row for each graph, split and threshold."""
 
-    def reduce(results: xr.Dataset, pool: bool = False) -> xr.Dataset:
+    def reduce(results: xr.Dataset, pool: bool) -> xr.Dataset:
         summary = keystones(results, thresholds, pool)
-        lost = (summary.lost.sel(route=route, path_sign=sign, drop=True) for route, sign in kinds)
-        return summary.assign(dict(zip(LOSSES, lost, strict=True)))
+        return summary.assign({n: summary.lost.sel(at, drop=True) for n, at in LOSSES.items()})
 
     names = ["examined", "keystones", "accuracy", "accuracy_se", *LOSSES]
-    return _with_pooled(reduce, results, names, ["graph", "split", "threshold"])
+    return _each_and_pooled(reduce, results, names, ["graph", "split", "threshold"])
 
 
-def _with_pooled(
+def _each_and_pooled(
     reduce: Callable[..., xr.Dataset], results: xr.Dataset, names: list[str], dims: list[str]
 ) -> pd.DataFrame:
-    """Each scenario's rows, and then, if there are several, those of all together."""
-    parts = [reduce(results)]
+    """Tabulate these variables for each scenario, and if there are several, for all together."""
+    parts = [reduce(results, pool=False)]
     if results.sizes["scenario"] > 1:
-        parts.append(reduce(results, pool=True).expand_dims(scenario=[POOLED]))
-    return pd.concat(_table(part[names].compute(), [*ROW[:3], *dims]) for part in parts)
+        parts.append(reduce(results, pool=True).expand_dims(scenario=["(pooled)"]))
+    return pd.concat(_as_table(part[names].compute(), [*LEADING, *dims]) for part in parts)
 
 
 def network_tables(results: xr.Dataset) -> Iterator[pd.DataFrame]:
-    """Every network that has been run, in order, a part of bounded size at a time."""
-    names = [name for name in ROOT if {*VARIABLES[name].dims} <= {*ROW}]
-    results = results[names]
-    networks = max(1, _CELLS_AT_ONCE // (results.tp[0, 0].size))
+    """Yield the scores of every network that has been run, in order, in parts of bounded size."""
+    names = [name for name in VARIABLES if name in results and {*VARIABLES[name].dims} <= {*ROW}]
+    counts = [name for name in names if VARIABLES[name].dtype.startswith("int")]
+    rows_per_network = results.tp[0, 0].size
+    networks = max(1, _ROWS_AT_ONCE // rows_per_network)
     scenarios = max(1, networks // results.sizes["network"])
-    for top in range(0, results.sizes["scenario"], scenarios):
-        for left in range(0, results.sizes["network"], networks):
-            part = results.isel(
-                scenario=slice(top, top + scenarios), network=slice(left, left + networks)
+    for first_scenario in range(0, results.sizes["scenario"], scenarios):
+        for first_network in range(0, results.sizes["network"], networks):
+            part = results[names].isel(
+                scenario=slice(first_scenario, first_scenario + scenarios),
+                network=slice(first_network, first_network + networks),
             )
-            table = _table(part.compute(), ["scenario", "network", *ROW[1:]])
-            counts = [name for name in names if VARIABLES[name].dtype.startswith("int")]
+            table = _as_table(part.compute(), ["scenario", "network", "time", "estimator", "rule"])
             yield table[table.status != Status.NOT_RUN].astype(dict.fromkeys(counts, "Int64"))
 
 
-def _table(values: xr.Dataset, dims: list[str]) -> pd.DataFrame:
-    unwanted = ("scenario", "key", "scenario_name")
-    varied = [n for n, c in values.coords.items() if c.dims == ("scenario",) and n not in unwanted]
+def _as_table(values: xr.Dataset, dims: list[str]) -> pd.DataFrame:
+    """Return columns for the scenario, its varied settings, the other labels, and the values."""
+    varied = [
+        name
+        for name, coordinate in values.coords.items()
+        if coordinate.dims == ("scenario",) and name not in ("scenario", "key", "scenario_name")
+    ]
     table = values.to_dataframe(dims).reset_index()
-    return table[[dims[0], *varied, *dims[1:], *values.data_vars]]
+    return table[["scenario", *varied, *dims[1:], *values.data_vars]]

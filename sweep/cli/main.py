@@ -1,4 +1,7 @@
-"""The commands. Each imports what it needs, so that `sweep --help` is quick."""
+"""The `sweep` program, and its commands for studies and stores.
+
+Each command imports what it needs, so that `sweep --help` is quick. Its docstring is its help.
+"""
 
 import logging
 import os
@@ -18,14 +21,16 @@ from sweep.cli.options import (
     Csv,
     Overrides,
     Scheduler,
-    Store,
+    StoreArgument,
     StoreOption,
-    Stores,
+    StoreArguments,
     Tls,
     Workers,
-    connection,
+    where_to_run,
 )
 from sweep.errors import InputError, SweepError
+
+_INTERRUPTED = 130  # The exit status after Ctrl-C.
 
 app = typer.Typer(
     help="Test microbial network inference on simulated communities with known interactions.",
@@ -47,12 +52,12 @@ def _print_version(asked: bool) -> None:
 
 
 @app.callback()
-def _options(
-    _: Annotated[
+def _program_options(
+    version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show it and exit.")
     ] = False,
 ) -> None:
-    pass
+    """Declare the options that come before any command."""
 
 
 @command("list")
@@ -120,21 +125,22 @@ def run(
     from sweep.study.files import find_all
     from sweep.study.load import parse_overrides
 
-    connect = connection(workers, scheduler, cluster, tls_ca_file, tls_cert, tls_key)
+    connect = where_to_run(workers, scheduler, cluster, tls_ca_file, tls_cert, tls_key)
     paths = list(dict.fromkeys(path for pattern in studies for path in find_all(pattern)))
     plans = plan_all(paths, store, parse_overrides(overrides or []), verify)
     failures = []
     with closing(execute(plans, connect, progress=True)) as runs:
         for finished, failure in runs:
             summary(finished.location.path)
-            failures += [str(failure)] if failure else []
+            if failure:
+                failures.append(str(failure))
     if failures:
         raise SweepError("\n".join(failures))
 
 
 @command()
 def status(
-    store: Store,
+    store: StoreArgument,
     verify: Annotated[
         bool, typer.Option("--verify", help="Read every chunk; fail on damage.")
     ] = False,
@@ -147,7 +153,7 @@ def status(
 
 @command()
 def summary(
-    store: Store,
+    store: StoreArgument,
     csv: Csv = False,
     per_network: Annotated[
         bool, typer.Option("--per-network", help="Each network's scores.")
@@ -173,28 +179,38 @@ def summary(
 
     The tables of the analyses are for each scenario, and for all of them pooled.
     """
-    tables = {
-        "--per-network": (per_network, "print_networks"),
-        "--recovery": (recovery, "print_recovery"),
-        "--graph": (graph, "print_graphs"),
-        "--false-edges": (false_edges, "print_false_edges"),
-        "--keystones": (keystones or bool(thresholds), "print_keystones"),
+    flags = {
+        "--per-network": per_network,
+        "--recovery": recovery,
+        "--graph": graph,
+        "--false-edges": false_edges,
+        "--keystones": keystones or thresholds,
     }
-    asked = {option: name for option, (given, name) in tables.items() if given}
+    asked = [flag for flag, is_given in flags.items() if is_given]
     if len(asked) > 1:
         raise InputError(f"{' and '.join(asked)} are different tables; ask for one")
-    if asked:
-        from sweep.cli import results
-
-        getattr(results, asked.popitem()[1])(store, csv, *thresholds or ())
-    else:
+    if not asked:
         from sweep.cli.overview import print_summary
 
         print_summary(store, csv)
+        return
+
+    from sweep.cli import results
+
+    if per_network:
+        results.print_networks(store, csv)
+    elif recovery:
+        results.print_recovery(store, csv)
+    elif graph:
+        results.print_graphs(store, csv)
+    elif false_edges:
+        results.print_false_edges(store, csv)
+    else:
+        results.print_keystones(store, csv, thresholds)
 
 
 @command()
-def claims(stores: Stores, csv: Csv = False) -> None:
+def claims(stores: StoreArguments, csv: Csv = False) -> None:
     """Give a verdict on each claim that a store's study makes."""
     from sweep.cli.results import print_claims
 
@@ -203,7 +219,7 @@ def claims(stores: Stores, csv: Csv = False) -> None:
 
 @command()
 def explore(
-    stores: Stores,
+    stores: StoreArguments,
     port: Annotated[
         int | None,
         typer.Option(metavar="N", min=0, max=65535, help="[default: 5006, or any that is free]"),
@@ -228,7 +244,7 @@ def explore(
 
 @command()
 def report(
-    stores: Stores,
+    stores: StoreArguments,
     out: Annotated[Path, typer.Option(metavar="FILE.html", help="The page to write.")],
     figures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write each figure as SVG and PNG.")
@@ -242,7 +258,7 @@ def report(
 
 @command()
 def export(
-    store: Store,
+    store: StoreArgument,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write the tables.")],
     networks: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Only each scenario's first N.")
@@ -263,7 +279,7 @@ def export(
 
 @command()
 def score(
-    store: Store,
+    store: StoreArgument,
     estimator: Annotated[str, typer.Option(metavar="NAME", help="Its label in the store.")],
     folder: Annotated[
         Path, typer.Option("--from", metavar="DIR", help="Edge lists or matrices, one a table.")
@@ -281,7 +297,7 @@ def score(
 
     done = score(store, estimator, folder, version, directed, threshold)
     summary(store)
-    known = f", {done.known:,} were there already" * bool(done.known)
+    known = f", {done.known:,} were there already" if done.known else ""
     print(
         f"{estimator}: {done.added:,} network(s) added{known}, and {done.missing:,} have no file."
     )
@@ -295,6 +311,7 @@ command()(survey_commands.power)
 
 
 def main() -> None:
+    """Run the command line, and turn an expected failure into a message and an exit status."""
     logger = logging.getLogger("sweep")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)
@@ -310,6 +327,6 @@ def main() -> None:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except SystemExit as end:
-        if end.code == 130 and {"run", "power"} & {*sys.argv[1:2]}:
+        if end.code == _INTERRUPTED and sys.argv[1:2] in (["run"], ["power"]):
             print("Interrupted. The same command will carry on from here.", file=sys.stderr)
         raise

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from sweep.engine.run import Connect
 
 STUDY_HELP = "A study file, or the name of a shipped study."
-Store = Annotated[str, typer.Argument(metavar="STORE", help="The store's folder or URL.")]
-Stores = Annotated[list[str], typer.Argument(metavar="STORE", help="The stores' folders or URLs.")]
+StoreArgument = Annotated[str, typer.Argument(metavar="STORE", help="The store's folder or URL.")]
+StoreArguments = Annotated[list[str], typer.Argument(metavar="STORE", help="The stores' folders or URLs.")]
 StoreOption = Annotated[
     str | None, typer.Option("--store", metavar="PATH_OR_URL", help="[default: results/STUDY.zarr]")
 ]
@@ -38,6 +38,7 @@ class Command(TyperCommand):
     """A command that refuses a second value for an option, where Typer would drop the first."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Check for repeated options, and then parse as usual."""
         _, _, given = self.make_parser(ctx).parse_args(list(args))
         for option in given:
             takes_several = option.multiple or getattr(option, "is_flag", False)
@@ -46,7 +47,7 @@ class Command(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-def connection(
+def where_to_run(
     workers: int | None,
     scheduler: str | None,
     cluster: Path | None,
@@ -54,6 +55,7 @@ def connection(
     tls_cert: Path | None,
     tls_key: Path | None,
 ) -> "Connect":
+    """Check the options that say where to run, and return a function that connects there."""
     from sweep.engine.run import on_this_machine
 
     tls = {"tls_ca_file": tls_ca_file, "tls_client_cert": tls_cert, "tls_client_key": tls_key}
@@ -61,9 +63,9 @@ def connection(
         raise InputError("--workers, --scheduler and --cluster each say where to run; give one")
     if any(tls.values()) and not scheduler:
         raise InputError("The --tls options go with --scheduler; add it, or remove them")
-    connect = on_this_machine(workers)
-    if scheduler is not None or cluster:
-        from sweep.engine.remote import elsewhere
+    if scheduler is None and cluster is None:
+        return on_this_machine(workers)
 
-        connect = elsewhere(scheduler, tls, cluster)
-    return connect
+    from sweep.engine.remote import elsewhere
+
+    return elsewhere(scheduler, tls, cluster)

@@ -18,25 +18,24 @@ _MOST_SCENARIOS = 50
 
 
 def print_catalog() -> None:
+    """Print the shipped studies, and the estimators and topologies that a study can name."""
     sections = {
         "Studies": {name: read(path)["title"] for name, path in shipped().items()},
         "Estimators": {name: record.about for name, record in ESTIMATORS.items()},
         "Topologies": {name: record.about for name, record in TOPOLOGIES.items()},
     }
     for kind, heading in (("estimator", "Estimators"), ("topology", "Topologies")):
-        added = {name: f"From a package, version {p.version}" for name, p in known(kind).items()}
-        sections[heading] |= {name: added[name] for name in added if name not in sections[heading]}
+        for name, plugin in known(kind).items():
+            sections[heading].setdefault(name, f"From a package, version {plugin.version}")
     for heading, entries in sections.items():
         print(heading)
         print_columns(entries.items(), left=2, indent="  ")
 
 
 def print_plan(plan: "Plan") -> None:
-    from rich.filesize import decimal
-
-    from sweep.engine.pilot import estimate
-
-    study, varied = plan.study, plan.study.varied()
+    """Print a study's settings and scenarios, what is still to run, and what that will cost."""
+    study = plan.study
+    varied = study.varied()
     shared = {key: plain(study.scenarios[0].settings[key]) for key in SETTINGS if key not in varied}
     print("Settings")
     for key, value in (study.header() | shared).items():
@@ -53,9 +52,9 @@ def print_plan(plan: "Plan") -> None:
         ]
         for scenario in study.scenarios[:_MOST_SCENARIOS]
     ]
-    print_columns([["scenario", *varied, "arcs", "networks a task"], *rows], 1, indent="  ")
-    if more := len(study.scenarios) - len(rows):
-        print(f"  ... and {more:,} more")
+    print_columns([["scenario", *varied, "arcs", "networks a task"], *rows], left=1, indent="  ")
+    if len(study.scenarios) > _MOST_SCENARIOS:
+        print(f"  ... and {len(study.scenarios) - _MOST_SCENARIOS:,} more")
     for line in cautions(study):
         print(f"  {line}")
 
@@ -63,14 +62,22 @@ def print_plan(plan: "Plan") -> None:
     print(f"\nStill to run for {plan.location}")
     print(f"  {tasks:,} tasks, {networks:,} networks", flush=True)
     if tasks:
-        cost = estimate(plan)
-        print("\nEstimated from a short pilot")
-        estimates = [
-            ("CPU time", _duration(cost.cpu_seconds)),
-            ("Memory per worker", decimal(int(cost.worker_bytes))),
-            ("Store size", decimal(int(cost.store_bytes))),
-        ]
-        print_columns(estimates, left=2, indent="  ")
+        _print_cost(plan)
+
+
+def _print_cost(plan: "Plan") -> None:
+    from rich import filesize
+
+    from sweep.engine.pilot import estimate
+
+    cost = estimate(plan)
+    print("\nEstimated from a short pilot")
+    rows = [
+        ("CPU time", _duration(cost.cpu_seconds)),
+        ("Memory per worker", filesize.decimal(int(cost.worker_bytes))),
+        ("Store size", filesize.decimal(int(cost.store_bytes))),
+    ]
+    print_columns(rows, left=2, indent="  ")
 
 
 def _duration(seconds: float) -> str:

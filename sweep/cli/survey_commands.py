@@ -1,4 +1,4 @@
-"""The commands for a user's own survey. Each imports what it needs."""
+"""The commands for a user's own survey. As in `main.py`, each imports what it needs."""
 
 import sys
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from sweep.cli.options import Cluster, Overrides, Scheduler, Tls, Workers, connection
+from sweep.cli.options import Cluster, Overrides, Scheduler, Tls, Workers, where_to_run
 from sweep.errors import InputError
 
 SamplesIn = Annotated[
@@ -45,7 +45,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print the findings as JSON."
 
 
 def infer(
-    table: TableFile,
+    file: TableFile,
     estimator: Annotated[
         str | None, typer.Option(metavar="NAME", help="See `sweep list`. [default: to suit]")
     ] = None,
@@ -89,7 +89,9 @@ def infer(
     workers: Workers = None,
 ) -> None:
     """Infer a network from your own table."""
-    from sweep.cli import surveys
+    from sweep.cli.infer import prepare_output, report_network
+    from sweep.cli.surveys import sample_groups
+    from sweep.cli.text import progress_line
     from sweep.formats.tables.files import read_table
     from sweep.formats.tables.roles import parse_roles
     from sweep.study.load import parse_overrides
@@ -99,20 +101,19 @@ def infer(
     if options and not estimator:
         raise InputError("--option goes with --estimator; give both")
     for out in outs or []:
-        surveys.check_output(out, [table, metadata or table])
-    own = read_table(table, samples_in, rank, sheet, parse_roles(roles))
-    groups = surveys.groups(own, metadata, group)
-    settings = {"min_prevalence": min_prevalence, "level": level, "correction": correction}
-    settings |= {"test": test, "permutations": permutations, "max_permutations": max_permutations}
+        prepare_output(out, inputs=[file, metadata or file])
+    table = read_table(file, samples_in, rank, sheet, parse_roles(roles))
+    groups = sample_groups(table, metadata, group)
+    settings = {"min_prevalence": min_prevalence, "level": level, "correction": correction, "test": test, "permutations": permutations, "max_permutations": max_permutations}
     method = {**parse_overrides(options), "name": estimator} if options else estimator
-    choices = choose(own, method, scale, settings)
-    with surveys.reporting() as report:
-        result = infer_table(own, choices, seed, groups, workers, report)
-    surveys.report(result, outs or [], as_json)
+    choices = choose(table, method, scale, settings)
+    with progress_line() as progress:
+        result = infer_table(table, choices, seed, groups, workers, progress)
+    report_network(result, outs or [], as_json)
 
 
 def benchmark(
-    table: TableFile,
+    file: TableFile,
     estimators: Annotated[
         list[str] | None,
         typer.Option("--estimator", metavar="NAME", help="Can be repeated. [default: all]"),
@@ -136,18 +137,18 @@ def benchmark(
     workers: Workers = None,
 ) -> None:
     """Count estimators' false edges on your table, remade so that the truth is known."""
-    from sweep.cli import surveys
-    from sweep.cli.benchmark import introduction, names_to_run, print_outcomes
+    from sweep.cli.benchmark import estimators_to_run, introduction, print_outcomes
+    from sweep.cli.surveys import sample_groups
     from sweep.formats.tables.files import read_table
     from sweep.formats.tables.roles import parse_roles
     from sweep.survey.benchmark import Benchmark
     from sweep.survey.choices import choose
 
-    own = read_table(table, samples_in, rank, sheet, parse_roles(roles))
-    choices = choose(own, None, scale, {"min_prevalence": min_prevalence})
-    names = names_to_run(estimators or [], choices)
-    remakes = Benchmark(own, choices, surveys.groups(own, metadata, group), tables, seed)
-    lines = introduction(own, choices, remakes, tables)
+    table = read_table(file, samples_in, rank, sheet, parse_roles(roles))
+    choices = choose(table, None, scale, {"min_prevalence": min_prevalence})
+    names = estimators_to_run(estimators or [], choices)
+    remakes = Benchmark(table, choices, sample_groups(table, metadata, group), tables, seed)
+    lines = introduction(table, choices, remakes, tables)
     print(*lines, sep="\n", file=sys.stderr if as_json else sys.stdout)
     print_outcomes(remakes, names, workers, as_json)
 
@@ -196,7 +197,8 @@ def power(
     cluster: Cluster = None,
 ) -> None:
     """Find how many samples a target sensitivity and precision take."""
-    from sweep.cli.power import described, print_answer, write_like
+    from sweep.cli.fitted_study import write_fitted_study
+    from sweep.cli.power import described, print_answer
     from sweep.formats.tables.files import read_table
     from sweep.formats.tables.roles import parse_roles
     from sweep.sample_size.search import Search
@@ -204,16 +206,17 @@ def power(
     from sweep.study.files import find
     from sweep.study.load import parse_overrides
 
-    connect = connection(workers, scheduler, cluster, tls_ca_file, tls_cert, tls_key)
-    changes, fitted = parse_overrides(overrides or []), None
-    if not (0 <= sensitivity <= 1 and 0 <= precision <= 1):
+    connect = where_to_run(workers, scheduler, cluster, tls_ca_file, tls_cert, tls_key)
+    changes = parse_overrides(overrides or [])
+    if not (0 <= sensitivity <= 1 and 0 <= precision <= 1):  # Typer's own check lets NaN through.
         raise InputError("--sensitivity and --precision must be numbers from 0 to 1")
+    fitted = None
     if like:
         path = out or Path(f"like-{like.name.partition('.')[0]}.toml")
         if path.suffix != ".toml":
             raise InputError(f"--out {path} is for a study, so it must end in .toml")
         table = read_table(like, samples_in, rank, sheet, parse_roles(roles))
-        fitted = write_like(table, scale, study, path)
+        fitted = write_fitted_study(table, scale, study, path)
     elif out or samples_in or scale or rank or sheet or roles:
         raise InputError("--out and the options for a table go with --like; add it, or remove them")
     else:
