@@ -64,7 +64,9 @@ def print_fit(fitted: dict[str, Any]) -> None:
         f"\nA taxon's prevalence is off by {fitted['prevalence_error']:.3f} on average.",
         *fitted["notes"],
     )
-    print("A table cannot tell how dense or strong interactions are, so the answers span a range.\n")
+    print(
+        "A table cannot tell how dense or strong interactions are, so the answers span a range.\n"
+    )
 
 
 def _rounded(value: float) -> str:

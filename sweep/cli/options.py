@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 STUDY_HELP = "A study file, or the name of a shipped study."
 StoreArgument = Annotated[str, typer.Argument(metavar="STORE", help="The store's folder or URL.")]
-StoreArguments = Annotated[list[str], typer.Argument(metavar="STORE", help="The stores' folders or URLs.")]
+StoreArguments = Annotated[
+    list[str], typer.Argument(metavar="STORE", help="The stores' folders or URLs.")
+]
 StoreOption = Annotated[
     str | None, typer.Option("--store", metavar="PATH_OR_URL", help="[default: results/STUDY.zarr]")
 ]

@@ -87,7 +87,9 @@ def print_claims(stores: list[str], csv: bool) -> None:
             rows = []
             for row in cases.itertuples():
                 interval = f"({decimal(row.low)} to {decimal(row.high)})"
-                rows.append([row.verdict, row.case, decimal(row.measured), interval, f"n = {row.n}"])
+                rows.append(
+                    [row.verdict, row.case, decimal(row.measured), interval, f"n = {row.n}"]
+                )
             print_columns(rows, left=2, indent="    ")
         print()
 

@@ -104,7 +104,14 @@ def infer(
         prepare_output(out, inputs=[file, metadata or file])
     table = read_table(file, samples_in, rank, sheet, parse_roles(roles))
     groups = sample_groups(table, metadata, group)
-    settings = {"min_prevalence": min_prevalence, "level": level, "correction": correction, "test": test, "permutations": permutations, "max_permutations": max_permutations}
+    settings = {
+        "min_prevalence": min_prevalence,
+        "level": level,
+        "correction": correction,
+        "test": test,
+        "permutations": permutations,
+        "max_permutations": max_permutations,
+    }
     method = {**parse_overrides(options), "name": estimator} if options else estimator
     choices = choose(table, method, scale, settings)
     with progress_line() as progress:

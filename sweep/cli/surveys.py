@@ -10,7 +10,9 @@ from sweep.survey.choices import WORDS, Choices
 from sweep.survey.groups import groups_of
 
 
-def sample_groups(table: Table, metadata: Path | None, columns: list[str] | None) -> list[str] | None:
+def sample_groups(
+    table: Table, metadata: Path | None, columns: list[str] | None
+) -> list[str] | None:
     """Return each sample's group, from the file of metadata or else from the table itself."""
     if metadata and not columns:
         raise InputError("--metadata goes with --group; give both")
