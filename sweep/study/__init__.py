@@ -1,1 +1,4 @@
-"""Study files: their settings, their scenarios, and messages for their mistakes."""
+"""Study files are read and checked here, with no numerical library, so mistakes show at once.
+
+`load.load` turns a file into a `study.Study`, which has one `settings.Settings` for each scenario.
+"""

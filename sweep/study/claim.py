@@ -1,4 +1,4 @@
-"""What a study expects of its results, once each claim has been pinned to its scenarios."""
+"""A claim, which is what a study expects of its results, and its form in a store."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,42 +6,51 @@ from typing import Any
 
 from sweep.catalog.values import show, unquoted
 
-_NUMERIC = ("distance", "threshold")
-
 
 @dataclass(frozen=True)
 class Cell:
-    """One number for each network: a score, or its mean over several scenarios or times."""
+    """A cell selects one number for each network: a score, averaged over scenarios and times."""
 
     score: str
     scenarios: tuple[str, ...]
     times: tuple[float, ...]
-    labels: tuple[tuple[str, Any], ...]  # For each of the score's other dimensions.
+    labels: tuple[tuple[str, Any], ...]  # (dimension, label) for the score's other dimensions.
 
     def to_json(self) -> dict[str, Any]:
-        """Numbers are text, since they may be infinite."""
-        labels = {dim: unquoted(label) for dim, label in self.labels}
-        return vars(self) | {
-            "times": list(map(show, self.times)),
-            "labels": labels,
+        """Return the cell as JSON. Numbers become text, because JSON has no infinity."""
+        return {
+            "score": self.score,
             "scenarios": list(self.scenarios),
+            "times": [show(time) for time in self.times],
+            "labels": {dimension: unquoted(label) for dimension, label in self.labels},
         }
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Cell":
-        labels = ((d, float(x) if d in _NUMERIC else x) for d, x in stored["labels"].items())
-        times = tuple(map(float, stored["times"]))
-        return cls(stored["score"], tuple(stored["scenarios"]), times, tuple(sorted(labels)))
+        """Return the cell that `to_json` wrote."""
+        return cls(
+            score=stored["score"],
+            scenarios=tuple(stored["scenarios"]),
+            times=tuple(map(float, stored["times"])),
+            labels=tuple(
+                (dimension, float(label) if dimension in ("distance", "threshold") else label)
+                for dimension, label in sorted(stored["labels"].items())
+            ),
+        )
 
 
 @dataclass(frozen=True)
 class Case:
+    """A case is the part of a claim that gets one verdict, such as the claim for one estimator."""
+
     label: str
-    cells: tuple[Cell, ...]  # What is measured: the first, minus the second if there is one.
+    cells: tuple[Cell, ...]  # The first is measured, minus the second if there is one.
 
 
 @dataclass(frozen=True)
 class Claim:
+    """A claim says that the mean over networks lies in a range, in each of its cases."""
+
     name: str
     says: str
     above: float | None
@@ -50,18 +59,25 @@ class Claim:
 
     @property
     def expected(self) -> str:
+        """Return the range in words, like "above 0" or "within 0.02"."""
         if self.below is not None and self.above == -self.below:
             return f"within {show(self.below)}"
         ends = {"above": self.above, "below": self.below}
         return " and ".join(f"{side} {show(end)}" for side, end in ends.items() if end is not None)
 
     def to_json(self) -> dict[str, Any]:
-        cases = [{"label": c.label, "cells": [*map(Cell.to_json, c.cells)]} for c in self.cases]
+        """Return the claim as JSON, for a store's attributes."""
+        cases = [
+            {"label": case.label, "cells": [cell.to_json() for cell in case.cells]}
+            for case in self.cases
+        ]
         return vars(self) | {"cases": cases}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Claim":
+        """Return the claim that `to_json` wrote."""
         cases = tuple(
-            Case(c["label"], tuple(map(Cell.from_json, c["cells"]))) for c in stored["cases"]
+            Case(case["label"], tuple(map(Cell.from_json, case["cells"])))
+            for case in stored["cases"]
         )
         return cls(stored["name"], stored["says"], stored["above"], stored["below"], cases)

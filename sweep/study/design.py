@@ -1,4 +1,4 @@
-"""The dimensions along which a study's results can be looked at. Their labels are text."""
+"""The dimensions of a study's results, as figures see them: each has a title and text labels."""
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -11,7 +11,7 @@ from sweep.catalog.measures import CLASSIFIER, KEYSTONENESS, measures
 from sweep.catalog.values import Invalid, is_number, suggest, unquoted
 from sweep.catalog.variables import DISTANCES, labels
 from sweep.study.settings import SETTINGS
-from sweep.study.study import BASE, EQUILIBRIUM, Study, coordinate_name, show_time
+from sweep.study.study import BASE, Study, coordinate_name, show_time
 
 ALL_CLAIMS = "(all)"
 _TITLES = {
@@ -20,33 +20,36 @@ _TITLES = {
     "path_sign": "Effect of the removed species",
     "threshold": "Keystone threshold",
 }
+_USUAL_LABELS = {"partner": "1", "interaction_type": "mutualism"}
 
 
+@dataclass(frozen=True, eq=False)
 class Count(Mapping[str, int]):
-    """The labels 0, 1, 2 and so on, of which there may be millions."""
+    """This maps the labels "0", "1", "2" and so on to numbers, without storing millions of them."""
 
-    def __init__(self, size: int) -> None:
-        self._size = size
+    size: int
 
     def __getitem__(self, label: str) -> int:
-        if label.isdecimal() and len(label) < 10 and int(label) < self._size:
+        if label.isdecimal() and len(label) < 10 and int(label) < self.size:
             return int(label)
         raise KeyError(label)
 
     def __iter__(self) -> Iterator[str]:
-        return map(str, range(self._size))
+        return map(str, range(self.size))
 
     def __len__(self) -> int:
-        return self._size
+        return self.size
 
 
 @dataclass(frozen=True)
 class Dimension:
+    """A dimension has a title for a plot's axis, and the value that each label stands for."""
+
     title: str
-    values: Mapping[str, Any]  # By label. Numbers ascend.
+    values: Mapping[str, Any]  # If they are numbers, they ascend.
 
     def find(self, given: str) -> str:
-        """The label that this stands for, whatever its letter case or way of writing a number."""
+        """Return the label that the user meant, in any letter case or way of writing a number."""
         if isinstance(self.values, Count):
             if given not in self.values:
                 raise Invalid(f"must be a whole number from 0 to {len(self.values) - 1}")
@@ -54,131 +57,153 @@ class Dimension:
         if given in self.values:
             return given
         for label, value in self.values.items():
-            with suppress(ValueError):
+            with suppress(ValueError):  # What was given need not be a number.
                 if label.lower().split() == given.lower().split() or value == float(given):
                     return label
         raise Invalid("is not in this study", suggest(given, self.values))
 
-    def is_numeric(self, some: Iterable[str]) -> bool:
-        return all(is_number(self.values[label]) for label in some)
+    def is_numeric(self, labels: Iterable[str]) -> bool:
+        """Return whether all of these labels stand for numbers."""
+        return all(is_number(self.values[label]) for label in labels)
 
 
 class Design:
+    """A design has every dimension along which a study's results can be plotted.
+
+    Attributes:
+        study: The study that it describes.
+        dimensions: Each dimension, by name. `design[name]` gives one too.
+        directions: The dimensions that together pick out one scenario, as in `sweep.cube`.
+        columns: For each of those and each varied setting, the label of every scenario.
+        settings: For each dimension that is a varied setting, its key, like "hosts.count".
+        stands_for: For each setting that has a different value at each point of an [axes.NAME],
+            that axis. A plot can show the setting in place of the axis.
+    """
+
     def __init__(self, study: Study) -> None:
-        self.study, scenarios = study, study.scenarios
+        self.study = study
         columns: dict[str, list[Any]] = {}
-        if not study.axes or any(scenario.name != BASE for scenario in scenarios):
-            columns["scenario"] = [s.name if study.axes else s.label for s in scenarios]
-        groups = [axis for axis in study.axes if axis not in SETTINGS]
-        # Together, these place each scenario: they are the dimensions of `sweep.cube`.
+        if not study.axes:
+            columns["scenario"] = [scenario.label for scenario in study.scenarios]
+        elif any(scenario.name != BASE for scenario in study.scenarios):
+            columns["scenario"] = [scenario.name for scenario in study.scenarios]
         self.directions = [*columns, *map(coordinate_name, study.axes)]
         columns |= study.columns()
-        keys = {coordinate_name(key): key for key in SETTINGS}
-        self.settings = {name: key for name, key in keys.items() if name in columns}
-        # For each of those and each varied setting, every scenario's label.
         self.columns = {name: list(map(unquoted, column)) for name, column in columns.items()}
-        # A setting that takes a value of its own at each point of an axis can stand for that axis.
+        self.settings = {
+            coordinate_name(key): key for key in SETTINGS if coordinate_name(key) in columns
+        }
         self.stands_for = {
             name: axis
-            for axis in groups
+            for axis in study.named_axes
             for name in self.settings
-            if name not in self.directions and _is_one_to_one(*map(self.columns.get, (name, axis)))
+            if name not in self.directions
+            and _is_one_to_one(self.columns[name], self.columns[axis])
         }
-
-        values: dict[str, Mapping[str, Any]] = {
-            name: _labelled(column) for name, column in (columns | _within(study)).items()
-        }
-        values["time"] = {show_time(time): time for time in study.times}
-        far = {"8 or more": DISTANCES[-2], "no path": math.inf}
-        values["distance"] = _labelled(DISTANCES[:-2]) | far
-        species = Count(max(scenario.settings.community.species for scenario in scenarios))
-        values |= dict.fromkeys(("species", "partner", "degree"), species)
-        values["host"] = Count(max(scenario.settings.hosts.count for scenario in scenarios))
-        values["network"] = Count(study.networks)
-        values |= {axis: _labelled(columns[axis]) for axis in groups}
-        self.dimensions = {name: Dimension(self._title(name), v) for name, v in values.items()}
+        by_scenario = {name: _by_label(column) for name, column in columns.items()}
+        # The scenarios' dimensions come first. They also win a clash of names, since an axis may
+        # be called "degree" in a study that has no results by degree.
+        values = by_scenario | _within_scenario(study) | by_scenario
+        self.dimensions = {name: Dimension(self._title(name), values[name]) for name in values}
 
     def __getitem__(self, name: str) -> Dimension:
         return self.dimensions[name]
 
     def _title(self, name: str) -> str:
-        words = SETTINGS[self.settings[name]].metadata["title"] if name in self.settings else ""
-        words = words or (_TITLES.get(name, "") if name not in self.columns else "")
-        words = words or self.settings.get(name, name).rpartition(".")[2]
-        return words[0].upper() + words[1:].replace("_", " ")
+        if key := self.settings.get(name):
+            name = SETTINGS[key].metadata["title"] or key.partition(".")[2]
+        elif name not in self.columns:
+            name = _TITLES.get(name, name)
+        return name[0].upper() + name[1:].replace("_", " ")
 
     def usual(self, name: str) -> str:
-        """The label to show when none was asked for."""
+        """Return the label of a dimension to show when none was asked for."""
         if name in self.columns:
-            return self.columns[name][self._first_row]
-        known = self[name].values
+            return self.columns[name][self._usual_row]
         if name == "time":
-            return EQUILIBRIUM if EQUILIBRIUM in known else list(known)[-1]
-        preferred = {"partner": "1", "interaction_type": "mutualism"}
-        return preferred.get(name) or next(iter(known))
+            return show_time(self.study.times[-1])  # That is equilibrium, if the study has it.
+        return _USUAL_LABELS.get(name) or next(iter(self[name].values))
 
     @cached_property
-    def _first_row(self) -> int:
-        """Prefer a scenario of the study, then one that the first estimator fits, then the base."""
-        scenarios, method = self.study.scenarios, self.study.estimators[0]
-        dropped = {*self.study.dropped}
-        return min(
-            range(len(scenarios)),
-            key=lambda n: (
-                scenarios[n].label in dropped,
-                bool(method.objection(scenarios[n].settings)),
-                scenarios[n].name != BASE,
-            ),
-        )
+    def _usual_row(self) -> int:
+        """Return the index of the scenario to show when none was asked for.
+
+        It is best if the study still has it, then if the first estimator applies to it, and then
+        if it is the base scenario.
+        """
+        dropped = set(self.study.dropped)
+        drawbacks = [
+            (
+                scenario.label in dropped,
+                bool(self.study.estimators[0].objection(scenario.settings)),
+                scenario.name != BASE,
+            )
+            for scenario in self.study.scenarios
+        ]
+        return drawbacks.index(min(drawbacks))
 
     def rows(self, at: Mapping[str, Collection[str]], placed: Sequence[str]) -> list[int]:
-        """The scenarios at these labels, one for each combination of the `placed` dimensions.
+        """Return the indices of the scenarios that a plot shows.
 
-        To place a setting that is no axis brings in the scenarios that differ in nothing else.
+        `at` has the labels that were chosen. `placed` names the dimensions that the plot lays out,
+        on its axes, colours or facets. Each combination of their labels gets one scenario.
         """
 
         def labels_of(row: int, names: Iterable[str]) -> tuple[str, ...]:
             return tuple(self.columns[name][row] for name in names)
 
-        def among(rows: Iterable[int], names: Iterable[str]) -> list[int]:
-            wanted = [(self.columns[name], set(at[name])) for name in names if name in at]
-            return [row for row in rows if all(column[row] in some for column, some in wanted)]
+        def matching(rows: Iterable[int], names: Iterable[str]) -> list[int]:
+            wanted = {name: set(at[name]) for name in names if name in at}
+            return [r for r in rows if all(self.columns[n][r] in wanted[n] for n in wanted)]
 
-        everyone = range(len(self.study.scenarios))
+        all_rows = range(len(self.study.scenarios))
         placed = [name for name in placed if name in self.columns]
-        rows = among(everyone, (name for name in self.directions if name not in placed))
-        if free := self.loose(placed):
-            others = [name for name in self.settings if name not in free]
-            alike = {labels_of(row, others) for row in rows}
-            rows += [row for row in everyone if labels_of(row, others) in alike]
-        return sorted({labels_of(row, placed): row for row in among(rows, placed)[::-1]}.values())
+        rows = matching(all_rows, set(self.directions) - set(placed))
+        # Laying out a setting that is not an axis adds the scenarios that differ in nothing else.
+        if loose := self.loose(placed):
+            fixed = [name for name in self.settings if name not in loose]
+            shown = {labels_of(row, fixed) for row in rows}
+            rows += [row for row in all_rows if labels_of(row, fixed) in shown]
+        # In reverse order, the first scenario with given labels replaces the later ones.
+        first_rows = {labels_of(row, placed): row for row in reversed(matching(rows, placed))}
+        return sorted(first_rows.values())
 
-    def loose(self, placed: Iterable[str]) -> list[str]:
-        """Those of these dimensions that are settings, and neither are nor stand for an axis."""
-        return [
-            n for n in placed if n in self.settings.keys() - {*self.directions, *self.stands_for}
-        ]
+    def loose(self, names: Iterable[str]) -> list[str]:
+        """Return those dimensions that are settings, but neither are an axis nor stand for one."""
+        loose = self.settings.keys() - self.directions - self.stands_for.keys()
+        return [name for name in names if name in loose]
 
 
-def _within(study: Study) -> dict[str, Sequence[Any]]:
-    """The labels of the dimensions that a scenario's results have."""
-    return {
+def _within_scenario(study: Study) -> dict[str, Mapping[str, Any]]:
+    """Return the values, by label, of each dimension that the results of one scenario can have."""
+    listed: dict[str, Sequence[Any]] = {
         "estimator": [method.label for method in study.estimators],
         "score": list(measures(study.analyses)),
         "claim": [ALL_CLAIMS, *(claim.name for claim in study.claims)],
         "keystoneness": KEYSTONENESS,
-        "threshold": [level for level in KEYSTONENESS if level == 0.5 or level in range(1, 6)],
+        "threshold": (0.5, 1.0, 2.0, 3.0, 4.0, 5.0),
         **CLASSIFIER,
         **labels(study.analyses),
     }
+    species = Count(max(scenario.settings.community.species for scenario in study.scenarios))
+    return {
+        **{name: _by_label(values) for name, values in listed.items()},
+        "time": {show_time(time): time for time in study.times},
+        "distance": _by_label(DISTANCES[:-2]) | {"8 or more": DISTANCES[-2], "no path": math.inf},
+        "species": species,
+        "partner": species,
+        "degree": species,
+        "host": Count(max(scenario.settings.hosts.count for scenario in study.scenarios)),
+        "network": Count(study.networks),
+    }
 
 
-def _labelled(values: Sequence[Any]) -> dict[str, Any]:
-    distinct = {unquoted(value): value for value in values}
-    if all(value is None or is_number(value) for value in distinct.values()):
-        return dict(sorted(distinct.items(), key=lambda item: (item[1] is None, item[1] or 0)))
-    return distinct
+def _by_label(values: Sequence[Any]) -> dict[str, Any]:
+    """Return the distinct values by their labels. Numbers are sorted, with None after them."""
+    if all(value is None or is_number(value) for value in values):
+        values = sorted(values, key=lambda value: math.inf if value is None else value)
+    return {unquoted(value): value for value in values}
 
 
-def _is_one_to_one(one: Any, other: Any) -> bool:
-    return len(set(one)) == len(set(other)) == len(set(zip(one, other, strict=True)))
+def _is_one_to_one(first: list[str], second: list[str]) -> bool:
+    return len(set(first)) == len(set(second)) == len(set(zip(first, second, strict=True)))

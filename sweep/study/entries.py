@@ -1,122 +1,151 @@
-"""The `key = value` entries of a study, each with where it was written, and their mistakes."""
+"""The `key = value` entries of a study are parsed here, and their mistakes are collected."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
-from sweep.catalog.values import Invalid, brief, suggest
+from sweep.catalog.values import Invalid, brief, folded, is_number
 from sweep.errors import InputError
-from sweep.study.settings import ARC_SETTINGS, SETTINGS, TABLES, plain
-from sweep.study.study import FIELDS, HEADER, Study, parse
+from sweep.study.settings import ARC_SETTINGS, SETTINGS, TABLES
+from sweep.study.study import DEFAULT_VALUES, HEADER, parse
 
+# The top-level keys of a study file that are not settings.
 SECTIONS = ("extends", "scenarios", "vary", "axes", "claims", "figures")
 _MOST_SHOWN = 50
 
 
 @dataclass(frozen=True)
 class Entry:
+    """An entry is one `key = value`, with the place where it was written, for messages."""
+
     source: str  # The file, and the section within it.
     key: str
-    given: Any
-    value: Any = None  # Parsed; None if it is invalid.
+    given: Any  # The value as it was written.
+    value: Any = None  # The parsed value, or None if it is invalid.
 
     def __str__(self) -> str:
         return f"{self.source}: {self.key} = {brief(self.given)}"
 
 
-Layer = dict[str, Entry]  # Entries written together, which override those of earlier layers.
+# A layer has the entries of one file, of --set, or of one scenario. It overrides earlier layers.
+Layer = dict[str, Entry]
 
 
 class Mistakes:
-    """Collects mistakes, each once, so that all can be refused together."""
+    """This collects the mistakes in a study, each once, so that the user sees them all together."""
 
     def __init__(self) -> None:
-        self._messages: dict[str, None] = {}
+        self._messages: dict[str, None] = {}  # A dict is a set that keeps its order.
 
-    def add(self, message: str) -> None:
-        self._messages[message] = None
+    def add(self, *messages: str) -> None:
+        """Note these mistakes."""
+        self._messages |= dict.fromkeys(messages)
 
     def refuse(self) -> None:
+        """Raise an InputError that lists the mistakes, if there are any."""
         messages = list(self._messages)
-        if more := messages[_MOST_SHOWN:]:
-            messages[_MOST_SHOWN:] = [f"... and {len(more)} more"]
+        if len(messages) > _MOST_SHOWN:
+            messages[_MOST_SHOWN:] = [f"... and {len(messages) - _MOST_SHOWN} more"]
         if messages:
             raise InputError("\n".join(messages))
 
 
 def flatten(table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Pairs like ("hosts.count", 30), however the keys were nested, quoted or capitalised."""
+    """Yield pairs like ("hosts.count", 30), however the keys were nested, quoted or capitalised."""
     for written, value in table.items():
-        first, *rest = str(written).strip().lower().split(".")
+        first, *rest = folded(written).split(".")
         for part in reversed(rest):
             value = {part: value}
-        if isinstance(value, Mapping) and (first in TABLES or (value and first not in HEADER)):
-            if first in SECTIONS:
-                yield first, value
-            else:
-                yield from ((f"{first}.{name.lower()}", part) for name, part in value.items())
+        # A misspelt table, like [host], is opened too, so that a message can suggest hosts.count.
+        is_unknown = first not in HEADER and first not in SECTIONS
+        if isinstance(value, Mapping) and (first in TABLES or (value and is_unknown)):
+            yield from ((f"{first}.{name.lower()}", part) for name, part in value.items())
         else:
             yield first, value
 
 
-def is_known(source: str, key: str, given: Any, allowed: Iterable[str], mistakes: Mistakes) -> bool:
-    if key in allowed:
-        return True
+def named_tables(
+    file: str, section: str, given: Any, above: str, mistakes: Mistakes
+) -> Mapping[str, Mapping[str, Any]]:
+    """Return the tables of a section like [scenarios.NAME], by name.
+
+    If it holds anything else, note the mistake and return no tables. `above` ends
+    the advice "write [section.NAME] above ...".
+    """
+    if isinstance(given, Mapping) and all(isinstance(table, Mapping) for table in given.values()):
+        return given
+    mistakes.add(
+        f"{file}: {section} = {brief(given)} must be tables; write [{section}.NAME] above {above}"
+    )
+    return {}
+
+
+def is_known(
+    source: str, key: str, given: Any, allowed: Collection[str], mistakes: Mistakes
+) -> bool:
+    """Return whether a key is among those allowed here. If not, note the mistake."""
+    if key not in allowed:
+        mistakes.add(f"{source}: {key} {_why_not(source, key, allowed)} (given: {brief(given)})")
+    return key in allowed
+
+
+def _why_not(source: str, key: str, allowed: Collection[str]) -> str:
+    """Return why a key is not allowed, with advice for what the user most likely meant."""
     name = key.rpartition(".")[2]
     if name in HEADER and name not in allowed:
-        problem = f"cannot differ between scenarios; set {name} once, above the first [table]"
-    elif key in SECTIONS:
-        problem = "is not a setting; write it at the top level of the study file"
-    elif name in (*HEADER, "extends"):
-        problem = f"is not a setting; move {name} above the first [table]"
-    elif (
-        name in TABLES and name != key and source.endswith("]") and key.split(".")[0] not in TABLES
-    ):
-        problem = (
-            'is not a setting; a name with a point in it needs quotes, like [scenarios."a0.1"]'
-        )
-    elif name in TABLES and name != key:
-        problem = (
-            f"is not a setting; a key belongs to the [table] above it, so put it under [{name}]"
-        )
-    elif key in TABLES:
-        problem = f"is a table, not a setting; write {key}.NAME = VALUE, or [{key}] above them"
+        return f"cannot differ between scenarios; set {name} once, above the first [table]"
+    if key in TABLES:
+        return f"is a table, not a setting; write {key}.NAME = VALUE, or [{key}] above them"
+
+    same_name = [setting for setting in SETTINGS if setting.endswith(f".{name}")]
+    if key in SECTIONS:
+        advice = "write it at the top level of the study file"
+    elif name in HEADER or name == "extends":
+        advice = f"move {name} above the first [table]"
+    elif name in TABLES and source.endswith("]") and key.split(".")[0] not in TABLES:
+        advice = 'a name with a point in it needs quotes, like [scenarios."a0.1"]'
+    elif name in TABLES:
+        advice = f"a key belongs to the [table] above it, so put it under [{name}]"
+    elif near := same_name or get_close_matches(key, [*allowed, *SECTIONS]):
+        advice = f"did you mean {near[0]}?"
     else:
-        known = [*allowed, *SECTIONS]
-        near = [k for k in SETTINGS if k.endswith(f".{name}")] or get_close_matches(key, known, 1)
-        remedy = suggest(near[0], near) if near else "`sweep new FILE` writes a study with them all"
-        problem = f"is not a setting; {remedy}"
-    mistakes.add(f"{source}: {key} {problem} (given: {brief(given)})")
-    return False
+        advice = "`sweep new FILE` writes a study with them all"
+    return f"is not a setting; {advice}"
 
 
 def read_entry(source: str, key: str, given: Any, mistakes: Mistakes) -> Entry:
+    """Parse the value of a known key. If it is invalid, note the mistake, always with advice."""
     try:
         return Entry(source, key, given, parse(key, given))
     except Invalid as error:
         entry = Entry(source, key, given)
-        default = Study(()).header()[key] if key in HEADER else plain(FIELDS[key].default)
-        remedy = "correct or remove it" if default is None else f"the default is {brief(default)}"
-        if isinstance(given, list) and key in SETTINGS and isinstance(default, int | float):
-            remedy = "to try several values, put the list under [vary]"
-        mistakes.add(f"{entry} {error}" + ("" if error.has_remedy else f"; {remedy}"))
+        advice = "" if error.has_remedy else f"; {_general_advice(key, given)}"
+        mistakes.add(f"{entry} {error}{advice}")
         return entry
 
 
+def _general_advice(key: str, given: Any) -> str:
+    default = DEFAULT_VALUES[key]
+    if isinstance(given, list) and key in SETTINGS and is_number(default):
+        return "to try several values, put the list under [vary]"
+    return "correct or remove it" if default is None else f"the default is {brief(default)}"
+
+
 def read_layer(
-    source: str, pairs: Iterable[tuple[str, Any]], allowed: Iterable[str], mistakes: Mistakes
+    source: str, pairs: Iterable[tuple[str, Any]], allowed: Collection[str], mistakes: Mistakes
 ) -> Layer:
+    """Parse entries that were written together, and note any that set the same thing twice."""
     layer: Layer = {}
     for key, given in pairs:
         if is_known(source, key, given, allowed, mistakes):
             entry = read_entry(source, key, given, mistakes)
-            if rival := next((layer[other] for other in rivals(key) if other in layer), None):
-                mistakes.add(f"{entry} clashes with {rival.key} = {brief(rival.given)}; keep one")
+            if other := next((layer[k] for k in replaced_by(key) if k in layer), None):
+                mistakes.add(f"{entry} clashes with {other.key} = {brief(other.given)}; keep one")
             layer[key] = entry
     return layer
 
 
-def rivals(key: str) -> tuple[str, ...]:
-    """The keys that setting this one overrides."""
+def replaced_by(key: str) -> tuple[str, ...]:
+    """Return the keys whose earlier values no longer count once this key is set."""
     return ARC_SETTINGS if key in ARC_SETTINGS else (key,)

@@ -1,4 +1,4 @@
-"""Finding and reading study files."""
+"""Study files are found here, by path or by the name of a shipped study, and read as TOML."""
 
 import os
 import tomllib
@@ -11,28 +11,34 @@ from sweep.catalog.values import suggest
 from sweep.errors import InputError
 
 PathLike = str | os.PathLike[str]
-MAX_BYTES = 32 * 2**20
 
 
 def path_text(given: object, what: str) -> str:
+    """Return a path as text, and refuse anything else. `what` names it in the message."""
     if not isinstance(given, str | os.PathLike):
         raise InputError(f"The {what} must be given by its path, not as a {type(given).__name__}")
     return str(os.fspath(given))
 
 
+def path_from(folder: Path, given: str) -> Path:
+    """Return a path that the user wrote, with ~ expanded. A relative one starts from `folder`."""
+    return folder / os.path.expanduser(given)  # noqa: PTH111  Path.expanduser can raise.
+
+
 def shipped() -> dict[str, Path]:
+    """Return the files of the studies that come with sweep, by name."""
     package = Path(__file__).resolve().parents[1]
-    # Inside the package in a wheel, and beside it in a checkout.
-    folder = next(filter(Path.is_dir, (package / "sweeps", package.parent / "sweeps")))
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+    # The folder is inside an installed package, but beside the package in a checkout.
+    files = sorted(package.glob("sweeps/*.toml")) or sorted(package.parent.glob("sweeps/*.toml"))
+    return {path.stem: path for path in files}
 
 
 def find(study: PathLike, folder: Path = Path()) -> Path:
-    """The file that a shipped name, or a path from `folder`, stands for."""
+    """Return the file of a study, given its path from `folder` or the name of a shipped study."""
     name = path_text(study, "study")
-    path = folder / os.path.expanduser(name)  # noqa: PTH111  Path.expanduser can raise.
+    path = path_from(folder, name)
     for candidate in (path, shipped().get(name), Path(f"{path}.toml")):
-        if candidate and os.path.isfile(candidate):  # noqa: PTH113  So can Path.is_file.
+        if candidate and os.path.isfile(candidate):  # noqa: PTH113  Path.is_file can raise.
             return candidate
     raise InputError(
         f"{path if name else 'An empty name'} is neither a file nor a shipped study; "
@@ -41,26 +47,27 @@ def find(study: PathLike, folder: Path = Path()) -> Path:
 
 
 def find_all(pattern: str) -> list[Path]:
-    """The shipped studies or files that a pattern like 'pinto-*' matches."""
-    if not os.path.isfile(pattern):  # noqa: PTH113
-        matches = [path for name, path in shipped().items() if fnmatchcase(name, pattern)]
-        files = sorted(map(Path, glob(pattern)))  # noqa: PTH207  The pattern may be absolute.
-        if matches := matches + [path for path in files if path.suffix == ".toml"]:
-            return matches
-    return [find(pattern)]
+    """Return the shipped studies and the files that a pattern like 'pinto-*' matches."""
+    if os.path.isfile(pattern):  # noqa: PTH113  Path.is_file can raise.
+        return [find(pattern)]
+    studies = [path for name, path in shipped().items() if fnmatchcase(name, pattern)]
+    files = sorted(map(Path, glob(pattern)))  # noqa: PTH207  The pattern may be absolute.
+    return studies + [path for path in files if path.suffix == ".toml"] or [find(pattern)]
 
 
 def read(path: Path) -> dict[str, Any]:
+    """Return the content of a TOML file, or raise an InputError that says what is wrong with it."""
     try:
-        if path.stat().st_size > MAX_BYTES:
+        if path.stat().st_size > 32 * 2**20:
             raise InputError(f"{path} is over the limit of 32 MiB; is it a study file?")
         text = path.read_text("utf-8-sig")
-        return tomllib.loads(text)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}") from None
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise InputError(f"{path}: line {line} is not UTF-8 text; save the file as UTF-8") from None
+    try:
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         where = f"at line {len(text.splitlines())}, the end of the file"
         raise InputError(

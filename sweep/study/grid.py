@@ -1,64 +1,80 @@
-"""[scenarios], [vary] and [axes]: the directions along which a study's scenarios differ."""
+"""The sections [scenarios], [vary] and [axes] are read here, as the directions of a grid.
+
+A study has one scenario for each way of taking one point from every direction.
+"""
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from sweep.catalog.measures import reserved
 from sweep.catalog.values import Invalid, brief, is_number, label, unquoted
-from sweep.study.entries import Layer, Mistakes, flatten, is_known, read_entry, read_layer
+from sweep.study.entries import (
+    Layer,
+    Mistakes,
+    flatten,
+    is_known,
+    named_tables,
+    read_entry,
+    read_layer,
+)
+from sweep.study.matrices import FileMatrix
 from sweep.study.settings import SETTINGS, plain
 from sweep.study.study import coordinate_name
 
-NAMED = "scenarios"
+NAMED = "scenarios"  # The name of the direction that all [scenarios.NAME] make together.
 
 
 @dataclass(frozen=True)
 class Point:
+    """A point is one named scenario, one value in [vary], or one step along an axis."""
+
     value: Any
-    label: str
-    layer: Layer
+    label: str  # Its part of a scenario's label, like "hosts.count=30".
+    layer: Layer  # The settings that it changes.
 
 
 @dataclass(frozen=True)
 class Direction:
-    name: str  # NAMED, a key of [vary], or the name of an axis.
-    source: str
-    points: list[Point]
+    """A direction is one way in which the scenarios of a study differ."""
 
-    @property
-    def keys(self) -> set[str]:
-        return {key for point in self.points for key in point.layer}
+    name: str  # NAMED, a key of [vary], or the name of an axis.
+    source: str  # The file and the section, for messages.
+    points: list[Point]
 
 
 def read_directions(
     file: str, sections: Mapping[str, Any], analyses: tuple[str, ...], mistakes: Mistakes
 ) -> list[Direction]:
-    def tables(section: str, example: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
-        content = sections.get(section, {})
-        if isinstance(content, Mapping) and all(isinstance(t, Mapping) for t in content.values()):
-            yield from content.items()
-        else:
-            mistakes.add(f"{file}: {section} = {brief(content)} must be tables; write {example}")
-
-    named = [
-        _named(f"{file} [scenarios.{name}]", name, table, mistakes)
-        for name, table in tables("scenarios", "[scenarios.NAME] above each set of changes")
+    """Return the directions of a study's grid. `analyses` decides what an axis may be called."""
+    scenarios = named_tables(file, NAMED, sections.get(NAMED, {}), "each set of changes", mistakes)
+    points = [
+        _named_scenario(f"{file} [scenarios.{name}]", name, table, mistakes)
+        for name, table in scenarios.items()
     ]
-    directions = [Direction(NAMED, f"{file} [scenarios]", named)]
-    if isinstance(vary := sections.get("vary", {}), Mapping):
-        directions += [_varied(f"{file} [vary]", *pair, mistakes) for pair in flatten(vary)]
+    directions = [Direction(NAMED, f"{file} [scenarios]", points)]
+
+    vary = sections.get("vary", {})
+    if isinstance(vary, Mapping):
+        directions += [
+            _varied_setting(f"{file} [vary]", key, given, mistakes)
+            for key, given in flatten(vary)
+            if _is_setting_with_list(f"{file} [vary]", key, given, mistakes)
+        ]
     else:
         mistakes.add(f"{file}: vary = {brief(vary)} must be a table; write [vary] above its lists")
+
     taken = {NAMED, *reserved(analyses), *map(coordinate_name, SETTINGS)}
-    for name, table in tables("axes", "[axes.NAME] above each set of lists"):
+    axes = named_tables(file, "axes", sections.get("axes", {}), "each set of lists", mistakes)
+    for name, table in axes.items():
         directions.append(_axis(f"{file} [axes.{name}]", name, table, taken, mistakes))
+        taken.add(name.lower())  # Claims name an axis in any letter case.
     return [direction for direction in directions if direction.points]
 
 
-def _named(source: str, name: str, table: Mapping[str, Any], mistakes: Mistakes) -> Point:
+def _named_scenario(source: str, name: str, table: Mapping[str, Any], mistakes: Mistakes) -> Point:
     try:
         label(name)
     except Invalid as error:
@@ -66,7 +82,10 @@ def _named(source: str, name: str, table: Mapping[str, Any], mistakes: Mistakes)
     return Point(name, name, read_layer(source, flatten(table), SETTINGS, mistakes))
 
 
-def _is_list(source: str, key: str, given: Any, mistakes: Mistakes) -> bool:
+def _is_setting_with_list(source: str, key: str, given: Any, mistakes: Mistakes) -> bool:
+    """Return whether this is a setting with a list of values to try. If not, note the mistake."""
+    if not is_known(source, key, given, SETTINGS, mistakes):
+        return False
     if isinstance(given, list) and given:
         return True
     mistakes.add(
@@ -76,14 +95,15 @@ def _is_list(source: str, key: str, given: Any, mistakes: Mistakes) -> bool:
     return False
 
 
-def _varied(source: str, key: str, given: Any, mistakes: Mistakes) -> Direction:
+def _varied_setting(source: str, key: str, listed: list[Any], mistakes: Mistakes) -> Direction:
     points = []
-    if is_known(source, key, given, SETTINGS, mistakes) and _is_list(source, key, given, mistakes):
-        for entry in (read_entry(source, key, value, mistakes) for value in given):
-            value = entry.given if entry.value is None else plain(entry.value)
-            words = getattr(entry.value, "label", unquoted(value))  # A matrix goes by its file.
-            points.append(Point(value, f"{key}={words}", {key: entry}))
-    return _distinct(Direction(key, source, points), key, mistakes)
+    for given in listed:
+        entry = read_entry(source, key, given, mistakes)
+        value = given if entry.value is None else plain(entry.value)
+        text = entry.value.file_name if isinstance(entry.value, FileMatrix) else unquoted(value)
+        points.append(Point(value, f"{key}={text}", {key: entry}))
+    _check_distinct(source, key, points, mistakes)
+    return Direction(key, source, points)
 
 
 def _axis(
@@ -93,47 +113,51 @@ def _axis(
         mistakes.add(f"{source}: an axis's name must be a letter, then letters, digits, _ or -")
     elif name.lower() in taken:
         mistakes.add(f"{source}: results already use the name {name}; call it {name}_level, say")
-    lists = dict(flatten(table))
-    values = lists.pop("values", None)
+
+    written = dict(flatten(table))
+    values = written.pop("values", None)
     if not (isinstance(values, list) and values and _are_labels(values)):
         mistakes.add(
             f"{source}: values = {brief(values)} must list the axis's labels, all numbers or all "
             'text; write one like values = ["low", "high"]'
         )
         values = []
-    for key, given in list(lists.items()):
-        if not is_known(source, key, given, SETTINGS, mistakes) or not _is_list(
-            source, key, given, mistakes
-        ):
-            del lists[key]
-        elif values and len(given) != len(values):
-            mistakes.add(
-                f"{source}: {key} = {brief(lists.pop(key))} must be as long as values; "
-                f"give {len(values)} entries"
-            )
+
+    lists = {}
+    for key, given in written.items():
+        if _is_setting_with_list(source, key, given, mistakes) and values:
+            if len(given) == len(values):
+                lists[key] = given
+            else:
+                mistakes.add(
+                    f"{source}: {key} = {brief(given)} must be as long as values; "
+                    f"give {len(values)} entries"
+                )
     if len(table) == 1 and values:
         mistakes.add(f"{source}: values = {brief(values)} moves no setting; add a list for one")
+
     points = [
         Point(
             value,
             f"{name}={unquoted(value)}",
-            read_layer(source, ((key, lists[key][n]) for key in lists), SETTINGS, mistakes),
+            read_layer(source, [(key, lists[key][n]) for key in lists], SETTINGS, mistakes),
         )
         for n, value in enumerate(values)
     ]
-    return _distinct(Direction(name, source, points), "values", mistakes)
+    _check_distinct(source, "values", points, mistakes)
+    return Direction(name, source, points)
 
 
 def _are_labels(values: list[Any]) -> bool:
-    return all(is_number(value) and -math.inf < value < math.inf for value in values) or all(
+    """Return whether these are all finite numbers, or all printable text."""
+    return all(is_number(value) and abs(value) < math.inf for value in values) or all(
         isinstance(value, str) and value.strip() and value.isprintable() for value in values
     )
 
 
-def _distinct(direction: Direction, key: str, mistakes: Mistakes) -> Direction:
+def _check_distinct(source: str, key: str, points: list[Point], mistakes: Mistakes) -> None:
     seen = set()
-    for point in direction.points:
+    for point in points:
         if point.label in seen:
-            mistakes.add(f"{direction.source}: {key} has {brief(point.value)} twice; list it once")
+            mistakes.add(f"{source}: {key} has {brief(point.value)} twice; list it once")
         seen.add(point.label)
-    return direction

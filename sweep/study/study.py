@@ -1,4 +1,7 @@
-"""A study once it has been read and checked, and its form in a store's attributes."""
+"""A study once it has been read and checked, and its form in a store's attributes.
+
+The header of a study is its keys above the first [table], which hold for every scenario.
+"""
 
 import math
 from collections.abc import Mapping
@@ -8,7 +11,18 @@ from typing import Any
 from sweep.catalog.choices import Choice
 from sweep.catalog.estimators import ESTIMATORS, record
 from sweep.catalog.plugins import Plugin, as_stored
-from sweep.catalog.values import Invalid, is_number, label, lower_keys, one_line, show, whole, word
+from sweep.catalog.values import (
+    Invalid,
+    as_list,
+    folded,
+    is_number,
+    label,
+    lower_keys,
+    one_line,
+    show,
+    whole,
+    word,
+)
 from sweep.catalog.variables import ANALYSES
 from sweep.study.claim import Claim
 from sweep.study.figures.view import View
@@ -16,26 +30,20 @@ from sweep.study.method import VERSION_KEY, Method
 from sweep.study.recipe import Recipe
 from sweep.study.settings import DEFAULTS, LATEST, SETTINGS, Settings, plain, setting
 
-BASE = "base"
-EQUILIBRIUM = "equilibrium"
+BASE = "base"  # The name of a scenario that has no [scenarios.NAME].
+EQUILIBRIUM = "equilibrium"  # The label of the sampling time math.inf.
+MAX_SCENARIOS = 100_000
 MAX_TIMES = 1000
 
 
 def show_time(time: float) -> str:
+    """Return the label of a sampling time, like "175" or "equilibrium"."""
     return EQUILIBRIUM if time == math.inf else show(float(time))
 
 
-def _as_list(value: Any) -> list[Any]:
-    if value == []:
-        raise Invalid("must not be empty")
-    return value if isinstance(value, list) else [value]
-
-
 def parse_times(given: Any, most: float = MAX_TIMES) -> tuple[float, ...]:
-    times = [
-        math.inf if str(time).strip().lower() in (EQUILIBRIUM, "inf") else time
-        for time in _as_list(given)
-    ]
+    """Parse one sampling time, or a list of up to `most`. Return them in ascending order."""
+    times = [math.inf if folded(time) in (EQUILIBRIUM, "inf") else time for time in _some(given)]
     if not all(is_number(time) and (0 <= time <= LATEST or time == math.inf) for time in times):
         raise Invalid(
             f'must hold only numbers from 0 to {LATEST:g} and "{EQUILIBRIUM}"',
@@ -48,12 +56,19 @@ def parse_times(given: Any, most: float = MAX_TIMES) -> tuple[float, ...]:
     return tuple(sorted(time + 0.0 for time in times))
 
 
+def _some(given: Any) -> list[Any]:
+    """Parse one value, or a list of at least one."""
+    if given == []:
+        raise Invalid("must not be empty")
+    return as_list(given)
+
+
 def _methods(given: Any) -> tuple[Method, ...]:
     methods: dict[str, Method] = {}
-    for entry in _as_list(given):
+    for entry in _some(given):
         table = lower_keys(entry) if isinstance(entry, Mapping) else {"name": entry}
+        name = table.pop("label", None)
         try:
-            name = table.pop("label", None)
             choice = Choice.parse(table, ESTIMATORS)
             name = choice.name if name is None else label(name)
         except Invalid as error:
@@ -66,66 +81,102 @@ def _methods(given: Any) -> tuple[Method, ...]:
 
 def _analyses(given: Any) -> tuple[str, ...]:
     chosen = set()
-    for name in given if isinstance(given, list) else [given]:
+    for name in as_list(given):
         try:
             chosen.add(word(*ANALYSES)(name))
         except Invalid as error:
             raise Invalid(f"has {show(name)}", f"that {error}") from None
     if "keystones" in chosen:
-        chosen.add("graph")  # Keystones are classified by their places in it.
+        chosen.add("graph")  # Keystones are classified by their places in the graph.
     return tuple(name for name in ANALYSES if name in chosen)
 
 
-def _detail(given: Any) -> int | None:
-    return None if str(given).lower() == "all" else int(whole(0, 10_000_000)(given))
+def _detail(given: Any) -> Any:
+    return None if str(given).lower() == "all" else whole(0, 10_000_000)(given)
 
 
 @dataclass(frozen=True)
 class Scenario:
-    label: str
+    """A scenario is one full set of settings, with its place in the study's grid."""
+
+    label: str  # Like "noisy, hosts.count=100".
     settings: Settings
-    name: str = BASE  # Its [scenarios.NAME].
+    name: str = BASE  # The NAME of its [scenarios.NAME].
     position: Mapping[str, float | str] = field(default_factory=dict)  # Along each [axes.NAME].
+
+    def along(self, axis: str) -> Any:
+        """Return its value along an axis, which is a key of [vary] or the NAME of [axes.NAME]."""
+        return self.settings[axis] if axis in SETTINGS else self.position.get(axis)
 
 
 @dataclass(frozen=True)
 class Study:
+    """A study has scenarios, and says how they are all sampled, inferred from and judged.
+
+    Attributes:
+        scenarios: The scenarios, in the order of the results.
+        axes: The keys of [vary], and then the names of [axes.NAME].
+        claims: What it expects of its results.
+        figures: The figures that it declares, by name.
+        recipes: The runs that, one after another, give all of its results.
+        dropped: In a store, the labels of the scenarios that the latest run's study did not have.
+        is_partial: Whether it is only part of a study, so that running it drops no scenarios.
+
+    The other attributes are the header of its file.
+    """
+
     scenarios: tuple[Scenario, ...]
-    axes: tuple[str, ...] = ()  # Keys of [vary] and names of [axes].
+    axes: tuple[str, ...] = ()
     claims: tuple[Claim, ...] = ()
     figures: Mapping[str, View] = field(default_factory=dict)
-    recipes: tuple[Recipe, ...] = field(default=(), compare=False)  # In turn, they give all of it.
-    dropped: tuple[str, ...] = ()  # In a store, the scenarios that its latest study no longer has.
-    is_partial: bool = field(default=False, compare=False)  # Then it drops nothing from a store.
-    title: str = setting("", one_line, "what the study asks")
-    seed: int = setting(0, whole(0, 2**63 - 1), "every random draw follows from it")
-    networks: int = setting(1000, whole(1, 10_000_000), "replicates of each scenario")
-    times: tuple[float, ...] = setting([EQUILIBRIUM], parse_times, 'numbers and/or "equilibrium"')
-    estimators: tuple[Method, ...] = setting(["partial-pearson"], _methods, "see `sweep list`")
-    analyses: tuple[str, ...] = setting([], _analyses, '"graph" and/or "keystones"')
-    detail: int | None = setting(None, _detail, "keep the large arrays of this many networks only")
+    recipes: tuple[Recipe, ...] = field(default=(), compare=False)
+    dropped: tuple[str, ...] = ()
+    is_partial: bool = field(default=False, compare=False)
+
+    title: str = setting("", one_line, "What the study asks")
+    seed: int = setting(0, whole(0, 2**63 - 1), "The seed from which every random draw follows")
+    networks: int = setting(1000, whole(1, 10_000_000), "The number of replicates of each scenario")
+    times: tuple[float, ...] = setting(
+        [EQUILIBRIUM], parse_times, 'When hosts are sampled: numbers, "equilibrium" or both'
+    )
+    estimators: tuple[Method, ...] = setting(
+        ["partial-pearson"], _methods, "How networks are inferred; `sweep list` has the choices"
+    )
+    analyses: tuple[str, ...] = setting(
+        [], _analyses, 'What else to compute: "graph", "keystones" or both'
+    )
+    detail: int | None = setting(
+        None, _detail, "How many networks keep their large arrays; if unset, all do"
+    )
 
     @property
     def detailed(self) -> int:
-        """How many networks keep their large arrays."""
+        """Return how many networks keep their large arrays."""
         return self.networks if self.detail is None else min(self.detail, self.networks)
 
+    @property
+    def named_axes(self) -> list[str]:
+        """Return the names of [axes.NAME], which are the axes that are not a single setting."""
+        return [axis for axis in self.axes if axis not in SETTINGS]
+
     def varied(self) -> list[str]:
-        """The keys of the settings that differ between scenarios, or make an axis."""
+        """Return the keys of the settings that differ between scenarios, or that are an axis."""
         first = self.scenarios[0].settings
         keys = {key for scenario in self.scenarios for key in scenario.settings.differences(first)}
         return [key for key in SETTINGS if key in keys or key in self.axes]
 
     def columns(self) -> dict[str, list[Any]]:
-        """What tells the scenarios apart: each of [axes] and each varied setting, by coordinate."""
-        groups = (axis for axis in self.axes if axis not in SETTINGS)
-        return {axis: [s.position.get(axis) for s in self.scenarios] for axis in groups} | {
-            coordinate_name(key): [plain(s.settings[key]) for s in self.scenarios]
-            for key in self.varied()
+        """Return every scenario's value for each named axis and varied setting, by coordinate."""
+        return {
+            coordinate_name(key): [plain(scenario.along(key)) for scenario in self.scenarios]
+            for key in self.named_axes + self.varied()
         }
 
     def objections(self) -> dict[tuple[str, str], list[str]]:
-        """For each estimator and reason why it does not apply, the scenarios concerned."""
+        """Return the labels of the scenarios where an estimator does not apply.
+
+        The keys are the estimator's label and the reason.
+        """
         found: dict[tuple[str, str], list[str]] = {}
         for scenario in self.scenarios:
             for method in self.estimators:
@@ -134,19 +185,24 @@ class Study:
         return found
 
     def plugins(self) -> list[Plugin]:
-        topologies = (scenario.settings.community.topology for scenario in self.scenarios)
-        choices = (*(method.estimator for method in self.estimators), *topologies)
+        """Return the users' own estimators and topologies that the study needs, each once."""
+        estimators = [method.estimator for method in self.estimators]
+        topologies = [scenario.settings.community.topology for scenario in self.scenarios]
+        choices = [*estimators, *topologies]
         return list(dict.fromkeys(choice.plugin for choice in choices if choice and choice.plugin))
 
     def header(self) -> dict[str, Any]:
-        """The settings outside the six tables, as strict JSON."""
+        """Return the keys that hold for every scenario, as strict JSON."""
         return {name: plain(getattr(self, name)) for name in HEADER} | {
             "times": [EQUILIBRIUM if time == math.inf else time for time in self.times],
             "estimators": [method.plain() for method in self.estimators],
         }
 
     def to_json(self) -> dict[str, Any]:
-        """The first scenario's settings in full, and for each scenario what it changes."""
+        """Return the study as strict JSON, for a store's attributes.
+
+        It has the first scenario's settings in full, and for each scenario only what differs.
+        """
         first = self.scenarios[0].settings
         return self.header() | {
             "estimators": [method.to_json() for method in self.estimators],
@@ -170,40 +226,50 @@ class Study:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Study":
+        """Return the study that `to_json` wrote. A setting that it lacks gets its default."""
         with as_stored(stored["plugins"]):
-            return cls._from_json(stored)
+            first = DEFAULTS.changed(_parse_stored(stored["settings"]))
+            return cls(
+                scenarios=tuple(
+                    Scenario(
+                        scenario["label"],
+                        first.changed(_parse_stored(scenario["changes"])),
+                        scenario["name"],
+                        scenario["position"],
+                    )
+                    for scenario in stored["scenarios"]
+                ),
+                axes=tuple(stored["axes"]),
+                claims=tuple(map(Claim.from_json, stored["claims"])),
+                figures={name: View.parse(view) for name, view in stored["figures"]},
+                recipes=tuple(Recipe(**recipe) for recipe in stored["recipes"]),
+                dropped=tuple(stored.get("dropped", ())),
+                estimators=tuple(map(_stored_method, stored["estimators"])),
+                **_parse_stored({key: stored[key] for key in HEADER if key != "estimators"}),
+            )
 
-    @classmethod
-    def _from_json(cls, stored: Mapping[str, Any]) -> "Study":
-        def parsed(table: Mapping[str, Any]) -> dict[str, Any]:
-            return {k: None if v is None else parse(k, v) for k, v in table.items()}
 
-        first = DEFAULTS.changed(parsed(stored["settings"]))
-        scenarios = tuple(
-            Scenario(s["label"], first.changed(parsed(s["changes"])), s["name"], s["position"])
-            for s in stored["scenarios"]
-        )
-        claims = tuple(map(Claim.from_json, stored["claims"]))
-        entries = [dict(entry) for entry in stored["estimators"]]
-        versions = [entry.pop(VERSION_KEY, 1) for entry in entries]
-        header = parsed({key: stored[key] for key in HEADER} | {"estimators": entries})
-        header["estimators"] = tuple(
-            replace(method, version=version)
-            for method, version in zip(header["estimators"], versions, strict=True)
-        )
-        figures = {name: View.parse(view) for name, view in stored["figures"]}
-        recipes = tuple(Recipe(**recipe) for recipe in stored["recipes"])
-        dropped = tuple(stored.get("dropped", ()))
-        return cls(scenarios, tuple(stored["axes"]), claims, figures, recipes, dropped, **header)
+def _parse_stored(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: None if value is None else parse(key, value) for key, value in table.items()}
+
+
+def _stored_method(stored: Mapping[str, Any]) -> Method:
+    """Return an estimator at the version that made a store's results, which may be an old one."""
+    entry = dict(stored)
+    version = entry.pop(VERSION_KEY, 1)
+    return replace(_methods(entry)[0], version=version)
 
 
 HEADER: dict[str, Field[Any]] = {entry.name: entry for entry in fields(Study) if entry.metadata}
-FIELDS = HEADER | SETTINGS
+FIELDS = HEADER | SETTINGS  # The declaration of every key that takes a value.
+DEFAULT_VALUES = Study(()).header() | {key: plain(DEFAULTS[key]) for key in SETTINGS}  # As JSON.
 
 
 def parse(key: str, value: Any) -> Any:
+    """Parse the value of a setting, or of a key of the header."""
     return FIELDS[key].metadata["parse"](value)
 
 
 def coordinate_name(key: str) -> str:
+    """Return what a setting is called in results: "hosts.count" becomes "hosts_count"."""
     return key.replace(".", "_")

@@ -1,4 +1,4 @@
-"""The text of a new study file."""
+"""`sweep new` writes its study file here: a blank one with comments, or a copy of another."""
 
 import os
 import re
@@ -6,12 +6,17 @@ from pathlib import Path
 
 from sweep.catalog.values import show
 from sweep.errors import InputError
+from sweep.study.entries import flatten
 from sweep.study.files import PathLike, find, read, shipped
 from sweep.study.load import load
-from sweep.study.settings import DEFAULTS, SETTINGS, TABLES, plain
-from sweep.study.study import FIELDS, HEADER, Study
+from sweep.study.settings import DEFAULTS, SETTINGS, TABLES
+from sweep.study.study import DEFAULT_VALUES, FIELDS, HEADER
 
+_EXTENDS_LINE = r"""(?im)^[ \t]*["']?extends["']?[ \t]*=.*$"""
+# A blank study shows these in place of the defaults.
 _EXAMPLES = {
+    "title": "My study",
+    "estimators": ["partial-pearson"],
     "detail": 20,
     "inference.permutations": 1000,
     "inference.max_permutations": 2_000_000,
@@ -48,35 +53,33 @@ _SCENARIOS = """
 
 
 def _blank() -> str:
-    """A study that sets everything to its default, and says what each setting means."""
-
-    def line(key: str, default: object) -> str:
-        name = key.rpartition(".")[2]
-        text = (
-            f"# {name} = {show(_EXAMPLES[key])}" if default is None else f"{name} = {show(default)}"
-        )
-        return f"{text:<36}  # {FIELDS[key].metadata['about']}"
-
-    header = Study(()).header() | {"title": "My study", "estimators": ["partial-pearson"]}
-    lines = [_INTRODUCTION, *(line(key, header[key]) for key in HEADER)]
+    """Return a study that sets everything to its default, and says what each setting means."""
+    lines = [_INTRODUCTION, *map(_line, HEADER)]
     for table in TABLES:
         lines.append(f"\n{f'[{table}]':<36}  # {getattr(DEFAULTS, table).__doc__}")
-        for key in SETTINGS:
-            if key.startswith(f"{table}."):
-                lines.append(line(key, plain(DEFAULTS[key])))
+        lines += [_line(key) for key in SETTINGS if key.startswith(f"{table}.")]
     return "\n".join([*lines, _SCENARIOS])
 
 
+def _line(key: str) -> str:
+    """Return the line for one key. If it has no default, the line is an example, commented out."""
+    name = key.rpartition(".")[2]
+    assignment = f"{name} = {show(_EXAMPLES.get(key, DEFAULT_VALUES[key]))}"
+    if DEFAULT_VALUES[key] is None:
+        assignment = f"# {assignment}"
+    return f"{assignment:<36}  # {FIELDS[key].metadata['about']}"
+
+
 def _copied(study: PathLike, folder: Path) -> str:
-    """Another study's text, with its `extends` still pointing home when it is kept in `folder`."""
+    """Return a study's text, changed so that its `extends` finds the same file from `folder`."""
     path = find(study)
-    load(path)
+    load(path)  # A study with mistakes is not copied.
     text = path.read_text("utf-8-sig")
-    for key, name in read(path).items():
-        if key.lower() == "extends" and (parent := find(name, path.parent)) != shipped().get(name):
-            line = f"extends = {show(Path(os.path.relpath(parent, folder)).as_posix())}"
-            pattern = r"""(?im)^[ \t]*["']?extends["']?[ \t]*=.*$"""
-            text = re.sub(pattern, line.replace("\\", r"\\"), text, count=1)
+    extends = dict(flatten(read(path))).get("extends")
+    if extends and (parent := find(extends, path.parent)) != shipped().get(extends):
+        line = f"extends = {show(Path(os.path.relpath(parent, folder)).as_posix())}"
+        # With a function as the replacement, backslashes in the path are taken literally.
+        return re.sub(_EXTENDS_LINE, lambda _: line, text, count=1)
     return text
 
 

@@ -221,6 +221,10 @@ def test_other_ways_of_writing_it_give_the_same_study(write, text):
         ("[axes.a]\nhosts.count = [30]", "must list the axis's labels"),
         ("[axes.a]\nvalues = [1, 2]\nhosts.count = [30]", "as long as values"),
         ("[axes.time]\nvalues = [1]\nhosts.count = [30]", "already use the name time"),
+        (
+            "[axes.a]\nvalues = [1]\nhosts.count = [30]\n[axes.A]\nvalues = [1]\nhosts.growth_sd = [1]",
+            "already use the name A",
+        ),
         ("extends = 'pinto-bsae'", "did you mean pinto-base?"),
         ("extends = 'study.toml'", "makes a loop"),
         ("seed = 1\nnetworks = = 3", "line 2"),
@@ -307,3 +311,8 @@ def test_checking_a_study_loads_no_numerical_library():
     code += "s.load('pinto-base'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "numba", "dask", "zarr"} & set(loaded)
+
+
+def test_a_file_that_is_too_large_is_refused(write):
+    with pytest.raises(InputError, match="over the limit of 32 MiB"):
+        load(write("#" * (32 * 2**20 + 1)))
