@@ -11,8 +11,10 @@ from typing import Any
 
 from sweep.catalog.values import Invalid, Parser, folded, is_number, lower_keys, require_known_keys
 from sweep.errors import InputError
-from sweep.formats import delimited
-from sweep.formats.delimited import Names, Sheet, read_sheet
+from sweep.formats.cells import is_numeral
+from sweep.formats.delimited import read_sheet
+from sweep.formats.sheets import Sheet
+from sweep.formats.spelling import NameFinder
 from sweep.study.files import path_from
 
 Rows = list[list[float]]
@@ -78,10 +80,10 @@ def _read(path: str) -> Sheet:
 
 def _square(sheet: Sheet, names: tuple[str, ...]) -> Rows:
     """Return a sheet's numbers, with its columns matched by name to the order of its rows."""
-    species = Names(names)
+    species = NameFinder(names)
     if (
         len(names) < 2
-        or all(map(delimited.is_number, sheet.header))
+        or all(map(is_numeral, sheet.header))
         or all(species.find(name) is None for name in sheet.header[1:])
     ):
         raise InputError(
@@ -123,7 +125,7 @@ def _require_zero_diagonal(sheet: Sheet, names: tuple[str, ...], rows: Rows) -> 
 
 def _growth_rates(sheet: Sheet, names: tuple[str, ...]) -> tuple[float, ...]:
     """Return the growth rate of each species, in the order of `names`."""
-    species = Names(names)
+    species = NameFinder(names)
     others = [n for n, name in enumerate(sheet.header) if n > 0 and species.find(name) is None]
     column = others[0] if len(others) == 1 else sheet.column(*_GROWTH_HEADERS)
     if column is None:

@@ -1,10 +1,12 @@
+"""The docs' study files and Python run, and their references and links are current."""
+
 import re
 import runpy
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
+from manual import ROOT, examples, pages
 
 import sweep
 from sweep.catalog.estimators import ESTIMATORS
@@ -13,14 +15,6 @@ from sweep.catalog.plots import PLOTS
 from sweep.catalog.variables import VARIABLES
 from sweep.study.load import load
 from sweep.study.study import FIELDS
-
-ROOT = Path(__file__).parents[2]
-
-
-def examples(page, language):
-    found = re.findall(rf"(?s)```{language}\n(.*?)```", (ROOT / page).read_text())
-    assert found
-    return found
 
 
 def test_the_example_studies_load(write):
@@ -58,10 +52,7 @@ def test_the_examples_of_extending_run(monkeypatch, client):
     assert not np.triu(sweep.open("results/one-way.zarr").interaction).any()
 
 
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("deploy/*/README.md")]
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: f"{page.parent.name}/{page.name}")
+@pytest.mark.parametrize("page", pages(ROOT), ids=lambda page: f"{page.parent.name}/{page.name}")
 def test_the_references_are_current_and_links_lead_somewhere(page):
     text = page.read_text()
     assert runpy.run_path(ROOT / "scripts/references.py")["renewed"](text) == text

@@ -222,7 +222,8 @@ def test_other_ways_of_writing_it_give_the_same_study(write, text):
         ("[axes.a]\nvalues = [1, 2]\nhosts.count = [30]", "as long as values"),
         ("[axes.time]\nvalues = [1]\nhosts.count = [30]", "already use the name time"),
         (
-            "[axes.a]\nvalues = [1]\nhosts.count = [30]\n[axes.A]\nvalues = [1]\nhosts.growth_sd = [1]",
+            "[axes.a]\nvalues = [1]\nhosts.count = [30]\n"
+            "[axes.A]\nvalues = [1]\nhosts.growth_sd = [1]",
             "already use the name A",
         ),
         ("extends = 'pinto-bsae'", "did you mean pinto-base?"),
