@@ -6,17 +6,20 @@ sum of squares and size.
 """
 
 from collections.abc import Callable, Mapping
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from scipy import special
+from scipy.special import fdtrc
+from scipy.stats import studentized_range
 
 from sweep.analysis.arithmetic import ratio
 from sweep.analysis.networks import reduce_score
 from sweep.analysis.pooling import in_study
-from sweep.arrays import Floats
+from sweep.arrays import Array
+
+_range_quantile = cache(studentized_range.ppf)
 
 
 def anova(values: xr.DataArray, baseline: Mapping[Any, Any]) -> dict[str, xr.DataArray]:
@@ -36,55 +39,37 @@ def anova(values: xr.DataArray, baseline: Mapping[Any, Any]) -> dict[str, xr.Dat
     group_count = (n > 0).sum(dims)
     freedom = n.sum(dims) - group_count  # The degrees of freedom within groups.
 
-    sum_of_squares = group.se**2 * n * (n - 1)
-    variance_within = ratio(sum_of_squares.sum(dims), freedom)
+    variance_within = ratio((group.se**2 * n * (n - 1)).sum(dims), freedom)
     grand_mean = ratio((mean * n).sum(dims), n.sum(dims))
     variance_between = ratio((n * (mean - grand_mean) ** 2).sum(dims), group_count - 1)
-    f = _elementwise(_test_statistic, variance_between, variance_within)
+    f = _test_statistic(variance_between, variance_within)
 
     # Kramer's form of Tukey's test allows for groups of unequal size.
     difference = mean - mean.sel(baseline, drop=True)
     inverse_n = 1 / n.where(n > 0)
     se = (variance_within / 2 * (inverse_n + inverse_n.sel(baseline, drop=True))) ** 0.5
     margin = se * _elementwise(_critical_range, group_count, freedom)
-    q = _elementwise(_test_statistic, abs(difference), se)
+    q = _test_statistic(abs(difference), se)
     return {
         "anova_f": f,
-        "anova_p": _elementwise(special.fdtrc, group_count - 1, freedom, f),
+        "anova_p": _elementwise(fdtrc, group_count - 1, freedom, f),
         "tukey_low": difference - margin,
         "tukey_high": difference + margin,
-        "tukey_p": _elementwise(_range_p_value, q, group_count, freedom),
+        "tukey_p": _elementwise(studentized_range.sf, q, group_count, freedom),
     }
 
 
-def _elementwise(function: Callable[..., float], *arrays: xr.DataArray) -> xr.DataArray:
-    """Apply a function of single numbers to every element, lazily."""
-    result: xr.DataArray = xr.apply_ufunc(
-        partial(_vectorized, function), *arrays, dask="parallelized", output_dtypes=[float]
-    )
-    return result
+def _test_statistic(effect: xr.DataArray, spread: xr.DataArray) -> xr.DataArray:
+    """Return effect / spread. With no spread, any effect gives infinity, and no effect gives 0."""
+    return ratio(effect, spread).where(spread != 0, xr.where(effect > 0, np.inf, effect))
 
 
-def _vectorized(function: Callable[..., float], *arrays: Floats) -> Floats:
+def _elementwise(function: Callable[..., Any], *arrays: xr.DataArray) -> Any:
+    """Apply a function of NumPy arrays, lazily."""
+    return xr.apply_ufunc(function, *arrays, dask="parallelized", output_dtypes=[float])
+
+
+def _critical_range(groups: Array, freedom: Array) -> Array:
+    """Return the studentized range's 95% point. It is slow, so each case is worked out once."""
     with np.errstate(invalid="ignore"):
-        return np.asarray(np.vectorize(function, otypes=[float])(*arrays))
-
-
-def _test_statistic(effect: float, spread: float) -> float:
-    """Return effect / spread. With no spread, any effect is infinite, and none is 0."""
-    if spread == 0:
-        return np.inf if effect > 0 else effect
-    return effect / spread
-
-
-@cache
-def _critical_range(groups: float, freedom: float) -> float:
-    from scipy.stats import studentized_range  # Slow to import, and seldom asked for.
-
-    return studentized_range.ppf(0.95, groups, freedom) if groups > 1 and freedom > 0 else np.nan
-
-
-def _range_p_value(q: float, groups: float, freedom: float) -> float:
-    from scipy.stats import studentized_range
-
-    return studentized_range.sf(q, groups, freedom) if groups > 1 and freedom > 0 else np.nan
+        return np.asarray(np.vectorize(_range_quantile, otypes=[float])(0.95, groups, freedom))

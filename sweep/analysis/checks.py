@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import xarray as xr
 
 from sweep.catalog.variables import LABELS, VARIABLES
@@ -49,10 +50,8 @@ def require_all_labels(
 
 
 def _has_all_labels(results: xr.Dataset, dim: str) -> bool:
+    """Say whether a dimension is whole. Along `species`, any list of labels will do."""
     if not results.sizes.get(dim):
         return False
-    if dim == "species":  # Any list of species makes sense.
-        return True
-    labels = results[dim].to_numpy().tolist()
-    degrees = range(max(results.sizes.get("partner", 0), len(labels)))
-    return bool(labels == list(LABELS.get(dim, degrees)))
+    degrees = range(max(results.sizes.get("partner", 0), results.sizes[dim]))
+    return dim == "species" or np.array_equal(results[dim], LABELS.get(dim, degrees))

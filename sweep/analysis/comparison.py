@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from scipy.stats import mannwhitneyu
 
 from sweep.analysis.anova import anova
 from sweep.analysis.checks import require_results
@@ -118,11 +119,8 @@ def _compare(values: Floats, baseline: Floats) -> Statistics:
 
 
 def _mann_whitney_p(first: Floats, second: Floats) -> float:
-    from scipy.stats import mannwhitneyu  # It is slow to import.
-
     first, second = first[~np.isnan(first)], second[~np.isnan(second)]
     if not (first.size and second.size):
         return np.nan
-    if np.ptp(np.hstack([first, second])) == 0:  # All are tied.
-        return 1
-    return float(mannwhitneyu(first, second).pvalue)
+    are_all_tied = np.ptp(np.hstack([first, second])) == 0
+    return 1 if are_all_tied else float(mannwhitneyu(first, second).pvalue)

@@ -9,7 +9,7 @@ import xarray as xr
 from sweep.analysis.arithmetic import fit_line, ratio
 from sweep.analysis.checks import require_analysis
 from sweep.analysis.networks import as_dataset
-from sweep.analysis.pooling import dims_to_reduce, without_dropped
+from sweep.analysis.pooling import blank_dropped, dims_to_reduce
 from sweep.arrays import Floats
 from sweep.catalog.measures import CLASSIFIER
 
@@ -47,9 +47,7 @@ def graphs(results: xr.Dataset, pool: bool = False) -> xr.Dataset:
     """
     require_analysis(results, "graphs", "graph", _NEEDS)
     dims = dims_to_reduce(results, pool)
-    results = results[_NEEDS]
-    if pool:
-        results = without_dropped(results)
+    results = blank_dropped(results[_NEEDS], pool)
     results = results.where(results.distant_pairs.notnull().any("distance"))
     totals = results[_COUNTS].sum(dims, min_count=1)
     true, inferred = results.true_graph, results.inferred_graph

@@ -13,7 +13,7 @@ from sweep.analysis.checks import require_analysis
 from sweep.analysis.classifier import classify
 from sweep.analysis.graphs import both_graphs
 from sweep.analysis.networks import as_dataset
-from sweep.analysis.pooling import dims_to_reduce, without_dropped
+from sweep.analysis.pooling import blank_dropped, dims_to_reduce
 from sweep.analysis.statistics import mean_and_error
 from sweep.arrays import Floats
 from sweep.catalog.measures import CLASSIFIER, KEYSTONENESS, THRESHOLDS
@@ -50,16 +50,14 @@ def keystones(
         raise InputError(f"thresholds = {thresholds!r} must be numbers above 0, like [2, 3]")
     threshold = _coordinate("threshold", levels.astype(float))
     dims = [*dims_to_reduce(results, pool), "species"]
-    results = results[_NEEDS].compute()
-    if pool:
-        results = without_dropped(results)
+    results = blank_dropped(results[_NEEDS], pool).compute()
 
     mean_accuracy, accuracy_se = xr.apply_ufunc(
         _accuracy_and_error,
         both_graphs(results, "nodes").sel(feature=_FEATURES),
         results.keystoneness,
-        threshold,
         _coordinate("split", CLASSIFIER["split"]),
+        threshold,
         input_core_dims=[[*dims, "feature"], dims, [], []],
         output_core_dims=[[], []],
         vectorize=True,
@@ -81,7 +79,7 @@ def _coordinate(dim: str, labels: Iterable[object]) -> xr.DataArray:
 
 
 def _accuracy_and_error(
-    features: Floats, keystoneness: Floats, threshold: float, split: str
+    features: Floats, keystoneness: Floats, split: str, threshold: float
 ) -> tuple[Floats, Floats]:
     estimate = mean_and_error(classify(features, keystoneness, threshold, split))
     return estimate.mean, estimate.se

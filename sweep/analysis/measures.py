@@ -41,18 +41,14 @@ def evaluate(results: xr.Dataset, name: str) -> xr.DataArray:
     among the coordinates of the results.
     """
     record = PLOTTED[name]
-    if record.function is None:
-        return results[name]
     if not record.pooled:
-        values: xr.DataArray = resolve_name(record.function)(results)
-        return values
+        return resolve_name(record.function)(results) if record.function else results[name]
 
     dims = ["scenario", *record.dims, "network"]
     values = xr.DataArray(np.nan, {dim: results[dim].to_numpy() for dim in dims}, dims)
     for index in np.ndindex(values.shape[:-1]):
         labels = {dim: values[index][dim].item() for dim in dims[:-1]}
-        labels["scenario"] = [labels["scenario"]]
-        values[index] = evaluate_pooled(results, name, labels)
+        values[index] = evaluate_pooled(results, name, labels | {"scenario": [labels["scenario"]]})
     return values
 
 
@@ -66,8 +62,7 @@ def evaluate_pooled(results: xr.Dataset, name: str, labels: dict[str, object]) -
     stored = results[list(record.needs)]
     selection = {dim: label for dim, label in labels.items() if dim in stored.dims}
     options = {dim: label for dim, label in labels.items() if dim not in stored.dims}
-    values: Floats = resolve_name(str(record.function))(stored.sel(selection), **options)
-    return values
+    return np.asarray(resolve_name(str(record.function))(stored.sel(selection), **options))
 
 
 def found(results: xr.Dataset) -> xr.DataArray:

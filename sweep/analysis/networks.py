@@ -32,8 +32,7 @@ def reduce_variables(
     """Return, by name, the statistics that these reductions make of the results' variables."""
     statistics: dict[str, xr.DataArray] = {}
     for reduction in reductions:
-        variables = [results[name] for name in reduction.needs]
-        statistics |= over_networks(reduction.function, *variables)
+        statistics |= over_networks(reduction.function, *(results[n] for n in reduction.needs))
     return statistics
 
 

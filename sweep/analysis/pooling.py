@@ -12,10 +12,9 @@ def dims_to_reduce(results: xr.Dataset, pool: bool) -> list[str]:
     """Return `network`, after the dimensions of the scenarios if those are to be pooled."""
     if pool not in (True, False):
         raise InputError(f"pool = {pool!r} must be True or False; to pool some, select them first")
-    if not pool:
-        return ["network"]
     axes = results.attrs.get("axes", "").split()  # In a cube, these are dimensions.
-    return [dim for dim in ("scenario", *axes, "network") if dim in results.dims]
+    pooled = ["scenario", *axes] if pool else []
+    return [dim for dim in (*pooled, "network") if dim in results.dims]
 
 
 def in_study(results: xr.Dataset | xr.DataArray) -> xr.DataArray:
@@ -25,6 +24,6 @@ def in_study(results: xr.Dataset | xr.DataArray) -> xr.DataArray:
     return xr.DataArray(True)
 
 
-def without_dropped(results: xr.Dataset) -> xr.Dataset:
-    """Return the results with NaN for the scenarios that do not count towards a pool."""
-    return results.where(in_study(results))
+def blank_dropped(results: xr.Dataset, pool: bool) -> xr.Dataset:
+    """Return the results, with NaN for the dropped scenarios if scenarios are to be pooled."""
+    return results.where(in_study(results)) if pool else results

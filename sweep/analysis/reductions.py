@@ -7,7 +7,7 @@ xarray objects, and `overview.py` straight to a store.
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from sweep.analysis.statistics import count, mean_and_error, nan_quantiles
 from sweep.arrays import Array, Floats
 from sweep.catalog.variables import HOST_COUNTS, MEANS, SCORES, Status
 
-Dim = TypeVar("Dim")
 Statistics = dict[str, Array]  # By name.
 QUARTILES = {"q25": 0.25, "median": 0.5, "q75": 0.75}
 _VALUES_AT_ONCE = 2**22
@@ -30,7 +29,7 @@ class Reduction:
     function: Callable[..., Statistics]
 
 
-def batch_shape(chunks: Mapping[Dim, int], networks: int) -> dict[Dim, int]:
+def batch_shape(chunks: Mapping[Any, int], networks: int) -> dict[Any, int]:
     """Return how much to take at a time along each dimension other than `network`.
 
     Exact quantiles need all networks together. So a batch is as large as `chunks`, where that
@@ -50,7 +49,7 @@ def describe(values: Floats, quantiles: Mapping[str, float]) -> Statistics:
     values = np.ascontiguousarray(values, float)
     estimate = mean_and_error(values)
     statistics = {"mean": estimate.mean, "se": estimate.se}
-    if quantiles:
+    if quantiles:  # Without any, the sort is saved.
         statistics |= zip(quantiles, nan_quantiles(values, list(quantiles.values())), strict=True)
     return statistics | {"n": estimate.n}
 

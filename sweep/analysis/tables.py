@@ -73,8 +73,7 @@ def network_tables(results: xr.Dataset) -> Iterator[pd.DataFrame]:
     """Yield the scores of every network that has been run, in order, in parts of bounded size."""
     names = [name for name in VARIABLES if name in results and {*VARIABLES[name].dims} <= {*ROW}]
     counts = [name for name in names if VARIABLES[name].dtype.startswith("int")]
-    rows_per_network = results.tp[0, 0].size
-    networks = max(1, _ROWS_AT_ONCE // rows_per_network)
+    networks = max(1, _ROWS_AT_ONCE // results.tp.isel(scenario=0, network=0).size)
     scenarios = max(1, networks // results.sizes["network"])
     for first_scenario in range(0, results.sizes["scenario"], scenarios):
         for first_network in range(0, results.sizes["network"], networks):

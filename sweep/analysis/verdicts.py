@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Collection
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -65,22 +64,22 @@ def claims(results: xr.Dataset) -> pd.DataFrame:
 
 def _is_whole_store(results: object) -> bool:
     """Say whether these are a store's results, with no dimension selected away or rearranged."""
-    if not (isinstance(results, xr.Dataset) and "study" in results.attrs and "status" in results):
-        return False
-    return all(
-        results[name].dims == ("scenario", "network", *variable.dims)
-        for name, variable in VARIABLES.items()
-        if name in results
+    return (
+        isinstance(results, xr.Dataset)
+        and "study" in results.attrs
+        and "status" in results
+        and all(
+            results[name].dims == ("scenario", "network", *variable.dims)
+            for name, variable in VARIABLES.items()
+            if name in results
+        )
     )
 
 
 def _measure_cells(
     results: xr.Dataset, cells: Collection[Cell], analyses: Collection[str]
 ) -> dict[Cell, Floats]:
-    """Return each network's value of each cell.
-
-    They are NaN where a run with --set left out the cell's analysis, time or estimator.
-    """
+    """Return each network's value of each cell, computing what they share only once."""
     scores = {cell.score for cell in cells} & measures(analyses).keys()
     for score in sorted(scores):
         require_stored(results, score)
@@ -89,22 +88,22 @@ def _measure_cells(
         results = results.assign(needed.compute().data_vars)
     measured = {score: measure(results, score) for score in scores if not MEASURES[score].pooled}
 
-    def values_of(cell: Cell) -> Any:
-        labels = dict(cell.labels, scenario=list(cell.scenarios))
-        if cell.score not in measured:
-            return evaluate_pooled(results, cell.score, labels | {"time": cell.times[0]})
-        values, averaged = measured[cell.score], ["scenario"]
-        if "time" in values.dims:
-            labels["time"] = list(cell.times)
-            averaged.append("time")
-        return values.sel(labels).mean(averaged, skipna=False).data
-
-    lazy = dict.fromkeys(cells, np.full(results.sizes["network"], np.nan))
-    for cell in cells:
-        if cell.score in scores:
-            with suppress(KeyError):
-                lazy[cell] = values_of(cell)
+    lazy = {cell: _cell_values(results, measured, cell) for cell in cells}
     return dict(zip(lazy, compute(*lazy.values()), strict=True))
+
+
+def _cell_values(results: xr.Dataset, measured: dict[str, xr.DataArray], cell: Cell) -> Any:
+    """Return one cell's value for each network, lazily if its measure is lazy."""
+    labels = dict(cell.labels, scenario=list(cell.scenarios))
+    try:
+        if MEASURES[cell.score].pooled:
+            return evaluate_pooled(results, cell.score, labels | {"time": cell.times[0]})
+        if "time" in MEASURES[cell.score].dims:
+            labels["time"] = list(cell.times)
+        values = measured[cell.score].sel(labels)
+    except KeyError:  # A run with --set left out the cell's analysis, time or estimator.
+        return np.full(results.sizes["network"], np.nan)
+    return values.mean([dim for dim in values.dims if dim != "network"], skipna=False).data
 
 
 def _judge(claim: Claim, case: Case, values: dict[Cell, Floats]) -> dict[str, object]:
@@ -132,6 +131,4 @@ def _verdict(claim: Claim, low: float, high: float) -> str:
     below = math.inf if claim.below is None else claim.below
     if above < low and high < below:
         return "holds"
-    if high <= above or below <= low:
-        return "contradicted"
-    return "unclear"
+    return "contradicted" if high <= above or below <= low else "unclear"

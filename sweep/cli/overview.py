@@ -1,7 +1,6 @@
 """What `status` and the plain `summary` print. It needs neither pandas nor xarray."""
 
 import sys
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -46,11 +45,12 @@ def _print_scores(summary: Columns, study: Study) -> None:
         if any(f"{axis}=" not in scenario.label for scenario in study.scenarios)
     ]
     labels = ["scenario", *axes, "time", "estimator", "rule"]
-    table: dict[str, Iterable[object]] = {name: summary[name] for name in (*labels, "n")}
-    for score in _MAIN_SCORES:
-        table[score] = map(with_error, summary[score], summary[f"{score}_se"])
-    table["empty"] = map(percent, summary["empty"])
-    table["auprc"] = map(decimal, summary["auprc"])
+    table = {
+        **{name: summary[name] for name in (*labels, "n")},
+        **{name: map(with_error, summary[name], summary[f"{name}_se"]) for name in _MAIN_SCORES},
+        "empty": map(percent, summary["empty"]),
+        "auprc": map(decimal, summary["auprc"]),
+    }
     print_table(table, left=len(labels))
     print("Means ± Monte Carlo standard errors. Precision leaves out the empty networks.\n")
 
@@ -58,15 +58,15 @@ def _print_scores(summary: Columns, study: Study) -> None:
 def _print_hosts(summary: Columns, scenarios: int) -> None:
     """Print a row for each scenario, on how hard it was to find networks and hosts."""
     by_scenario = {name: column.reshape(scenarios, -1) for name, column in summary.items()}
-
-    def largest(name: str) -> Iterable[float]:
-        return list(np.fmax.reduce(by_scenario[name], axis=1))
-
+    largest = {
+        name: np.fmax.reduce(by_scenario[name], axis=1)
+        for name in ("redrawn", "not_found", *HOST_COUNTS)
+    }
     table = {
         "scenario": by_scenario["scenario"][:, 0],
-        "redrawn": map(percent, largest("redrawn")),
-        "not_found": largest("not_found"),
-        **{f"hosts {name}": map(decimal, largest(name)) for name in HOST_COUNTS},
+        "redrawn": map(percent, largest["redrawn"]),
+        "not_found": largest["not_found"],
+        **{f"hosts {name}": map(decimal, largest[name]) for name in HOST_COUNTS},
         "Jaccard": map(decimal, by_scenario["host_similarity"][:, -1]),
     }
     print_table(table, left=1)
@@ -78,8 +78,7 @@ def print_status(path: str, verify: bool) -> None:
     """Print how many networks are done, missing or failed. `verify` first reads every chunk."""
     store = Store.open(path)
     if verify and (damage := store.damage()):
-        for chunk in damage:
-            print(f"{store.location}/{chunk.key} is {chunk.problem}")
+        print("\n".join(f"{store.location}/{chunk.key} is {chunk.problem}" for chunk in damage))
         raise SweepError(
             f"{len(damage)} chunk(s) are damaged; `sweep run STUDY --verify` recomputes them"
         )
@@ -98,6 +97,4 @@ def print_status(path: str, verify: bool) -> None:
 
 
 def _print_heading(path: str, study: Study) -> None:
-    if study.title:
-        print(study.title)
-    print(f"{path}\n")
+    print(f"{study.title}\n{path}\n" if study.title else f"{path}\n")

@@ -43,30 +43,21 @@ def print_recovery(store: str, csv: bool) -> None:
 
 def print_graphs(store: str, csv: bool) -> None:
     """Print the features of the true and inferred graphs."""
-    table = tables.graph_table(_open(store))
-    if csv:
-        sys.stdout.write(as_csv(table))
-    else:
-        _print_analysis(table)
+    _print_analysis(tables.graph_table(_open(store)), csv)
 
 
 def print_false_edges(store: str, csv: bool) -> None:
     """Print the false positive rates by distance and by degree."""
-    table = tables.false_edge_table(_open(store))
-    if csv:
-        sys.stdout.write(as_csv(table))
-    else:
-        _print_analysis(table)
+    _print_analysis(tables.false_edge_table(_open(store)), csv)
+    if not csv:
         print("Distance 8 is 8 or more, and inf is no path. Degree is that of either end.")
 
 
 def print_keystones(store: str, csv: bool, thresholds: Sequence[float] | None) -> None:
     """Print how well keystones are classified, and what the removal of a species costs."""
     table = tables.keystone_table(_open(store), thresholds or THRESHOLDS)
-    if csv:
-        sys.stdout.write(as_csv(table))
-    else:
-        _print_analysis(table.drop(columns=list(LOSSES)))
+    _print_analysis(table if csv else table.drop(columns=list(LOSSES)), csv)
+    if not csv:
         print(f"An accuracy takes at least {FEWEST} keystones, and as many other species.\n")
         lost = table.groupby("scenario", sort=False)[list(LOSSES)].first()
         _print_frame(lost.map(decimal).reset_index(), left=1)
@@ -84,12 +75,16 @@ def print_claims(stores: list[str], csv: bool) -> None:
         print(f"{store}\n" if len(table) else f"{store}: its study makes no claims")
         for name, cases in table.groupby("claim", sort=False):
             print(f"{name} (expected {cases.expected.iloc[0]}): {cases.says.iloc[0]}".rstrip(": "))
-            rows = []
-            for row in cases.itertuples():
-                interval = f"({decimal(row.low)} to {decimal(row.high)})"
-                rows.append(
-                    [row.verdict, row.case, decimal(row.measured), interval, f"n = {row.n}"]
-                )
+            rows = (
+                [
+                    row.verdict,
+                    row.case,
+                    decimal(row.measured),
+                    f"({decimal(row.low)} to {decimal(row.high)})",
+                    f"n = {row.n}",
+                ]
+                for row in cases.itertuples()
+            )
             print_columns(rows, left=2, indent="    ")
         print()
 
@@ -100,12 +95,15 @@ def _open(store: str) -> xr.Dataset:
     return dataset.open(store)
 
 
-def _print_analysis(table: pd.DataFrame) -> None:
-    """Print a table without the varied settings, which lie between `scenario` and `time`."""
-    shown = pd.concat([table["scenario"], table.loc[:, "time":]], axis=1)
-    for name in shown.drop(columns=LEADING).select_dtypes(float):
-        shown[name] = shown[name].map(show if name in ("distance", "threshold") else decimal)
-    _print_frame(shown, left=4)
+def _print_analysis(table: pd.DataFrame, csv: bool) -> None:
+    if csv:
+        sys.stdout.write(as_csv(table))
+    else:
+        # Leave out the varied settings, which lie between these two.
+        shown = pd.concat([table["scenario"], table.loc[:, "time":]], axis=1)
+        for name in shown.drop(columns=LEADING).select_dtypes(float):
+            shown[name] = shown[name].map(show if name in ("distance", "threshold") else decimal)
+        _print_frame(shown, left=4)
 
 
 def _print_frame(table: pd.DataFrame, left: int) -> None:

@@ -58,10 +58,9 @@ def print_plan(plan: "Plan") -> None:
     for line in cautions(study):
         print(f"  {line}")
 
-    tasks, networks = plan.tasks, plan.networks
     print(f"\nStill to run for {plan.location}")
-    print(f"  {tasks:,} tasks, {networks:,} networks", flush=True)
-    if tasks:
+    print(f"  {plan.tasks:,} tasks, {plan.networks:,} networks", flush=True)
+    if plan.tasks:
         _print_cost(plan)
 
 

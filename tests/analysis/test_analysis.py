@@ -10,6 +10,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import sweep
+from sweep.analysis.networks import reduce_score
+from sweep.analysis.overview import summary_columns
+from sweep.store.store import Store
 
 GRID = """
 networks = 12
@@ -125,3 +128,24 @@ def test_python_mistakes_are_explained(run):
             call()
     assert sweep.replay("store.zarr", results.scenario[1], results.network[1]).scenario == "b"
     sweep.summarize(results).to_netcdf("summary.nc")
+
+
+def test_the_command_and_summarize_agree_however_small_their_batches(run, monkeypatch):
+    summary = sweep.summarize(run("times = [5, inf]\n" + GRID).load())
+    monkeypatch.setattr("sweep.analysis.reductions._VALUES_AT_ONCE", 3 * 12)
+    xr.testing.assert_equal(sweep.summarize(sweep.open("store.zarr")[["f1"]]).f1, summary.f1)
+    columns = summary_columns(Store.open("store.zarr"))
+    assert {"f1_median", "auprc_se", "left_out", "not_found"} <= columns.keys()
+    for name in columns.keys() & summary.data_vars:
+        expected = summary[name].broadcast_like(summary.f1).transpose(*summary.f1.dims)
+        np.testing.assert_array_equal(columns[name], expected.values.ravel(), err_msg=name)
+
+
+def test_a_score_is_reduced_to_its_mean_interval_and_quantiles():
+    values = np.random.default_rng(0).random((2, 30))
+    values[0, :5] = np.nan
+    reduced = reduce_score(xr.DataArray(values, dims=("scenario", "network")), {"q05": 0.05})
+    expected = stats.ttest_1samp(values, 0, axis=1, nan_policy="omit").confidence_interval()
+    np.testing.assert_allclose([reduced.low, reduced.high], expected)
+    np.testing.assert_allclose(reduced.q05, np.nanquantile(values, 0.05, axis=1))
+    assert reduced.n.values.tolist() == [25, 30]

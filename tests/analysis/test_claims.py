@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from scipy import stats
 
 import sweep
@@ -165,3 +166,23 @@ def test_a_small_run_of_each_shipped_study(client, name):
     assert (table.n == 2).sum() >= len(table) // 2
     last = results.scenario.values[-1]
     assert sweep.replay(f"results/{name}.zarr", last, 1).differs_from_store == []
+
+
+def test_a_claim_whose_analysis_was_set_away_is_unclear(run):
+    text = 'networks = 3\nanalyses = ["graph"]\n[claims.f1]\nabove = -1\n'
+    text += '[claims.each]\nof.score = "degree_mismatch"\nabove = 0\n'
+    text += '[claims.pooled]\nof = { score = "r2", feature = "degree" }\nabove = 0\n'
+    table = sweep.claims(run(text, analyses=[]))
+    assert table.n.tolist() == [3, 0, 0]
+    assert table.verdict.tolist() == ["holds", "unclear", "unclear"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_groups_with_no_spread_or_no_networks():
+    f1 = [[[0.5] * 3, [0.5] * 3], [[0.5] * 3, [1] * 3], [[0.2, 0.5, 0.6], [np.nan] * 3]]
+    results = xr.Dataset({"f1": (("time", "scenario", "network"), f1)}, {"scenario": ["base", "b"]})
+    compared = sweep.compare(results.chunk()).sel(scenario="b").compute()
+    np.testing.assert_array_equal(compared.anova_f, [0, np.inf, np.nan])
+    for name in ("p_value", "anova_p", "tukey_p"):
+        np.testing.assert_array_equal(compared[name], [1, 0, np.nan])
+    np.testing.assert_array_equal(compared.tukey_low, [0, 0.5, np.nan])
