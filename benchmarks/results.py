@@ -1,4 +1,4 @@
-"""Storing results, and all that reads them, beside xarray, Zarr, pandas and SciPy."""
+"""Time storing results, and all that reads them, against xarray, Zarr, pandas and SciPy."""
 
 import shutil
 from functools import partial
@@ -25,6 +25,7 @@ from sweep.study.load import load
 
 NETWORKS = (1000, 10_000)
 SIZES = "8 scenarios × 1000; × 10,000"
+# What a user would write in place of each command. OPEN comes before each of the others.
 OPEN = "import sys, xarray as xr\nds = xr.open_zarr(sys.argv[1], consolidated=False, chunks=None)\n"
 STATUS = "print((ds.status == xr.DataArray(range(5), dims='flag')).sum('network').to_series())\n"
 SUMMARY = f"""
@@ -44,17 +45,22 @@ print((gain.mean("network") + half < 0).to_series())
 
 
 def make(networks):
-    Path(file := f"{networks}.toml").write_text(
+    """Run a study of eight scenarios, and return the names of its file and its store."""
+    file, store = f"{networks}.toml", f"{networks}.zarr"
+    Path(file).write_text(
         f"seed = {SEED}\nnetworks = {networks}\ndetail = {networks // 50}\nhosts.count = 40\n"
         f"vary.measurement.noise = {[n / 100 for n in range(8)]}\n"
         "claims.noise-hurts = { minus = { measurement.noise = 0 }, below = 0 }"
     )
-    sweep.run(file, store := f"{networks}.zarr", workers=1, progress=False)
+    sweep.run(file, store, workers=1, progress=False)
     return file, store
 
 
 def storing(blocks):
-    """One block's results, as those of so many tasks. Zarr has our codecs, and a chunk a task."""
+    """Return our way and Zarr's to store one block's results as those of this many tasks.
+
+    Zarr is given our codecs, and one chunk for each task.
+    """
     Path("store.toml").write_text(f"networks = {256 * blocks}")
     study, location = load("store.toml"), Location.of("ours.zarr")
     settings = study.scenarios[0].settings
@@ -90,13 +96,14 @@ def storing(blocks):
 
 
 def script(code, store):
-    """The same code in this process."""
+    """Return a function that runs one of the scripts above in this process, without printing."""
     return partial(
         exec, OPEN.replace("sys.argv[1]", repr(store)) + code, {"print": lambda *_: None}
     )
 
 
 def compared(store):
+    """Do the tests of `sweep.compare` with SciPy."""
     f1 = xr.open_zarr(store, consolidated=False, chunks=None).f1.squeeze().to_numpy()
     for rule in np.moveaxis(f1, -1, 0):
         stats.ttest_rel(rule[1:], rule[:1], axis=1, nan_policy="omit").confidence_interval()
@@ -107,12 +114,15 @@ def compared(store):
 
 
 def replaying(hosts):
+    """Return our way and a plain script's to simulate and score one network."""
+    store = f"replay-{hosts}.zarr"
     Path("replay.toml").write_text(f"seed = {SEED}\nnetworks = 8\nhosts.count = {hosts}")
-    sweep.run("replay.toml", store := f"replay-{hosts}.zarr", workers=1, progress=False)
+    sweep.run("replay.toml", store, workers=1, progress=False)
     return partial(sweep.replay, store, network=7), plain(hosts, 10, 1, 1, 1)
 
 
 def exported(store):
+    """Do what `sweep export` does, with xarray and pandas."""
     root = xr.open_zarr(store, consolidated=False, chunks=None)
     for key in root.key.values:
         detail = xr.open_zarr(store, group=f"detail/{key}", consolidated=False, chunks=None)
@@ -121,11 +131,13 @@ def exported(store):
 
 
 def exchange(store):
-    """The contests of `export` and of `score`, whose files have five edges each."""
+    """Return our way and the plain one for `export`, and then for `score` of five-edge files."""
     Path("plain").mkdir(exist_ok=True)
     tables, kept = Path(f"{store}-tables"), sweep.open(store).attrs["study"]["detail"]
-    (export := command("export", store, tables, "--networks", kept))()
-    (found := Path(f"{store}-networks")).mkdir()
+    export = command("export", store, tables, "--networks", kept)
+    export()
+    found = Path(f"{store}-networks")
+    found.mkdir()
     edges = "source,target,weight\n" + "".join(f"sp{n},sp{n + 3},0.{n + 1}\n" for n in range(5))
     for table in tables.glob("*.tsv"):
         (found / table.with_suffix(".csv").name).write_text(edges)
@@ -136,9 +148,10 @@ def exchange(store):
         key = f"detail/{root.key.values[0]}"
         truth = xr.open_zarr(store, group=key, consolidated=False).interaction[0].to_numpy()
         for file in found.iterdir():
-            own, edge = pd.read_csv(file), np.zeros((10, 10))
-            ends = (own[end].str.removeprefix("sp").astype(int) for end in ("source", "target"))
-            edge[tuple(ends)] = np.sign(own.weight)
+            listed = pd.read_csv(file)
+            edge = np.zeros((10, 10))
+            ends = (listed[end].str.removeprefix("sp").astype(int) for end in ("source", "target"))
+            edge[tuple(ends)] = np.sign(listed.weight)
             ((edge * truth > 0) | (edge * truth.T > 0)).sum()
 
     start = python("import xarray, zarr")
@@ -153,7 +166,7 @@ def exchange(store):
 
 def main():
     row("Storing", "1024 networks; 10,240", "Zarr", in_a_run=map(storing, (4, 40)))
-    made = [*map(make, NETWORKS)]
+    made = [make(networks) for networks in NETWORKS]
     stores = [store for _, store in made]
 
     def reading(feature, ours, name, code):

@@ -1,8 +1,13 @@
-"""Run this to write the parts of the docs that follow from the code."""
+"""Run this to rewrite the parts of the docs that follow from the code.
+
+Each part lies between `<!-- references.py: NAME -->` and `<!-- end -->`, and the function here
+with that name writes it.
+"""
 
 import inspect
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import textwrap
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,28 +24,34 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Return a Markdown table. A "|" within a cell would end it, and so becomes a comma."""
     lines = [f"| {' | '.join(c.replace('|', ', ') for c in row)} |" for row in (header, *rows)]
     return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
 
 
 def defaults(values: dict[str, Any]) -> str:
-    def row(key: str, value: Any) -> list[str]:
+    """Return a table of these keys of a study file, with their defaults and meanings."""
+    rows = []
+    for key, value in values.items():
         default = "" if value is None else f"`{show(value)}`"
-        return [f"`{key}`", default, re.sub(r'"[\w-]+"', r"`\g<0>`", FIELDS[key].metadata["about"])]
-
-    return table(["Key", "Default", "Meaning"], (row(*item) for item in values.items()))
+        meaning = re.sub(r'"[\w-]+"', r"`\g<0>`", FIELDS[key].metadata["about"])
+        rows.append([f"`{key}`", default, meaning])
+    return table(["Key", "Default", "Meaning"], rows)
 
 
 def header() -> str:
+    """Return the table of the keys that apply to a whole study."""
     values = Study(()).header() | {"estimators": [one.label for one in Study(()).estimators]}
     return defaults({key: values[key] for key in HEADER})
 
 
 def settings() -> str:
+    """Return the table of the settings that a scenario can change."""
     return defaults({key: plain(DEFAULTS[key]) for key in SETTINGS})
 
 
 def variables() -> str:
+    """Return the table of a store's variables."""
     rows = (
         [f"`{name}`", ", ".join(v.dims), v.dtype, v.home.value, v.analysis or "", v.about]
         for name, v in VARIABLES.items()
@@ -49,35 +60,52 @@ def variables() -> str:
 
 
 def commands() -> str:
-    def parts(name: str, command: Any) -> Iterator[str]:
+    """Return a section for each command, with its help and its options."""
+    program: Any = typer.main.get_command(app)
+    paragraphs = []
+    for name, command in program.commands.items():
         context = typer.Context(command)
-        arguments = command.collect_usage_pieces(context)[1:]
-        yield f"### `{' '.join(['sweep', name, *arguments]).translate(dict.fromkeys(b'{}'))}`"
-        yield inspect.cleandoc(command.help)
-        options = [p.get_help_record(context) for p in command.params if p.opts[0][0] == "-"]
+        arguments = command.collect_usage_pieces(context)[1:]  # The first is "[OPTIONS]".
+        usage = re.sub("[{}]", "", " ".join(["sweep", name, *arguments]))
+        paragraphs += [f"### `{usage}`", inspect.cleandoc(command.help)]
+        options = [p.get_help_record(context) for p in command.params if p.opts[0].startswith("-")]
         if options:
-            yield table(["Option", ""], ([f"`{flag}`", about] for flag, about in options))
+            rows = ([f"`{flag}`", meaning] for flag, meaning in options)
+            paragraphs.append(table(["Option", "Meaning"], rows))
+    return "\n\n".join(paragraphs)
 
-    group: Any = typer.main.get_command(app)
-    return "\n\n".join(part for item in group.commands.items() for part in parts(*item))
+
+def as_markdown(docstring: str) -> str:
+    """Return a Google-style docstring with its `Args:` as a list, and other sections unindented."""
+
+    def section(match: re.Match[str]) -> str:
+        title, body = match[1], textwrap.dedent(match[2])
+        if title != "Args":
+            return f"**{title}:** {body}"
+        body = re.sub(r"(?m)^ +", "  ", body)  # These lines continue an item.
+        return "**Arguments:**\n\n" + re.sub(r"(?m)^(\S[^:\n]*):", r"- `\1`:", body)
+
+    # A section is a title on a line of its own, and the indented or empty lines after it.
+    return re.sub(r"(?m)^(Args|Returns|Raises):\n((?:(?: .*)?(?:\n|\Z))+)", section, docstring)
 
 
 def api() -> str:
-    def entry(name: str) -> str:
-        thing, arguments = getattr(sweep, name), ""
-        if inspect.isfunction(thing):
-            given = inspect.signature(thing).parameters.values()
-            arguments = str(inspect.Signature([p.replace(annotation=p.empty) for p in given]))
-        return f"### `sweep.{name}{arguments}`\n\n{inspect.getdoc(thing)}"
-
-    return "\n\n".join(map(entry, sorted(sweep.__all__, key=lambda name: name[0].isupper())))
+    """Return a section for each public function, and then for each exception."""
+    paragraphs = []
+    for name in sorted(sweep.__all__, key=lambda name: name[0].isupper()):
+        public, signature = getattr(sweep, name), ""
+        if inspect.isfunction(public):
+            parameters = inspect.signature(public).parameters.values()
+            signature = str(inspect.Signature([p.replace(annotation=p.empty) for p in parameters]))
+        paragraphs += [f"### `sweep.{name}{signature}`", as_markdown(inspect.getdoc(public) or "")]
+    return "\n\n".join(paragraphs)
 
 
 def renewed(text: str) -> str:
-    """Each part lies between `<!-- references.py: NAME -->` and `<!-- end -->`."""
+    """Return a page with each of its marked parts written anew."""
     parts = {part.__name__: part for part in (header, settings, variables, commands, api)}
     marked = r"(?s)(<!-- references.py: (\w+) -->).*?(<!-- end -->)"
-    return re.sub(marked, lambda at: f"{at[1]}\n\n{parts[at[2]]()}\n\n{at[3]}", text)
+    return re.sub(marked, lambda match: f"{match[1]}\n\n{parts[match[2]]()}\n\n{match[3]}", text)
 
 
 if __name__ == "__main__":
