@@ -1,1 +1,1 @@
-"""What compiled code is written with."""
+"""The tools with which the simulation and the estimators write their compiled code."""

@@ -1,4 +1,9 @@
-"""Numba's options for this package, and an instruction that it lacks."""
+"""Decorators that compile functions with Numba, and two small functions for compiled code.
+
+A kernel is a compiled function that Python calls. In all compiled code, dividing by zero gives
+infinity or NaN as in NumPy. Inner loops often index with unsigned integers (`np.uintp`), because
+Numba checks every signed index for being negative.
+"""
 
 import hashlib
 from collections.abc import Callable
@@ -14,49 +19,59 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls, and keep it on disk."""
-    # Numba keeps it under this name, and would notice no change in another file that it calls.
-    function.__qualname__ += f"_{_digest(function.__module__.split('.')[1])}"
+    """Compile a function that Python calls, and keep the machine code on disk.
+
+    Other threads can run while it does.
+    """
+    # Numba's cache does not notice changes to other files that a function calls. It files the code
+    # under this name, so a digest of those files in the name makes it compile anew.
+    subpackage = function.__module__.split(".")[1]
+    function.__qualname__ += f"_{_source_digest(subpackage)}"
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
-    with suppress(RuntimeError):  # On a cluster's nodes, no folder for it may be writable.
+    with suppress(RuntimeError):  # On a cluster's nodes, there may be no folder to write it to.
         compiled.enable_caching()
     return cast(Function, compiled)
 
 
 @cache
-def _digest(layer: str) -> str:
-    """Of all the compiled code that a kernel of this layer can reach."""
+def _source_digest(subpackage: str) -> str:
+    """Return a hash of every file that a kernel in this subpackage of `sweep` could call."""
     here = Path(__file__).parent
-    own = (file.read_bytes() for file in sorted((here.parent / layer).rglob("*.py")))
-    sources = [source for source in own if b"sweep.compiled" in source]
-    sources += [file.read_bytes() for file in sorted(here.glob("*.py"))]
-    return hashlib.blake2b(b"".join(sources), digest_size=5).hexdigest()
+    sources = [file.read_bytes() for file in sorted((here.parent / subpackage).rglob("*.py"))]
+    compiled = [source for source in sources if b"sweep.compiled" in source]
+    tools = [file.read_bytes() for file in sorted(here.glob("*.py"))]
+    return hashlib.blake2b(b"".join(compiled + tools), digest_size=5).hexdigest()
 
 
 def shared(function: Function, inline: bool = False) -> Function:
-    """Compile a function that only other compiled code calls."""
+    """Compile a function that only other compiled code calls, which is quicker to compile."""
     options = {"forceinline": inline, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 
 def inlined(function: Function) -> Function:
-    """The same, copied into each caller."""
+    """Compile a function that only other compiled code calls, and copy it into each caller."""
     return shared(function, inline=True)
 
 
-def _typed_count_bits(_: Any, word: Any) -> Any:
-    return numba.int64(numba.uint64), lambda _, builder, __, words: builder.ctpop(words[0])
+@intrinsic  # type: ignore[untyped-decorator]
+def count_bits(_typing_context: Any, word: Any) -> Any:
+    """Return the number of bits that are set in a 64-bit word, by one processor instruction."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return numba.int64(numba.uint64), generate
 
 
-count_bits: Callable[[Any], int] = intrinsic(_typed_count_bits)
+@numba.njit(fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]
+def dot(one: Any, other: Any) -> float:
+    """Return the dot product of two vectors.
 
-
-def _dot(one: Any, other: Any) -> Any:
+    The compiler may reorder the sum to add several terms at once. On any one kind of processor it
+    always does so in the same way.
+    """
     total = 0.0
     for n in range(len(one)):
         total += one[n] * other[n]
     return total
-
-
-# The sum may be reordered into vector lanes, which one processor always does alike.
-dot: Callable[[Any, Any], float] = numba.njit(fastmath={"reassoc", "contract"})(_dot)

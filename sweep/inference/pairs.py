@@ -1,4 +1,7 @@
-"""Between (..., species, partner) matrices and their pairs, row by row above the diagonal."""
+"""Conversion between symmetric (..., species, partner) matrices and lists of pairs of species.
+
+Pairs are listed as they lie above the diagonal, row by row: (0, 1), (0, 2), ..., (1, 2), ...
+"""
 
 import math
 
@@ -8,16 +11,17 @@ from sweep.arrays import Flags, Floats
 
 
 def above_diagonal(species: int) -> Flags:
+    """Return a (species, partner) mask that selects each pair once."""
     return ~np.tri(species, dtype=bool)
 
 
 def of_pairs(matrices: Floats) -> Floats:
-    flat = matrices.reshape(*matrices.shape[:-2], -1)
-    return flat.compress(above_diagonal(matrices.shape[-1]).ravel(), axis=-1)
+    """Return the (..., pair) values that lie above the diagonal of each matrix."""
+    return matrices[..., above_diagonal(matrices.shape[-1])]
 
 
 def square(values: Floats) -> Floats:
-    """Symmetric, with NaN on the diagonal."""
+    """Return symmetric matrices of these (..., pair) values, with NaN on the diagonal."""
     species = math.isqrt(2 * values.shape[-1]) + 1
     matrices = np.full((*values.shape[:-1], species, species), np.nan)
     upper = np.broadcast_to(above_diagonal(species), matrices.shape)

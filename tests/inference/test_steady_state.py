@@ -10,7 +10,7 @@ from tables import awkward, network
 
 import sweep
 from sweep.inference.estimators.equilibrium.scores import normal_scores, score_test
-from sweep.inference.estimators.stepwise import regress
+from sweep.inference.estimators.stepwise import bic_penalty, regress
 
 SURVEY = Path(__file__).parents[3] / "shared/data/surveys/schubert.shared.gz"
 
@@ -43,16 +43,18 @@ def test_the_regression_gives_least_squares_t_statistics():
     x, weight = rng.normal(size=(30, 50)), rng.uniform(0.5, 2, 50)
     x[4] += x[9]
     y = 3 + x[4] - 2 * x[9] + x[20] + 0.3 * rng.normal(size=50)
-    chosen, (slope, t, freedom) = regress(y, x, weight, 0.0, 30)
-    assert sorted(chosen) == [4, 9, 20]
-    for partner in (4, 9, 11):
+    fit = regress(y, x, weight, 0.0, bic_penalty(50, 30))
+    assert sorted(fit.chosen) == [4, 9, 20]
+    t = dict(zip(fit.chosen, fit.t, strict=True))
+    for partner in (4, 9, 20, 11):
         terms = [partner, *({4, 9, 20} - {partner})]
         design = np.column_stack([x[terms].T, np.ones(50)]) * np.sqrt(weight)[:, None]
         beta, (error,), *_ = np.linalg.lstsq(design, y * np.sqrt(weight))
-        left = 50 - design.shape[1]
-        spread = np.sqrt(error / left * np.linalg.inv(design.T @ design)[0, 0])
-        ours = slope[partner], t[partner], freedom[partner]
-        assert ours == pytest.approx((beta[0], beta[0] / spread, left))
+        assert fit.slopes[partner] == pytest.approx(beta[0])
+        if partner in t:
+            freedom = 50 - design.shape[1]
+            standard_error = np.sqrt(error / freedom * np.linalg.inv(design.T @ design)[0, 0])
+            assert t[partner] == pytest.approx(beta[0] / standard_error)
 
 
 @pytest.mark.parametrize(("scale", "size"), [("absolute", 30), ("relative", 30), ("absolute", 400)])

@@ -1,6 +1,11 @@
-"""How far two species' scores correlate by chance, and the p-values that follow.
+"""How strongly two species' scores correlate by chance, and the p-values that follow from that.
 
-Matrices are (species, partner).
+Shuffling the hosts gives a correlation a mean of 0, and a variance and a third moment that can be
+calculated. A beta distribution with those moments then stands in for a permutation test. The rank
+estimators `normalised-spearman` and `adjusted-ranks` are tested in this way.
+
+Matrices are (species, partner). Standardised scores are (species, host), and each row has a mean of
+0 and a length of 1, so that the product of two rows is their correlation.
 """
 
 from dataclasses import dataclass
@@ -15,64 +20,72 @@ from sweep.inference.pairs import of_pairs, square
 
 @dataclass(frozen=True)
 class Chance:
-    """The moments of each pair's correlation, if its species are independent. NaN is no test."""
+    """The moments that each pair's correlation has if its two species are independent."""
 
-    variance: Floats
+    variance: Floats  # It is NaN for a pair that cannot be tested.
     third_moment: Floats
 
     def inflated(self, factor: Floats | float) -> "Chance":
-        """Give the moments that so many times fewer hosts would have."""
+        """Return the moments that a table with `factor` times fewer hosts would have."""
         return Chance(self.variance * factor, self.third_moment * factor**2)
 
-    def widened(self, variance: Floats | float) -> "Chance":
-        """Add some variance, and keep the skewness."""
-        wider = self.variance + variance
-        ratio = wider / self.variance
-        return Chance(wider, self.third_moment * ratio * np.sqrt(ratio))
+    def widened(self, extra_variance: Floats | float) -> "Chance":
+        """Return moments with this much more variance, and the same skewness."""
+        variance = self.variance + extra_variance
+        ratio = variance / self.variance
+        return Chance(variance, self.third_moment * ratio * np.sqrt(ratio))
 
 
-def under_shuffling(unit: Floats, scores: Scores, gradients: Floats, lost: Floats) -> Chance:
-    """Give the moments of shuffling standardised scores within groups, exact if nothing was fitted.
+def under_shuffling(
+    standardised: Floats, scores: Scores, gradients: Floats, fitted_terms: Floats
+) -> Chance:
+    """Return the moments of the correlations when hosts are shuffled within the groups of `scores`.
 
-    `lost` is the number of terms that were fitted to each species. Two species that vary only at
-    the same end of one of the (host, gradient) `gradients` meet in fewer hosts than the table has.
-    The trends of their squares and cubes along the gradients allow for that.
+    `fitted_terms` counts the trends and gradients that were taken out of each species, each of
+    which costs a degree of freedom. The moments are exact if there were none.
+
+    Two species that vary only at the same end of one of the (host, gradient) `gradients` meet in
+    fewer hosts than the table has. The trends of their squares and cubes along the gradients allow
+    for that.
     """
-    sizes, squares = scores.group_sizes, unit * unit
-    cubes = squares * unit
 
-    def products(powers: Floats, weights: Floats) -> Floats:
-        sums = np.hstack([scores.group_sums(powers) * np.sqrt(weights), powers @ gradients])
-        return np.asarray(sums @ sums.T)
+    def moment(powers: Floats, group_weights: Floats) -> Floats:
+        sums = np.hstack([scores.group_sums(powers) * np.sqrt(group_weights), powers @ gradients])
+        return sums @ sums.T
 
+    sizes = scores.group_sizes
     weights = 1 / np.maximum(sizes - 1, 1)
-    variance = products(squares, weights)
-    third = products(cubes, weights * sizes / np.maximum(sizes - 2, 1))
+    squares = standardised * standardised
+    variance = moment(squares, weights)
+    third_moment = moment(squares * standardised, weights * sizes / np.maximum(sizes - 2, 1))
     freedom = max(int((sizes - 1).sum()), 1)
-    variance *= freedom / np.maximum(freedom - np.maximum.outer(lost, lost), 1)
-    variance[variance < 1e-12] = np.nan  # No group has both species varying.
+    variance *= freedom / np.maximum(freedom - np.maximum.outer(fitted_terms, fitted_terms), 1)
+    variance[variance < 1e-12] = np.nan  # There is no group in which both species vary.
     np.fill_diagonal(variance, np.nan)
-    return Chance(variance, third)
+    return Chance(variance, third_moment)
 
 
-def correlations(unit: Floats, chance: Chance) -> Floats:
-    """Correlate the standardised scores of the pairs that can be tested."""
-    products = (unit @ unit.T).clip(-1, 1)  # Only rounding can pass these.
+def correlations(standardised: Floats, chance: Chance) -> Floats:
+    """Return the correlations of standardised scores, with NaN for pairs that cannot be tested."""
+    products = (standardised @ standardised.T).clip(-1, 1)  # Rounding can pass these limits.
     return np.where(np.isnan(chance.variance), np.nan, products)
 
 
 def two_sided(r: Floats, variance: Floats, third_moment: Floats) -> Floats:
-    """Give correlations' p-values, from the beta distribution that has these moments.
+    """Return the two-sided p-values of correlations, from beta distributions with these moments.
 
-    With no skewness that is the usual t test. Two species that are mostly 0 can correlate by chance
-    far more than it allows. Skewness is used only on the side on which it makes the tail heavier.
+    With no skewness, that is the usual t test. Two species that are mostly 0 can correlate by
+    chance far more than the t test allows. Skewness is used only on the side on which it makes the
+    tail heavier.
     """
-    error = np.sqrt(variance)
-    skewness = np.maximum(np.sign(r) * third_moment, 0) / (variance * error)
+    standard_error = np.sqrt(variance)
+    skewness = np.maximum(np.sign(r) * third_moment, 0) / (variance * standard_error)
     freedom = np.maximum(1 / variance - 1, 1)
-    # Few hosts can be in few orders, so even a perfect agreement may be chance.
-    z = np.minimum(abs(r), 1 - 1 / (freedom + 1)) / error
+    # Few hosts can be put in only a few orders, so even a perfect agreement may be chance.
+    z = np.minimum(abs(r), 1 - 1 / (freedom + 1)) / standard_error
 
+    # The beta distribution's two parameters add up to `freedom`, and this mean gives it the right
+    # skewness. The observed correlation lies z standard deviations above the mean.
     tilt = skewness * (freedom + 2)
     mean = (1 - tilt / np.sqrt(16 * (freedom + 1) + tilt**2)) / 2
     observed = mean + z * np.sqrt(mean * (1 - mean) / (freedom + 1))
@@ -81,7 +94,10 @@ def two_sided(r: Floats, variance: Floats, third_moment: Floats) -> Floats:
 
 
 def as_estimate(correlation: Floats, chance: Chance) -> dict[str, Floats]:
-    """Test the correlations. Their evidence is the normal z-score that has the same p-value."""
+    """Test the correlations, and return them with their p-values and their evidence.
+
+    The evidence, by which pairs are ranked, is the normal z-score that has the same p-value.
+    """
     r = of_pairs(correlation)
     p = two_sided(r, of_pairs(chance.variance), of_pairs(chance.third_moment))
     evidence = -special.ndtri(p / 2) + 1e-6 * abs(r)  # The second term only breaks ties.

@@ -1,47 +1,57 @@
-"""The lasso and the graphical lasso, by coordinate descent on a correlation matrix.
+"""The lasso and the graphical lasso, which find a sparse network from a correlation matrix.
 
-Each fit starts from the last, so a path of falling penalties costs little more than its end.
+Both regress each species on all the others, with a penalty on the sum of the coefficients' absolute
+values. That makes most coefficients exactly 0, and the rest are the edges. The regressions are
+solved by coordinate descent. Each fit starts from the one before, so a path of falling penalties
+costs little more than its last fit.
 """
 
 import numpy as np
 
-from sweep.arrays import Floats, Indices
+from sweep.arrays import Floats
 from sweep.compiled.kernels import kernel, shared
 
-TOLERANCE = 1e-5  # The largest change of a coefficient or a covariance in a sweep that is the last.
-_MOST_SWEEPS = 10_000
+_TOLERANCE = 1e-5  # A fit ends with a pass that changes no coefficient or covariance by this much.
+_MOST_PASSES = 10_000
 
 
 class Neighbourhoods:
     """Each species' lasso regression on the others (Meinshausen and Bühlmann 2006)."""
 
-    def __init__(self, correlation: Floats, tolerance: float = TOLERANCE) -> None:
-        self.correlation, self.tolerance = correlation, tolerance
-        self.coefficients = np.zeros_like(correlation)  # A row for each species.
+    def __init__(self, correlation: Floats, tolerance: float = _TOLERANCE) -> None:
+        self.correlation = correlation
+        self.tolerance = tolerance
+        self.coefficients = np.zeros_like(correlation)  # Each row is one species' regression.
 
     def fit(self, penalty: float) -> None:
+        """Update the coefficients to those of this penalty."""
         _regress_each(self.correlation, penalty, self.tolerance, self.coefficients)
 
     @property
     def association(self) -> Floats:
-        """The larger of a pair's two coefficients, so that either one makes an edge."""
-        there, back = np.triu(self.coefficients), np.triu(self.coefficients.T)
-        upper = np.where(abs(there) >= abs(back), there, back)
-        return np.asarray(upper + upper.T)
+        """The larger of each pair's two coefficients, so that either one makes an edge."""
+        forward, backward = np.triu(self.coefficients), np.triu(self.coefficients.T)
+        larger = np.where(abs(forward) >= abs(backward), forward, backward)
+        return larger + larger.T
 
 
 class Glasso(Neighbourhoods):
-    """The sparse inverse covariance (Friedman, Hastie and Tibshirani 2008).
+    """A sparse estimate of the inverse covariance matrix (Friedman, Hastie and Tibshirani 2008).
 
-    The diagonal is penalised too, as in their paper, so it exists with more species than hosts.
+    The diagonal is penalised too, as in their paper, so the estimate exists even with more species
+    than hosts.
     """
 
-    def __init__(self, correlation: Floats, tolerance: float = TOLERANCE) -> None:
+    def __init__(self, correlation: Floats, tolerance: float = _TOLERANCE) -> None:
         super().__init__(correlation, tolerance)
-        self.covariance, self._penalty = np.diag(correlation.diagonal() + 1), 1.0
+        # The path starts at a penalty of 1, which leaves no edge.
+        self._penalty = 1.0
+        self.covariance = np.diag(correlation.diagonal() + self._penalty)
 
     def fit(self, penalty: float) -> None:
-        # On the line from the last solution to the data: positive definite, and within the penalty.
+        """Update the coefficients and the covariance to those of this penalty."""
+        # The starting point lies on the line from the last solution to the data. So it is positive
+        # definite, and within the new penalty of the data, as the method needs.
         self.covariance -= self.correlation
         self.covariance *= penalty / self._penalty
         self.covariance += self.correlation
@@ -50,96 +60,113 @@ class Glasso(Neighbourhoods):
 
     @property
     def association(self) -> Floats:
-        """Partial correlations."""
-        there, back = self.coefficients, self.coefficients.T
-        # They differ only within the tolerance, in which one of them may be 0.
-        return np.asarray(np.sign(there + back) * np.sqrt(abs(there * back)))
+        """The partial correlations, each the geometric mean of a pair's two coefficients."""
+        forward, backward = self.coefficients, self.coefficients.T
+        # The two have the same sign, but for errors within the tolerance, which can leave one at 0.
+        return np.sign(forward + backward) * np.sqrt(abs(forward * backward))
 
 
 @kernel
-def _regress_each(correlation: Floats, penalty: float, tolerance: float, betas: Floats) -> None:
-    size = len(correlation)
-    fitted, active, room = np.empty(size), np.empty(size, np.intp), np.empty((size + 2) * size)
-    for i in range(size):
-        _lasso(correlation, correlation[i], i, penalty, tolerance, betas[i], fitted, active, room)
+def _regress_each(
+    correlation: Floats, penalty: float, tolerance: float, coefficients: Floats
+) -> None:
+    for species in range(len(correlation)):
+        _lasso(correlation, correlation, species, penalty, tolerance, coefficients[species])
 
 
 @kernel
 def _glasso(
-    correlation: Floats, penalty: float, tolerance: float, betas: Floats, covariance: Floats
+    correlation: Floats, penalty: float, tolerance: float, coefficients: Floats, covariance: Floats
 ) -> None:
-    size = len(correlation)
-    fitted, active, room = np.empty(size), np.empty(size, np.intp), np.empty((size + 2) * size)
+    """Update each species' covariances from its regression, in turn, until they settle."""
     change = 1.0
-    for _ in range(_MOST_SWEEPS):
+    for _ in range(_MOST_PASSES):
         # While the covariance still moves much, exact regressions on it would be wasted.
-        inner, change = max(tolerance, 0.01 * min(change, penalty)), 0.0
-        for i in range(size):
-            _lasso(covariance, correlation[i], i, penalty, inner, betas[i], fitted, active, room)
+        lasso_tolerance = max(tolerance, 0.01 * min(change, penalty))
+        change = 0.0
+        for i in range(len(correlation)):
+            fitted = _lasso(covariance, correlation, i, penalty, lasso_tolerance, coefficients[i])
             fitted[i] = covariance[i, i]
-            for j in range(size):
+            for j in range(len(fitted)):
                 change = max(change, abs(fitted[j] - covariance[i, j]))
                 covariance[i, j] = covariance[j, i] = fitted[j]
-        if change < tolerance and inner == tolerance:
+        if change < tolerance and lasso_tolerance == tolerance:
             break
 
 
 @shared
 def _lasso(
-    gram: Floats,
-    target: Floats,
-    skipped: int,
+    covariance: Floats,
+    correlation: Floats,
+    species: int,
     penalty: float,
     tolerance: float,
     beta: Floats,
-    fitted: Floats,
-    active: Indices,
-    room: Floats,
-) -> None:
-    """Minimise β'Gβ / 2 - β't + penalty |β|, with one coefficient held at 0. `fitted` gets Gβ."""
-    size, is_fitted = len(beta), False
-    for _ in range(_MOST_SWEEPS):
+) -> Floats:
+    """Update one species' coefficients β in place, and return the covariances Wβ that they imply.
+
+    This minimises β'Wβ / 2 - β'r + penalty Σ|β|, where W is the `covariance` and r the species' row
+    of `correlation`. Its coefficient on itself stays 0.
+    """
+    target = correlation[species]
+    fitted = np.empty(len(beta))
+    active = np.empty(len(beta), np.intp)
+    for passes in range(_MOST_PASSES):
         fitted[:] = 0
-        for j in range(size):
+        for j in range(len(beta)):
             if beta[j] != 0:
-                weight, row = beta[j], gram[j]
-                for k in range(size):
-                    fitted[k] += weight * row[k]
-        count, worst = 0, 0.0
-        for j in range(size):
+                coefficient, row = beta[j], covariance[j]
+                for k in range(len(beta)):
+                    fitted[k] += coefficient * row[k]
+
+        # The active partners are those in the model, and those that the penalty cannot keep out.
+        count = 0
+        largest_excess = 0.0
+        for j in range(len(beta)):
             excess = abs(target[j] - fitted[j]) - penalty
-            if j != skipped and (beta[j] != 0 or excess > 0):
+            if j != species and (beta[j] != 0 or excess > 0):
                 active[count] = j
                 count += 1
-                worst = max(worst, excess if beta[j] == 0 else 0.0)
-        if count == 0 or (is_fitted and worst < tolerance):
+                if beta[j] == 0:
+                    largest_excess = max(largest_excess, excess)
+        if count == 0 or (passes > 0 and largest_excess < tolerance):
             break
-        # The few that can matter are copied side by side, and then swept many times.
-        block = room[: count * count].reshape(count, count)
-        rest, own = room[size * size : size * size + count], room[size * size + size :][:count]
+
+        # They are few, so they are copied side by side, where many passes over them are quick.
+        block = np.empty((count, count))
+        unexplained, active_beta = np.empty(count), np.empty(count)
         for a in range(count):
-            rest[a], own[a] = target[active[a]] - fitted[active[a]], beta[active[a]]
-            row = gram[active[a]]
+            j = active[a]
+            unexplained[a], active_beta[a] = target[j] - fitted[j], beta[j]
+            row = covariance[j]
             for b in range(count):
                 block[a, b] = row[active[b]]
-        _descend(block, rest, own, penalty, tolerance)
+        _descend(block, unexplained, active_beta, penalty, tolerance)
         for a in range(count):
-            beta[active[a]] = own[a]
-        is_fitted = True
+            beta[active[a]] = active_beta[a]
+    return fitted
 
 
 @shared
-def _descend(gram: Floats, rest: Floats, beta: Floats, penalty: float, tolerance: float) -> None:
-    for _ in range(_MOST_SWEEPS):
-        largest = 0.0
+def _descend(
+    covariance: Floats, unexplained: Floats, beta: Floats, penalty: float, tolerance: float
+) -> None:
+    """Set each coefficient in turn to its best value given the others, until they settle.
+
+    `unexplained` is r - Wβ, in the terms of `_lasso`, and is kept up to date.
+    """
+    for _ in range(_MOST_PASSES):
+        largest_step = 0.0
         for a in range(len(beta)):
-            row = gram[a]
-            free = rest[a] + row[a] * beta[a]
-            new = (free - min(max(free, -penalty), penalty)) / row[a]
-            step = new - beta[a]
+            row = covariance[a]
+            unpenalised = unexplained[a] + row[a] * beta[a]
+            # Soft thresholding: the penalty moves it towards 0, but never past it.
+            best = (unpenalised - min(max(unpenalised, -penalty), penalty)) / row[a]
+            step = best - beta[a]
             if step != 0:
-                beta[a], largest = new, max(largest, abs(step))
+                beta[a] = best
+                largest_step = max(largest_step, abs(step))
                 for b in range(len(beta)):
-                    rest[b] -= step * row[b]
-        if largest < tolerance:
+                    unexplained[b] -= step * row[b]
+        if largest_step < tolerance:
             break

@@ -1,86 +1,109 @@
-"""The correlations that come of dividing species by a size that was estimated from themselves.
+"""The false correlation that comes from dividing all species by the same estimate of a host's size.
 
-If e is the error in a host's log size, cov(a - e, b - e) = cov(a, b) + u_a + u_b, where each u
-depends on one species alone. A robust fit of that form finds it. Real correlations can have that
-form too, so the fit is held to what a size from so many species can do.
+A host's size is estimated from its species (see `levels`), and its error moves all of their levels
+together. If a and b are two species' log abundances, and e is the error in the log size, then
+cov(a - e, b - e) = cov(a, b) + u_a + u_b, where each u depends on one species alone. A robust fit
+of that form finds the bias. Real correlations can have that form too, so the fit is held to what a
+size from so many species can do.
+
+Matrices are (species, partner), and scores and levels are (species, host).
 """
 
 import numpy as np
 
 from sweep.arrays import Floats
 
-_MOST_ROUNDS, _SETTLED, _OUTLYING = 50, 0.01, 1.5  # The last two are in standard errors.
-_LARGEST = 3  # The most that the bias can be, times the species in a host.
+_LARGEST_BIAS = 3  # The bias is at most this over the mean number of species in a host.
+_MOST_ROUNDS = 50
+_SETTLED = 0.01  # The fit ends once no pair's bias changes by so many standard errors.
+_OUTLYING = 1.5  # A pair counts for less if it is over so many standard errors from the fit.
 
 
 def without_size_bias(
     correlation: Floats,
     variance: Floats,
-    unit: Floats,
+    scores: Floats,
     levels: Floats,
     gradients: Floats,
-    left: Floats | float = 1,
+    residual_length: Floats | float = 1,
 ) -> tuple[Floats, Floats]:
-    """Give the correlations without that bias, and the variance that its own error adds to them.
+    """Return the correlations without the bias, and the variance that doubt about it adds to them.
 
-    `unit` has the species' standardised scores, and `left` their lengths once the (host, gradient)
+    `variance` is that of each correlation by chance, and `scores` are the standardised ranks of the
+    `levels`. `residual_length` is the length of each species' scores once the (host, gradient)
     `gradients` are taken out.
     """
-    exposures = _exposure(unit, levels)
+    sensitivity = _sensitivity_to_size(scores, levels)
     hosts = levels.shape[1]
     richness = max(np.count_nonzero(levels) / hosts, 1)
     # Species that vary much less than the rest are moved together by the size's error itself.
     # That is judged before gradients are out, as one can take much of a close pair with it.
-    steadiness = np.outer(exposures, exposures) * _scatter(levels, gradients)
-    doubt = (np.maximum(steadiness - 2, 0) / richness) ** 2
-    if richness >= 6 * np.sqrt(hosts):  # About 1 / richness is then lost in noise of 1 / √hosts.
-        return correlation, doubt
-    largest = min(_LARGEST / richness, 0.9)
-    bias = _fit(correlation, np.sqrt(variance), exposures / left).clip(-largest, largest)
-    # The form is only near for ranks and reads. This much held the error rate in simulations.
-    return less(correlation, bias), doubt + (0.5 * bias) ** 2 + (0.2 / richness) ** 2
+    shared_error = np.outer(sensitivity, sensitivity) * _size_variance(levels, gradients)
+    extra_variance = (np.maximum(shared_error - 2, 0) / richness) ** 2
+    if richness >= 6 * np.sqrt(hosts):
+        # A bias of about 1 / richness is lost in noise of 1 / √hosts.
+        return correlation, extra_variance
+    largest = min(_LARGEST_BIAS / richness, 0.9)
+    bias = _fit_bias(correlation, variance, sensitivity / residual_length).clip(-largest, largest)
+    # For ranks and reads the fitted form is only approximate. In simulations, this much more
+    # variance kept the rate of false edges at its level.
+    return less(correlation, bias), extra_variance + (0.5 * bias) ** 2 + (0.2 / richness) ** 2
 
 
-def _scatter(levels: Floats, gradients: Floats) -> float:
-    """Give the variance of a host's log size, times the number of species that it is from."""
-    logs = _log_deviations(levels)
+def less(correlation: Floats, bias: Floats | float) -> Floats:
+    """Subtract a bias b from a correlation r on Fisher's scale, which keeps it between -1 and 1.
+
+    The result is tanh(atanh r - atanh b).
+    """
+    return (correlation - bias) / (1 - correlation * bias)
+
+
+def _size_variance(levels: Floats, gradients: Floats) -> float:
+    """Return the variance of the error in a host's log size, times the number of its species."""
+    logs = _centred_logs(levels)
     # An error that follows the gradients is taken out with them.
     deviations = (logs - logs @ gradients @ gradients.T)[levels > 0]
     if not deviations.size:
         return 0.0
-    return float(np.pi / 2 * (1.48 * np.median(abs(deviations))) ** 2)  # That of a median.
+    robust_sd = 1.48 * np.median(abs(deviations))
+    return float(np.pi / 2 * robust_sd**2)  # A median has π / 2 times the variance of a mean.
 
 
-def _log_deviations(levels: Floats) -> Floats:
-    """Give each species' log levels less their mean, and 0 where it is not seen."""
-    seen = levels > 0
-    logs = np.log(np.where(seen, levels, 1))
-    return np.asarray(seen * (logs - (logs.sum(axis=1) / np.maximum(seen.sum(axis=1), 1))[:, None]))
+def _sensitivity_to_size(scores: Floats, levels: Floats) -> Floats:
+    """Return how far a change in the log size moves each species' scores.
+
+    It is the slope of the scores on the log levels, weighted by the number of hosts that have the
+    species, because a zero stays a zero whatever the size.
+    """
+    logs = _centred_logs(levels)
+    slope = abs((scores * logs).sum(axis=1)) / np.maximum((logs**2).sum(axis=1), 1e-12)
+    return np.asarray(slope * (levels > 0).sum(axis=1) / np.sqrt(levels.shape[1]))
 
 
-def less(correlation: Floats, bias: Floats | float) -> Floats:
-    """Subtract on Fisher's scale, tanh(atanh r - atanh b), on which a correlation stays one."""
-    return np.asarray((correlation - bias) / (1 - correlation * bias))
+def _centred_logs(levels: Floats) -> Floats:
+    """Return each species' log levels less their mean, with 0 where the species is not seen."""
+    is_seen = levels > 0
+    logs = np.log(np.where(is_seen, levels, 1))
+    means = logs.sum(axis=1) / np.maximum(is_seen.sum(axis=1), 1)
+    return np.asarray(is_seen * (logs - means[:, None]))
 
 
-def _exposure(unit: Floats, levels: Floats) -> Floats:
-    """By species, how far a change in the log size moves its standardised ranks. Zeros stay put."""
-    logs, count = _log_deviations(levels), (levels > 0).sum(axis=1)
-    slope = abs((unit * logs).sum(axis=1)) / np.maximum((logs**2).sum(axis=1), 1e-12)
-    return np.asarray(slope * count / np.sqrt(levels.shape[1]))
+def _fit_bias(correlation: Floats, variance: Floats, sensitivity: Floats) -> Floats:
+    """Fit u_a v_b + u_b v_a to the correlations, where v is the sensitivity, and return that fit.
 
-
-def _fit(correlation: Floats, error: Floats, exposures: Floats) -> Floats:
-    """Huber's fit of u_a v_b + u_b v_a, with the exposures as v. NaN is no pair."""
-    precision = np.where(np.isnan(correlation), 0, 1 / error)
-    known = np.nan_to_num(correlation)
-    bias = np.zeros_like(known)
+    Huber's weights keep truly associated pairs from pulling on it. Pairs with NaN are ignored.
+    """
+    inverse_error = np.where(np.isnan(correlation), 0, 1 / np.sqrt(variance))
+    observed = np.nan_to_num(correlation)
+    bias = np.zeros_like(observed)
     for _ in range(_MOST_ROUNDS):
-        rest = known - bias
-        weight = precision**2 / np.maximum(abs(rest) * precision, _OUTLYING)
-        # All species move at once, so whole steps would swing.
-        step = 0.6 * ((weight * rest) @ exposures) / np.maximum(weight @ exposures**2, 1e-300)
-        bias += (change := np.outer(step, exposures)) + change.T
-        if (abs(change) * precision).max() < _SETTLED:
+        residual = observed - bias
+        weight = inverse_error**2 / np.maximum(abs(residual) * inverse_error, _OUTLYING)
+        # Each u is moved only part of the way to its best value, because all of them move at once
+        # and whole steps would overshoot.
+        pull = 0.6 * ((weight * residual) @ sensitivity)
+        change = np.outer(pull / np.maximum(weight @ sensitivity**2, 1e-300), sensitivity)
+        bias += change + change.T
+        if (abs(change) * inverse_error).max() < _SETTLED:
             break
     return bias

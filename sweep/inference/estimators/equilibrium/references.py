@@ -1,7 +1,8 @@
-"""Hosts' sizes for the tests of one species' arcs, from species that have no part in them.
+"""Estimates of the hosts' sizes from reference species, which take no part in the arcs under test.
 
-Two species that are divided by the same estimate of a host's size share its error, and correlate.
-So a species and its partner are divided by estimates from different halves of the other species.
+A host's size is the factor by which its reads or shares exceed those of a typical host. Two species
+that are divided by the same estimate of it share that estimate's error, and so they correlate.
+Therefore a species and its partner get their estimates from different halves of the other species.
 """
 
 from dataclasses import dataclass
@@ -9,72 +10,63 @@ from dataclasses import dataclass
 import numpy as np
 
 from sweep.arrays import Floats, Indices
-from sweep.compiled.kernels import kernel
-from sweep.inference.estimators.equilibrium.equations import Community
+from sweep.inference.estimators.equilibrium.equations import FittedCommunity
+from sweep.inference.ranks import row_medians
 
-_MOST_REFERENCES = 120  # The most widespread species. More would only take time.
+_MOST_REFERENCES = 120  # The most widespread species are used. More would only take time.
 
 
 @dataclass(frozen=True)
 class Sizes:
-    """By host. NaN is where the host has no species of that half."""
+    """Two estimates of each host's size. One is NaN if the host has no species of its half."""
 
     of_species: Floats
     of_partner: Floats
 
 
 class References:
-    """What each species says about the log of each host's size."""
+    """What each species suggests for the log of each host's size."""
 
-    def __init__(self, community: Community) -> None:
+    def __init__(self, community: FittedCommunity) -> None:
         abundances = community.abundances
         self._by_prevalence = np.argsort(-np.count_nonzero(abundances, axis=1), kind="stable")
-        self._plain = np.array([_guesses(own, community.units) for own in abundances])
-        # A species is a steadier reference once its partners' effects are taken out.
+        self._plain = np.array([_log_sizes(row, community.units) for row in abundances])
+        # A species is a steadier reference once its partners' effects are taken out. What is left
+        # is its carrying capacity, and the error.
         self._refined = self._plain.copy()
         self._depends_on = np.zeros((len(abundances), len(abundances)), bool)
         for species, equation in community.equations.items():
             if equation.intercept > 0:
                 capacity = np.zeros(abundances.shape[1])
                 capacity[abundances[species] > 0] = equation.intercept + equation.residual
-                self._refined[species] = _guesses(capacity, community.units)
+                self._refined[species] = _log_sizes(capacity, community.units)
                 self._depends_on[species, equation.chosen] = True
 
     def sizes(self, left_out: list[int], hosts: Indices) -> Sizes:
-        """Two estimates of these hosts' sizes, from alternate species in order of prevalence."""
+        """Return two estimates of these hosts' sizes, in which the species `left_out` have no part.
+
+        The other species go to the two halves in turn, in order of prevalence. Each estimate is the
+        median of what its half suggests.
+        """
         is_reference = np.ones(len(self._plain), bool)
         is_reference[left_out] = False
         references = self._by_prevalence[is_reference[self._by_prevalence]][:_MOST_REFERENCES]
-        guesses = self._refined[references]
-        # A guess that was refined with a species that is left out would bring it back in.
+        log_sizes = self._refined[references]
+        # A reference that was refined with a species that is left out would bring it back in.
         is_involved = self._depends_on[references][:, left_out].any(axis=1)
-        guesses[is_involved] = self._plain[references[is_involved]]
+        log_sizes[is_involved] = self._plain[references[is_involved]]
+        by_host = log_sizes.T[hosts]
         return Sizes(
-            of_species=np.exp(_medians(guesses[0::2].copy(), hosts)),
-            of_partner=np.exp(_medians(guesses[1::2].copy(), hosts)),
+            of_species=np.exp(row_medians(by_host[:, 0::2])),
+            of_partner=np.exp(row_medians(by_host[:, 1::2])),
         )
 
 
-def _guesses(abundance: Floats, units: Floats) -> Floats:
-    """The log size that would put the species at its usual level, in each host that has it."""
-    guesses = np.full(len(abundance), np.nan)
+def _log_sizes(abundance: Floats, units: Floats) -> Floats:
+    """Return the log size that would put one species at its usual level, or NaN if it is absent."""
+    log_sizes = np.full(len(abundance), np.nan)
     present = abundance > 0
     if present.any():
         logs = np.log(abundance[present])
-        guesses[present] = logs - np.median(logs) - np.log(units[present])
-    return guesses
-
-
-@kernel
-def _medians(guesses: Floats, hosts: Indices) -> Floats:
-    """Each host's median guess, or NaN if it has none."""
-    medians, own = np.full(len(hosts), np.nan), np.empty(len(guesses))
-    for place, host in enumerate(hosts):
-        count = 0
-        for guess in guesses[:, host]:
-            if not np.isnan(guess):
-                own[count] = guess
-                count += 1
-        if count:
-            medians[place] = np.median(own[:count])
-    return medians
+        log_sizes[present] = logs - np.median(logs) - np.log(units[present])
+    return log_sizes
