@@ -15,11 +15,9 @@ from sweep.catalog.values import Invalid
 from sweep.catalog.variables import BY_SPECIES, Status
 from sweep.errors import StoreError
 from sweep.plotting.defaults import fit
-from sweep.store.coordinates import coordinates
-from sweep.store.dataset import arrays, select
 from sweep.store.lease import pulse
 from sweep.store.location import Location, expand
-from sweep.store.manifest import read_manifest
+from sweep.store.store import Store
 from sweep.study.design import Design
 from sweep.study.figures.view import View
 from sweep.study.files import PathLike
@@ -41,7 +39,7 @@ class Source:
         try:
             return pulse(self.location)
         except StoreError:
-            read_manifest(self.location)  # If there is no store at all, this says so plainly.
+            Store.open(self.location.path)  # If there is no store at all, this says so plainly.
             raise
 
     def _identity(self) -> tuple[int, bytes | None]:
@@ -51,11 +49,11 @@ class Source:
     def _load(self) -> None:
         # All that can fail comes first, so that a store that is out of reach changes nothing here.
         identity = self._identity()
-        manifest = read_manifest(self.location)
-        self._arrays = arrays(self.location, manifest)
+        self.store = store = Store.open(self.location.path)
+        manifest = store.manifest
         self._loaded, self.manifest = identity, manifest
         self.study, self.design = manifest.study, Design(manifest.study)
-        self.coordinates = {name: values for name, (_, values) in coordinates(self.study).items()}
+        self.coordinates = {name: values for name, (_, values) in store.coordinates.items()}
         self.replay = lru_cache(8)(self._replay)
         self._kept: dict[Hashable, Any] = {}
 
@@ -90,7 +88,9 @@ class Source:
         for dim in at.keys() & {"time", "estimator", "rule"}:
             known = list(self.design[dim].values)
             places[dim] = [known.index(label) for label in at[dim]]
-        values = xr.Dataset({name: select(self._arrays[name], places) for name in names})
+        values = xr.Dataset(
+            {n: (self.store.array(n).dims, self.store.select(n, places)) for n in names}
+        )
         labels: dict[Hashable, Any] = {}
         for dim in {*map(str, values.dims)} - {"network"}:
             is_counted = dim in ("scenario", "host", *BY_SPECIES)
@@ -101,13 +101,13 @@ class Source:
 
     def cells(self, names: Iterable[str], at: Labels) -> int:
         """How many numbers `read` takes for each scenario."""
-        sizes = (zip(self._arrays[n].dims, self._arrays[n].shape, strict=True) for n in names)
+        sizes = (zip(a.dims, a.shape, strict=True) for a in map(self.store.array, names))
         few = {dim for dim in at.keys() & {"time", "estimator", "rule"} if len(at[dim]) == 1}
         return sum(math.prod(n for d, n in own if d not in {"scenario", *few}) for own in sizes)
 
     def status(self, row: int, network: int) -> list[Status]:
         """For each estimator."""
-        return [Status(flag) for flag in self._arrays["status"][row, network]]
+        return [Status(flag) for flag in self.store.read("status", scenario=row, network=network)]
 
     def has_detail(self, row: int, network: int, at: Labels) -> bool:
         flags = dict(zip(self.design["estimator"].values, self.status(row, network), strict=True))
