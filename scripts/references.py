@@ -17,8 +17,8 @@ import sweep
 from sweep.catalog.values import show
 from sweep.catalog.variables import VARIABLES
 from sweep.cli.main import app
-from sweep.study.settings import DEFAULTS, SETTINGS, plain
-from sweep.study.study import FIELDS, HEADER, Study
+from sweep.study.settings import SETTINGS
+from sweep.study.study import DEFAULT_VALUES, FIELDS, HEADER, Study
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -41,13 +41,13 @@ def defaults(values: dict[str, Any]) -> str:
 
 def header() -> str:
     """Return the table of the keys that apply to a whole study."""
-    values = Study(()).header() | {"estimators": [one.label for one in Study(()).estimators]}
+    values = DEFAULT_VALUES | {"estimators": [one.label for one in Study(()).estimators]}
     return defaults({key: values[key] for key in HEADER})
 
 
 def settings() -> str:
     """Return the table of the settings that a scenario can change."""
-    return defaults({key: plain(DEFAULTS[key]) for key in SETTINGS})
+    return defaults({key: DEFAULT_VALUES[key] for key in SETTINGS})
 
 
 def variables() -> str:

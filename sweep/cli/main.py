@@ -93,7 +93,7 @@ def plan(
     from sweep.cli.studies import print_plan
     from sweep.engine.run import plan_all
     from sweep.study.files import find
-    from sweep.study.load import parse_overrides
+    from sweep.study.overrides import parse_overrides
 
     print_plan(*plan_all([find(study)], store, parse_overrides(overrides or [])))
 
@@ -123,7 +123,7 @@ def run(
 
     from sweep.engine.run import execute, plan_all
     from sweep.study.files import find_all
-    from sweep.study.load import parse_overrides
+    from sweep.study.overrides import parse_overrides
 
     connect = where_to_run(workers, scheduler, cluster, tls_ca_file, tls_cert, tls_key)
     paths = list(dict.fromkeys(path for pattern in studies for path in find_all(pattern)))

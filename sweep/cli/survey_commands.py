@@ -94,7 +94,7 @@ def infer(
     from sweep.cli.text import progress_line
     from sweep.formats.tables.files import read_table
     from sweep.formats.tables.roles import parse_roles
-    from sweep.study.load import parse_overrides
+    from sweep.study.overrides import parse_overrides
     from sweep.survey.choices import choose
     from sweep.survey.inference import infer_table
 
@@ -211,7 +211,7 @@ def power(
     from sweep.sample_size.search import Search
     from sweep.store.location import Location
     from sweep.study.files import find
-    from sweep.study.load import parse_overrides
+    from sweep.study.overrides import parse_overrides
 
     connect = where_to_run(workers, scheduler, cluster, tls_ca_file, tls_cert, tls_key)
     changes = parse_overrides(overrides or [])
