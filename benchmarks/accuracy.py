@@ -15,7 +15,8 @@ from timing import best_seconds, use_one_core
 
 import sweep
 from sweep.catalog.estimators import record
-from sweep.inference.networks import infer
+from sweep.inference.entry import infer_networks
+from sweep.inference.samples import Samples
 from sweep.pipeline.score import scored
 from sweep.study.load import load
 from sweep.study.settings import DEFAULTS
@@ -44,10 +45,10 @@ def outside(folder: Path, method, scale: str) -> tuple[str, float]:
     if scale == "counts":
         shares = values / values.sum(axis=1, keepdims=True)
         values = np.random.default_rng(0).multinomial(10_000, shares)
-    if record(method.estimator).objection(*values.shape, scale, "auto"):
+    if record(method.estimator).unmet_need(*values.shape, scale, "auto"):
         return "", np.nan
-    tables, generator = values.astype(np.float32)[None], np.random.default_rng
-    found = infer(tables, method.estimator, DEFAULTS.inference, generator, scale)
+    tables = [Samples(values.astype(np.float32), scale)]
+    found = infer_networks(tables, method.estimator, DEFAULTS.inference, np.random.default_rng)
     scores = scored(found, truth[None], DEFAULTS, record(method.estimator), ())
     return cell(scores["f1"][0, 1], scores["auprc"][0]), scores["f1"][0, 3]
 
@@ -60,7 +61,8 @@ def main(store: str, folder: str = "") -> None:
     strongest = summary.sel(rule="strongest")
     use_one_core()
     timed = next(scenario for scenario in study.scenarios if scenario.label == "varied-counts")
-    tables = results.abundance.sel(scenario=timed.label)[:4, :200].to_numpy()
+    abundance = results.abundance.sel(scenario=timed.label)[:4, :200].to_numpy()
+    tables = [Samples(values, "counts") for values in abundance]
 
     for method in study.estimators:
         own = strongest.sel(estimator=method.label)
@@ -68,8 +70,8 @@ def main(store: str, folder: str = "") -> None:
         false = results.fp.sel(scenario="no-arcs", estimator=method.label, rule="either").mean()
         cells.append("" if false.isnull() else f"{float(false):.1f}")
         cells += [outside(Path(folder), method, s)[0] for s in ("absolute", "counts") if folder]
-        arguments = method.estimator, timed.settings.inference, np.random.default_rng, "counts"
-        run = partial(infer, tables, *arguments)
+        arguments = method.estimator, timed.settings.inference, np.random.default_rng
+        run = partial(infer_networks, tables, *arguments)
         seconds = best_seconds({"": run}, 2)[""]
         cells.append(f"{seconds / len(tables) * 1e3:.0f}")
         print(f"| `{method.label}` | {' | '.join(cells)} |", flush=True)

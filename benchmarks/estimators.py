@@ -21,7 +21,8 @@ from timing import SEED, Sample, command, python, row, scratch_folder, use_one_c
 import sweep
 from sweep.catalog.choices import Choice
 from sweep.catalog.estimators import ESTIMATORS
-from sweep.inference.networks import infer
+from sweep.inference.entry import infer_networks
+from sweep.inference.samples import Samples
 from sweep.pipeline.observe import observe
 from sweep.pipeline.simulate import simulate
 from sweep.study.load import load
@@ -202,19 +203,26 @@ WITH_SCIKIT_LEARN = ("neighbourhood", "glasso", "steady-state")
 
 def measure(name, words, peer, **settings):
     scale, estimator = PEERS[name][0], ESTIMATORS[name]
-    sizes = [size for size in SIZES if not estimator.objection(*size[::-1], scale, "auto")]
+    sizes = [
+        (species, hosts)
+        for species, hosts in SIZES
+        if not estimator.unmet_need(hosts, species, scale, "auto")
+    ]
     library = "sklearn.linear_model" if name in WITH_SCIKIT_LEARN else "scipy.stats"
     options = [f"--{key}={value}" for key, value in (settings | {"scale": scale}).items()]
     contests = {"in_a_run": [], "python": [], "command": []}
     for size in sizes:
         frame, file = table(*size, scale)
         theirs = peer(frame.to_numpy().T.copy())
-        given = Choice.parse(name, ESTIMATORS), Inference(**settings), np.random.default_rng, scale
+        given = Choice.parse(name, ESTIMATORS), Inference(**settings), np.random.default_rng
         start = python(f"import {library}, pandas; pandas.read_csv('{file}')")
         batch = BATCH if settings.get("test") == "analytic" else 1
-        tables = np.repeat(frame.to_numpy()[None], batch, axis=0)
+        tables = [Samples(frame.to_numpy(), scale)] * batch
         jobs = {
-            "in_a_run": (partial(infer, tables, *given), Sample(theirs.job, theirs.parts * batch)),
+            "in_a_run": (
+                partial(infer_networks, tables, *given),
+                Sample(theirs.job, theirs.parts * batch),
+            ),
             "python": (
                 partial(sweep.infer, frame, name, scale=scale, min_prevalence=0, **settings),
                 theirs,

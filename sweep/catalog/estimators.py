@@ -1,7 +1,8 @@
-"""The ways of inferring a network from a table of abundances."""
+"""The estimators, which are the ways of inferring a network from a table of abundances."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Literal
 
 from sweep.catalog.choices import Choice
@@ -10,71 +11,116 @@ from sweep.catalog.values import Option, number, whole, word_or
 from sweep.errors import InputError
 
 SCALES = ("absolute", "relative", "counts")
+FEWEST_SAMPLES = 3  # No estimator works on a table, or a group, with fewer.
+
+
+class Need(Enum):
+    """Something that an estimator needs, and that a table or its settings may lack."""
+
+    TEST = auto()
+    SCALE = auto()
+    MORE_SAMPLES_THAN_SPECIES = auto()
+    SPECIES = auto()
+    SAMPLES = auto()
 
 
 @dataclass(frozen=True)
 class Estimator:
+    """All that the program knows of an estimator.
+
+    Its code is named as text, like "module:function", so that a study can be checked without
+    importing NumPy. Give either `function`, which is the simplest, or one or both of `measure` and
+    `analytic`. Each is called with the `options` as keywords.
+
+    Attributes:
+        about: One line that describes it, for `sweep list`.
+        measure: A measure of pairs, for the shared permutation test. It takes one table's
+            (species, sample) values and a generator, and returns a `PairMeasure`.
+        analytic: Two functions that work on many tables at once. The first takes (table, species,
+            sample) values and the (table, species) flags of usable species, and returns
+            associations. The second takes those, the number of samples and the flags, but no
+            options, and returns p-values.
+        options: The options that a study may set, with their defaults and checks.
+        function: A function that finds edges in its own way, whatever `inference.test` is. It is
+            written as a user's is: it takes one (sample, species) table, and by keyword `generator`
+            and any part of `Samples` that it names. It returns a dict of matrices.
+        version: Stores record it. Raise it whenever the same table would give other results.
+        assumes: What must be so for its p-values to be right, as words that can follow "if". It is
+            None if the estimator gives no p-values.
+        signed: Whether its edges have a sign.
+        directed: Whether it tells the effect of one species on another from the reverse.
+        gives_stability: Whether it can give the stability of each edge, which is then stored.
+        longitudinal: Whether it follows hosts over time. A sweep then gives it one table with each
+            host at all the finite times, and stores the result at the last of those. Its `function`
+            should ask for `subject` and `time`.
+        scale: The only scale that it takes, or None if it takes all.
+        fewest_species: The fewest species that it can work on.
+        needs_more_hosts_than_species: Whether it does, as one that inverts a covariance must.
+        basis: What it works on, which decides the warnings about a user's table. "amounts" are the
+            values as they are, and "logs" and "ranks" are their logarithms and ranks, freed of
+            each sample's total. "scaled" are amounts whose totals it allows for by the scale.
+        takes_negatives: Whether a user's table may have negative values.
+        unadjusted: If it allows for hidden structure, the name of the like estimator that does
+            not. Its `function` then also returns a `Structure`, under the key "structure".
+    """
+
     about: str
-    # Raise it whenever the same table would give other results. Stores record it.
-    version: int = field(default=1, kw_only=True)
-    # What must be so for its p-values to be right, to follow "if". None if it gives no p-values.
-    assumes: str | None = field(default="samples are independent and alike", kw_only=True)
-    # For the permutation test: (one table's usable profiles, generator, **options) -> Measure
     measure: str | None = None
-    # For the analytic test, two functions:
-    # (tables, usable species) -> associations; (associations, hosts, usable species) -> p-values
     analytic: tuple[str, str] | None = None
     options: Mapping[str, Option] = field(default_factory=dict)
-    # In place of both, as for a user's own: (one table's usable columns, **options) -> matrices
     function: str | None = None
+    version: int = 1
+    assumes: str | None = "samples are independent and alike"
     signed: bool = True
     directed: bool = False
     gives_stability: bool = False
-    scale: str | None = None  # The only one that it takes.
+    longitudinal: bool = False
+    scale: str | None = None
     fewest_species: int = 2
     needs_more_hosts_than_species: bool = False
-    # For the checks on a user's table: whether it works on the values as they are ("amounts"), on
-    # their logs, on amounts whose totals it allows for by the scale ("scaled"), or on their ranks.
     basis: Literal["amounts", "logs", "scaled", "ranks"] | None = None
     takes_negatives: bool = False
-    unadjusted: str | None = None  # If it allows for hidden structure, its like that does not.
-
-    @property
-    def is_whole_table(self) -> bool:
-        """Whether it calls edges in a way of its own, whatever `inference.test` is."""
-        return not self.tests
+    unadjusted: str | None = None
 
     @property
     def tests(self) -> list[str]:
-        """The first is what "auto" stands for."""
-        return ["permutation"] * bool(self.measure) + ["analytic"] * bool(self.analytic)
+        """The shared tests that it has. The first is the one that "auto" stands for."""
+        code = {"permutation": self.measure, "analytic": self.analytic}
+        return [test for test in code if code[test]]
 
-    def test(self, asked: str) -> str:
-        return self.tests[0] if asked == "auto" else asked
+    def test(self, setting: str) -> str:
+        """Return the test that a value of `inference.test` means for it, or else "its own"."""
+        if not self.tests:
+            return "its own"
+        return self.tests[0] if setting == "auto" else setting
 
-    def objection(self, hosts: int, species: int, scale: str, test: str) -> str | None:
-        """Why this estimator does not apply to such a table, or None if it does."""
+    def fewest_samples(self, species: int) -> int:
+        """Return the fewest samples that it can work on, in a table or group of so many species."""
+        if self.needs_more_hosts_than_species:
+            return max(FEWEST_SAMPLES, species + 1)
+        return FEWEST_SAMPLES
+
+    def unmet_need(self, samples: int, species: int, scale: str, test: str) -> Need | None:
+        """Return what keeps it from applying to such a table, or None if it applies."""
         if self.tests and self.test(test) not in self.tests:
-            return f'it has no {test} test; set inference.test = "auto"'
+            return Need.TEST
         if self.scale not in (None, scale):
-            return f'it needs measurement.scale = "{self.scale}"'
-        if self.needs_more_hosts_than_species and hosts <= species:
-            return f"it needs more hosts than species; raise hosts.count above {species}"
+            return Need.SCALE
+        if self.needs_more_hosts_than_species and samples <= species:
+            return Need.MORE_SAMPLES_THAN_SPECIES
         if species < self.fewest_species:
-            return f"it needs at least {self.fewest_species} species; raise community.species"
-        if hosts < 3:
-            return "it needs at least 3 hosts; raise hosts.count"
+            return Need.SPECIES
+        if samples < FEWEST_SAMPLES:
+            return Need.SAMPLES
         return None
 
 
-_CORRELATION, _SHUFFLED = (
-    "sweep.inference.estimators.correlation",
-    "sweep.inference.estimators.shuffled",
-)
-_PLAIN = "samples are independent and alike, and no unknown total or depth scales them"
-_LOGS = "samples are independent and alike, and there are many taxa and few zeros"
-_CLR = {"pseudocount": Option("auto", word_or("auto", number(0, exclusive=True)))}
-_STARS = _CLR | {
+_CORRELATION = "sweep.inference.estimators.correlation"
+_SHUFFLED = "sweep.inference.estimators.shuffled"
+_NO_HIDDEN_TOTAL = "samples are independent and alike, and no unknown total or depth scales them"
+_FEW_ZEROS = "samples are independent and alike, and there are many taxa and few zeros"
+_LOG_RATIO_OPTIONS = {"pseudocount": Option("auto", word_or("auto", number(0, exclusive=True)))}
+_STARS_OPTIONS = _LOG_RATIO_OPTIONS | {
     "stars": Option(0.05, number(0, 1, exclusive=True)),
     "subsamples": Option(20, whole(2, 1000)),
     "penalties": Option(30, whole(2, 1000)),
@@ -89,54 +135,54 @@ ESTIMATORS = {
         needs_more_hosts_than_species=True,
         basis="amounts",
         takes_negatives=True,
-        assumes=_PLAIN,
+        assumes=_NO_HIDDEN_TOTAL,
     ),
     "pearson": Estimator(
         "Linear correlation",
-        f"{_SHUFFLED}:pearson_measure",
-        (f"{_CORRELATION}:pearson", f"{_CORRELATION}:t_test"),
+        measure=f"{_SHUFFLED}:pearson_measure",
+        analytic=(f"{_CORRELATION}:pearson", f"{_CORRELATION}:t_test"),
         basis="amounts",
         takes_negatives=True,
-        assumes=_PLAIN,
+        assumes=_NO_HIDDEN_TOTAL,
     ),
     "spearman": Estimator(
         "Correlation of ranks",
-        f"{_SHUFFLED}:spearman_measure",
-        (f"{_CORRELATION}:spearman", f"{_CORRELATION}:t_test"),
+        measure=f"{_SHUFFLED}:spearman_measure",
+        analytic=(f"{_CORRELATION}:spearman", f"{_CORRELATION}:t_test"),
         basis="amounts",
         takes_negatives=True,
-        assumes=_PLAIN,
+        assumes=_NO_HIDDEN_TOTAL,
     ),
     "kendall": Estimator(
         "Kendall's τ-b",
-        "sweep.inference.estimators.kendall:kendall",
+        measure="sweep.inference.estimators.kendall:kendall",
         basis="amounts",
         takes_negatives=True,
-        assumes=_PLAIN,
+        assumes=_NO_HIDDEN_TOTAL,
     ),
     "bray-curtis": Estimator(
         "Abundance that two species share: 1 − the dissimilarity",
-        "sweep.inference.estimators.overlap:bray_curtis",
+        measure="sweep.inference.estimators.overlap:bray_curtis",
         basis="amounts",
-        assumes=_PLAIN,
+        assumes=_NO_HIDDEN_TOTAL,
     ),
     "jaccard": Estimator(
         "Hosts that two species share",
-        "sweep.inference.estimators.overlap:jaccard",
+        measure="sweep.inference.estimators.overlap:jaccard",
         assumes="samples are independent and alike, also in depth",
     ),
     "mutual-information": Estimator(
         "Dependence of any shape, with no sign",
-        "sweep.inference.estimators.information:mutual_information",
+        measure="sweep.inference.estimators.information:mutual_information",
         options={"bins": Option("auto", word_or("auto", whole(2, 100)))},
         signed=False,
         basis="amounts",
         takes_negatives=True,
-        assumes=_PLAIN,
+        assumes=_NO_HIDDEN_TOTAL,
     ),
     "sparcc": Estimator(
         "Correlation of the abundances behind counts (Friedman and Alm)",
-        "sweep.inference.estimators.sparcc:sparcc",
+        measure="sweep.inference.estimators.sparcc:sparcc",
         options={
             "draws": Option(20, whole(1, 1000)),
             "exclusions": Option(10, whole(0, 1000)),
@@ -145,7 +191,7 @@ ESTIMATORS = {
         scale="counts",
         fewest_species=4,
         basis="logs",
-        assumes=_LOGS,
+        assumes=_FEW_ZEROS,
     ),
     "partial-spearman": Estimator(
         "Correlation of ranks with all other species held fixed",
@@ -153,24 +199,24 @@ ESTIMATORS = {
         needs_more_hosts_than_species=True,
         basis="amounts",
         takes_negatives=True,
-        assumes=_PLAIN,
+        assumes=_NO_HIDDEN_TOTAL,
     ),
     "clr-pearson": Estimator(
         "Correlation of centred log ratios",
-        f"{_SHUFFLED}:clr_measure",
-        ("sweep.inference.estimators.compositions:clr_pearson", f"{_CORRELATION}:t_test"),
-        _CLR,
+        measure=f"{_SHUFFLED}:clr_measure",
+        analytic=("sweep.inference.estimators.compositions:clr_pearson", f"{_CORRELATION}:t_test"),
+        options=_LOG_RATIO_OPTIONS,
         fewest_species=3,
         basis="logs",
-        assumes=_LOGS,
+        assumes=_FEW_ZEROS,
     ),
     "proportionality": Estimator(
         "How steady the ratio of two species is: ρ (Erb and Notredame)",
         function="sweep.inference.estimators.proportionality:proportionality",
-        options=_CLR | {"shuffles": Option(100, whole(1, 100_000))},
+        options=_LOG_RATIO_OPTIONS | {"shuffles": Option(100, whole(1, 100_000))},
         fewest_species=3,
         basis="logs",
-        assumes=_LOGS,
+        assumes=_FEW_ZEROS,
     ),
     "normalised-spearman": Estimator(
         "Plain co-occurrence: correlation of ranks, free of each host's total and depth",
@@ -190,7 +236,7 @@ ESTIMATORS = {
     "neighbourhood": Estimator(
         "Lasso regression of each species on the others, with StARS (SPIEC-EASI's mb)",
         function="sweep.inference.estimators.stars:neighbourhood",
-        options=_STARS,
+        options=_STARS_OPTIONS,
         gives_stability=True,
         fewest_species=3,
         basis="logs",
@@ -200,7 +246,7 @@ ESTIMATORS = {
     "glasso": Estimator(
         "Sparse inverse covariance, with StARS (SPIEC-EASI's glasso)",
         function="sweep.inference.estimators.stars:glasso",
-        options=_STARS,
+        options=_STARS_OPTIONS,
         gives_stability=True,
         fewest_species=3,
         basis="logs",
@@ -220,15 +266,17 @@ ESTIMATORS = {
 
 
 def record(choice: Choice) -> Estimator:
-    if not (own := choice.plugin):
+    """Return the record of a chosen estimator. That of a user's is made from its declaration."""
+    plugin = choice.plugin
+    if not plugin:
         return ESTIMATORS[choice.name]
     return Estimator(
-        str(own),
+        str(plugin),
         assumes="the function's own p-values are right",
-        signed=own.signed,
-        directed=own.directed,
+        signed=plugin.signed,
+        directed=plugin.directed,
         gives_stability=True,
-        scale=own.scale,
+        scale=plugin.scale,
         takes_negatives=True,
     )
 
@@ -241,20 +289,32 @@ def estimator(
     directed: bool = False,
     scale: str | None = None,
 ) -> Callable[[Function], Function]:
-    """A decorator that lets studies in this process use a function as the estimator `name`.
+    """Make a function into an estimator, which studies and `sweep.infer` in this process can use.
 
-    The function takes a (host, species) array, and gives a (species, partner) matrix whose non-zero
-    entries are edges, or a dict with `association` and `p_value`. Stores record the `version`:
-    change it whenever the results would change. `scale` is the only one that it applies to.
+    The function takes a (sample, species) array. It returns a (species, partner) matrix whose
+    entries that are not 0 are edges, or a dict with `association` and, for example, `p_value`. It
+    is also given any of `generator`, `scale`, `groups`, `subject`, `time`, `total` and `covariates`
+    that it has as parameters. Its other parameters are options that a study can set.
+
+    Args:
+        name: What studies call it. It may have small letters, digits, ".", "_" and "-".
+        version: Stores record it. Change it whenever the function's results would change.
+        signed: Whether its edges have a sign.
+        directed: Whether row i, column j is the effect of species j on species i. Otherwise its
+            matrices must be symmetric.
+        scale: The only scale that it applies to: "absolute", "relative" or "counts". By default it
+            applies to all three.
+
+    Returns:
+        A decorator, which registers the function and returns it.
     """
     if scale not in (None, *SCALES):
         raise InputError(f"scale = {scale!r} must be None or one of {', '.join(SCALES)}")
-    return define(
-        Plugin("estimator", name, version, bool(signed), bool(directed), scale), ESTIMATORS
-    )
+    plugin = Plugin("estimator", name, version, bool(signed), bool(directed), scale)
+    return define(plugin, ESTIMATORS)
 
 
-# p-values -> q-values
+# The corrections for many tests. Each is a function from p-values to q-values.
 CORRECTIONS = {
     "bh": "sweep.inference.significance.corrections:benjamini_hochberg",
     "bh-per-species": "sweep.inference.significance.corrections:benjamini_hochberg_per_species",
@@ -263,8 +323,7 @@ CORRECTIONS = {
     "none": "sweep.inference.significance.corrections:none",
 }
 
-
-# The error that each holds at `level`. Pinto's script's holds none.
+# The error that each correction holds at `inference.level`. "bh-per-species" holds none.
 CONTROLLED = {
     "bh": "the false discovery rate",
     "by": "the false discovery rate",

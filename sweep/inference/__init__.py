@@ -1,1 +1,6 @@
-"""From tables of abundances to networks. Arrays in, arrays out, many tables at once."""
+"""From tables of abundances to networks.
+
+`entry.infer_networks` is the one way in. It takes `Samples` and gives `Networks`, whichever
+estimator is chosen. `adapters` lets every kind of estimator be called alike, and `groups` wraps any
+of them so that samples are compared only within groups.
+"""

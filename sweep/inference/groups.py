@@ -1,95 +1,100 @@
-"""One network from groups of hosts, such as habitats, each compared only within itself."""
+"""The wrapper that makes any estimator compare samples only within groups, such as habitats."""
 
-from collections.abc import Sequence
+from collections import defaultdict
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy import special
 
 from sweep.arrays import Flags, Floats, Indices
-from sweep.inference.significance.nulls import Measure, Null
-
-Part = tuple[Measure, Flags, int]  # A group's measure, the species that it covers, and its hosts.
-
-
-def stratified(parts: Sequence[Part]) -> Measure:
-    """The mean of the groups' statistics, by their hosts. Its null shuffles within each."""
-
-    def mean(name: str) -> Floats:
-        whole = np.full((len(parts[0][1]),) * 2, np.nan)
-        total, hosts = np.zeros((2, *whole.shape))
-        for measure, usable, count in parts:
-            own = getattr(measure, name)
-            total[np.ix_(usable, usable)] += count * np.nan_to_num(own)
-            hosts[np.ix_(usable, usable)] += count * ~np.isnan(own)
-        return np.asarray(np.divide(total, hosts, out=whole, where=hosts > 0))
-
-    fixed = [measure.fixed_null or measure.null for measure, _, _ in parts]
-    nulls = (_summed(parts, some) for some in ([measure.null for measure, _, _ in parts], fixed))
-    return Measure(mean("association"), mean("evidence"), *nulls)
+from sweep.inference.adapters import Adapter
+from sweep.inference.networks import Estimate, Networks, assemble, concatenated
+from sweep.inference.samples import Batch, Samples, rows_by_group
 
 
-def _summed(parts: Sequence[Part], nulls: Sequence[Null]) -> Null:
-    def within(first: Indices, second: Indices) -> list[tuple[Null, Flags, Indices, Indices, int]]:
-        """For each group: which of the pairs it has, and their places among its own species."""
-        found = []
-        for (measure, usable, hosts), null in zip(parts, nulls, strict=True):
-            places, has = usable.cumsum() - 1, usable[first] & usable[second]
-            has[has] = ~np.isnan(measure.association[places[first[has]], places[second[has]]])
-            if has.any():
-                found.append((null, has, places[first[has]], places[second[has]], hosts))
-        return found
+def within_groups(adapter: Adapter, batch: Batch) -> Networks:
+    """Return one network for each table, from comparisons within its groups of samples.
 
-    def observe(first: Indices, second: Indices) -> tuple[Floats, Floats]:
-        total, slack = np.zeros((2, len(first)))
-        for null, has, one, other, hosts in within(first, second):
-            values, error = null.observe(one, other)
-            total[has] += hosts * values
-            slack[has] += hosts * (error + 1e-14 * abs(values))
-        return total, slack
-
-    def draw(first: Indices, second: Indices, count: int, source: np.random.Generator) -> Floats:
-        total = np.zeros((count, len(first)))
-        for null, has, one, other, hosts in within(first, second):
-            total[:, has] += hosts * null.draw(one, other, count, source)[:, : len(one)]
-        return total
-
-    draws = min(null.draws_at_once for null in nulls)
-    return replace(nulls[0], observe=observe, draw=draw, draws_at_once=draws)
+    Groups with too few samples for the estimator are left out. An estimator that can heed groups
+    itself is given them. Any other is run on each group alone, and the results are combined.
+    """
+    networks = [
+        _one_table(adapter, samples, batch.usable[n], batch.generator_for(n))
+        for n, samples in enumerate(batch.tables)
+    ]
+    return concatenated(networks)
 
 
-class Combination:
-    """Whole networks of the groups, by Stouffer's method, or by a vote if they have no p-values."""
+def _one_table(
+    adapter: Adapter, samples: Samples, usable: Flags, generator: np.random.Generator
+) -> Networks:
+    assert samples.groups is not None
+    fewest = adapter.estimator.fewest_samples(int(usable.sum()))
+    groups = [rows for rows in rows_by_group(samples.groups) if len(rows) >= fewest]
 
-    def __init__(self, species: int) -> None:
-        names = ("hosts", "association", "stability", "z", "edge")
-        self._sums = {name: np.zeros((species, species)) for name in names}
-        self._has_p = self._has_stability = False
+    def estimate_alone(rows: Indices) -> Networks:
+        batch = Batch.of([replace(samples, groups=None).take(rows)], lambda _: generator)
+        return adapter.estimate(replace(batch, usable=batch.usable & usable))
 
-    def add(self, parts: dict[str, Any], hosts: int, is_signed: bool) -> None:
-        association, p = parts["association"], parts["p_value"]
-        # With no sign only a small p is evidence, and a large one counts against.
-        z = -special.ndtri(p / 2) * np.sign(association) if is_signed else -special.ndtri(p * 0.999)
-        for name, values in (
-            parts | {"hosts": ~np.isnan(association), "z": z / hosts**0.5}
-        ).items():
-            if name in self._sums:
-                self._sums[name] += hosts * np.nan_to_num(values).astype(float)
-        self._has_p |= bool(np.isfinite(p).any())
-        self._has_stability |= bool(np.isfinite(parts["stability"]).any())
+    if len(groups) == 1:
+        return estimate_alone(groups[0])
+    if groups and adapter.takes_groups:
+        batch = Batch.of([samples.take(np.sort(np.concatenate(groups)))], lambda _: generator)
+        return adapter.estimate(replace(batch, usable=usable[None]))
 
-    def result(self, is_signed: bool) -> dict[str, Floats]:
-        hosts = np.where(self._sums["hosts"] > 0, self._sums["hosts"], np.nan)
-        association, z = self._sums["association"] / hosts, self._sums["z"] / hosts**0.5
-        found = {"association": association}
-        if self._has_stability:
-            found["stability"] = self._sums["stability"] / hosts
-        if not self._has_p:
-            votes = abs(self._sums["edge"] / hosts)
-            evidence = found.get("stability", votes)
-            return found | {"edge": (votes >= 0.5).astype(float), "evidence": evidence}
+    combination = _Combination(len(usable), adapter.estimator.signed)
+    for rows in groups:
+        combination.add(estimate_alone(rows), len(rows))
+    every_species = np.ones((1, len(usable)), bool)
+    return assemble([combination.estimate()], every_species, adapter.estimator, adapter.settings)
+
+
+class _Combination:
+    """The groups' networks, added up one at a time, so that only one is in memory.
+
+    Associations are averaged, by the groups' numbers of samples. P-values are combined by
+    Stouffer's method. With none, an edge must be in groups that have half of the samples.
+    """
+
+    def __init__(self, species: int, is_signed: bool) -> None:
+        self._is_signed = is_signed
+        # Sums over the groups, each of which is weighted by its samples.
+        self._sums: dict[str, Floats] = defaultdict(lambda: np.zeros((species, species)))
+
+    def add(self, network: Networks, samples: int) -> None:
+        """Add the network of one group, which has so many samples."""
+        association, p_value = network.association[0], network.p_value[0]
+        terms = {
+            "samples": ~np.isnan(association),  # Each pair counts the groups that tested it.
+            "association": association,
+            "edge": network.edge[0],
+        }
+        if np.isfinite(p_value).any():
+            if self._is_signed:
+                z = -special.ndtri(p_value / 2) * np.sign(association)
+            else:  # A large p-value counts against an edge, and p = 1 must not do so infinitely.
+                z = -special.ndtri(p_value * 0.999)
+            terms["z"] = z / samples**0.5
+        if network.stability is not None and np.isfinite(network.stability).any():
+            terms["stability"] = network.stability[0]
+        for name, values in terms.items():
+            self._sums[name] += samples * np.nan_to_num(values).astype(float)
+
+    def estimate(self) -> Estimate:
+        """Return the combined estimate of the groups that were added."""
+        sums = self._sums
+        samples = np.where(sums["samples"] > 0, sums["samples"], np.nan)
+        estimate = {"association": sums["association"] / samples}
+        if "stability" in sums:
+            estimate["stability"] = sums["stability"] / samples
+        if "z" not in sums:
+            votes = abs(sums["edge"] / samples)
+            evidence = estimate.get("stability", votes)
+            return estimate | {"edge": (votes >= 0.5).astype(float), "evidence": evidence}
+
+        z = sums["z"] / samples**0.5
+        if not self._is_signed:
+            return estimate | {"p_value": special.ndtr(-z), "evidence": z}
         # Where the groups disagree so much that the mean has the other sign, there is no finding.
-        if is_signed:
-            z = np.maximum(z * np.sign(association), 0)
-        return found | {"p_value": (2 if is_signed else 1) * special.ndtr(-z), "evidence": z}
+        z = np.maximum(z * np.sign(estimate["association"]), 0)
+        return estimate | {"p_value": 2 * special.ndtr(-z), "evidence": z}

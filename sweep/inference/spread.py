@@ -1,4 +1,8 @@
-"""One table's work over several threads. In a sweep each core has its own tables instead."""
+"""Spreading the work on one table over several threads, as `sweep infer` does.
+
+Estimators always call `map_parts`, which uses threads only inside `using_threads`. A sweep does not
+use them, because there each core has tables of its own.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -6,48 +10,71 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from threading import Event
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-Item = TypeVar("Item")
+Part = TypeVar("Part")
 Result = TypeVar("Result")
-Report = Callable[[str, int, int], None]  # What is being done, and how many parts of how many.
-_spread: ContextVar[tuple[Callable[[], ThreadPoolExecutor], Report, Event] | None] = ContextVar(
-    "spread", default=None
-)
+# It is told what is being done, how many parts are finished, and how many there are.
+Report = Callable[[str, int, int], None]
+
+
+class _Threads(NamedTuple):
+    pool: Callable[[], ThreadPoolExecutor]  # The first call starts the pool.
+    report: Report
+    ended: Event
+
+
+_threads: ContextVar[_Threads | None] = ContextVar("threads", default=None)
 
 
 @contextmanager
-def spreading(threads: Callable[[], int], report: Report) -> Iterator[None]:
-    """Results do not depend on the number of threads, which is asked for only if it matters."""
-    pool, ended = cache(lambda: ThreadPoolExecutor(threads(), "sweep-infer")), Event()
-    token = _spread.set((pool, report, ended))
+def using_threads(count: Callable[[], int], report: Report) -> Iterator[None]:
+    """Let `map_parts` use threads meanwhile. Results do not depend on how many there are.
+
+    `count` gives their number. That can be slow to find out, so it is called only if it matters.
+    """
+    pool = cache(lambda: ThreadPoolExecutor(count(), "sweep-infer"))
+    ended = Event()
+    token = _threads.set(_Threads(pool, report, ended))
     try:
         yield
     finally:
-        _spread.reset(token)
+        _threads.reset(token)
         ended.set()
         if pool.cache_info().currsize:
             pool().shutdown(cancel_futures=True)
 
 
-def each(function: Callable[[Item], Result], items: Sequence[Item], what: str) -> Iterator[Result]:
-    if not (spread := _spread.get()):
-        yield from map(function, items)
+def map_parts(
+    function: Callable[[Part], Result], parts: Sequence[Part], what: str
+) -> Iterator[Result]:
+    """Yield the function's result for each part, in order, and report progress under `what`."""
+    threads = _threads.get()
+    if not threads:
+        yield from map(function, parts)
         return
-    for done, result in enumerate((spread[0]().map if items[1:] else map)(function, items), 1):
-        spread[1](what, done, len(items))
+    apply = threads.pool().map if len(parts) > 1 else map
+    for done, result in enumerate(apply(function, parts), 1):
+        threads.report(what, done, len(parts))
         yield result
 
 
-def abandonment() -> Callable[[], bool]:
-    """A long part asks this now and then, so that Ctrl-C need not wait for it."""
-    return spread[2].is_set if (spread := _spread.get()) else bool
+def cancellation_check() -> Callable[[], bool]:
+    """Return a function that says whether the work has been given up, as it is after Ctrl-C.
+
+    A long part calls it now and then, so that the user need not wait for that part to end.
+    """
+    threads = _threads.get()
+    return threads.ended.is_set if threads else lambda: False
 
 
-def sources(generator: np.random.Generator, count: int) -> list[np.random.Generator]:
-    """One for each part. Parts that run in turn can share one, which is quicker."""
-    if not _spread.get():
+def generators_for_parts(generator: np.random.Generator, count: int) -> list[np.random.Generator]:
+    """Return a generator for each part. Parts that run in turn share one, which is quicker."""
+    if not _threads.get():
         return [generator] * count
-    return list(map(np.random.default_rng, generator.integers(2**63, size=count)))
+    return [np.random.default_rng(seed) for seed in generator.integers(2**63, size=count)]
+
+
+each, sources, abandonment = map_parts, generators_for_parts, cancellation_check

@@ -1,10 +1,20 @@
-"""What an estimator found among the hosts, and allowed for."""
+"""The hidden structure that an estimator found among the samples, and allowed for."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Structure:
-    gradients: int  # Such as habitats, diseases and batches make.
-    share: float  # Of the species' variation, that the gradients explain.
-    inflation: float  # Of the variance of the correlations that are left. Repeated hosts raise it.
+    """What the samples of a table have in common, as far as the table itself shows.
+
+    Attributes:
+        gradients: The number of directions in which many species move together, as they do
+            between habitats, diseases and batches.
+        share: The share of the species' variation that those gradients explain.
+        inflation: How many times more the remaining correlations vary than they would among
+            independent samples. Repeated samples of a host raise it.
+    """
+
+    gradients: int
+    share: float
+    inflation: float

@@ -1,21 +1,40 @@
-"""One estimator on the tables of a block of networks."""
+"""Running one estimator on the tables of a block of networks, and scoring what it finds."""
 
-from collections.abc import Callable, Collection, Iterator
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sweep.arrays import Array
+from sweep.arrays import Array, Indices
 from sweep.catalog.estimators import record
 from sweep.catalog.variables import Status
 from sweep.errors import is_ctrl_c
-from sweep.inference.networks import infer
+from sweep.inference.entry import infer_networks
+from sweep.inference.networks import Networks
+from sweep.inference.samples import Samples
 from sweep.pipeline.score import Results, scored, unscored
 from sweep.pipeline.simulate import Simulation
-from sweep.study.method import Method
+from sweep.simulation.sampling import sampling_times
+from sweep.study.method import Method, finite_times, number_of_groups
 from sweep.study.settings import Settings
 
 _CELLS_AT_ONCE = 2**19  # Tables go to an estimator in batches that stay in the processor's cache.
+
+
+class Assessment(NamedTuple):
+    """The variables of one estimator, and why it failed wherever it did, by network's index."""
+
+    results: Results
+    errors: dict[int, BaseException]
+
+
+class _Table(NamedTuple):
+    """Samples to infer a network from, and the places in the block at which it is stored."""
+
+    network: int
+    time: int
+    samples: Samples
 
 
 def assess(
@@ -25,69 +44,141 @@ def assess(
     method: Method,
     analyses: Collection[str] = (),
     *,
+    study_times: Sequence[float] | None = None,
     isolated: Callable[..., Any] | None = None,
     on_network: Callable[[int], None] | None = None,
-) -> tuple[Results, dict[int, BaseException]]:
-    """Return the variables of one estimator, and by network, why it failed wherever it did.
+) -> Assessment:
+    """Infer and score a network for each of a block's tables.
 
-    `isolated(function, *arguments)` makes a call in another process. With it, the estimator is
-    called there, on one table at a time. `on_network` is told each network that the estimator
-    comes to, unless that takes many at once.
+    If the estimator fails on a table, that network gets the status of an error, and NaN throughout.
+
+    Args:
+        simulation: The block of networks, which has their true interactions.
+        abundance: Their (network, time, host, species) measurements. A host left out is NaN.
+        settings: The scenario's settings.
+        method: The estimator.
+        analyses: The study's optional analyses, some of which add variables.
+        study_times: The study's own times, if the simulation has others, as a replay may. A
+            longitudinal estimator sees only the study's.
+        isolated: If given, `isolated(function, *arguments)` makes a call in another process. The
+            estimator is then called there, on one table at a time.
+        on_network: It is told each network that the estimator comes to, unless the estimator takes
+            many at once.
     """
     networks, times, _, species = abundance.shape
-    results, estimator = unscored(networks, times, species, analyses), record(method.estimator)
-    errors: dict[int, BaseException] = {}
-    if method.objection(settings):
-        return results | {"status": np.full(networks, Status.DOES_NOT_APPLY.value)}, errors
+    results = unscored(networks, times, species, analyses)
+    study_times = study_times or simulation.times
+    if method.objection(settings, study_times):
+        results["status"] = np.full(networks, Status.DOES_NOT_APPLY.value)
+        return Assessment(results, {})
+    choice, estimator = method.estimator, record(method.estimator)
+    errors: dict[int, BaseException] = {}  # By the network's place in the block.
 
-    def attempt(network: Array, time: Array, tables: Array) -> None:
-        def generator(n: int) -> np.random.Generator:
+    def infer_from(batch: list[_Table]) -> Networks:
+        def generator_for(n: int) -> np.random.Generator:
+            network, time, _ = batch[n]
             if on_network:  # A table's generator is asked for just before the work on it.
-                on_network(simulation.networks[network[n]])
-            return simulation.streams(network[n])(f"inference at {simulation.times[time[n]]!r}")
+                on_network(simulation.networks[network])
+            return simulation.streams(network)(f"inference at {simulation.times[time]!r}")
 
-        given, scale = (tables, method.estimator, settings.inference), settings.measurement.scale
+        arguments = [table.samples for table in batch], choice, settings.inference
+        if not isolated:
+            return infer_networks(*arguments, generator_for)
+        # A list can be sent to another process, which a local function cannot.
+        inferred: Networks = isolated(infer_networks, *arguments, [generator_for(0)].__getitem__)
+        return inferred
+
+    def infer_and_score(batch: list[_Table]) -> None:
         try:
-            if isolated:
-                inferred = isolated(infer, *given, [generator(0)].__getitem__, scale)
-            else:
-                inferred = infer(*given, generator, scale)
+            inferred = infer_from(batch)
         except BaseException as error:  # Such as sys.exit, or a panic in Rust.
-            if is_ctrl_c(error):
+            # If a built-in estimator lacks memory the machine is at fault, and a retry may pass.
+            if is_ctrl_c(error) or (isinstance(error, MemoryError) and not choice.plugin):
                 raise
-            if isinstance(error, MemoryError) and not method.estimator.plugin:
-                raise  # With ours that is the machine's fault, and another try may pass.
-            if len(tables) == 1:
-                errors.setdefault(int(network[0]), error)
-            for one in (slice(n, n + 1) for n in range(len(tables)) if len(tables) > 1):
-                attempt(network[one], time[one], tables[one])
+            if len(batch) == 1:
+                errors.setdefault(batch[0].network, error)
+            else:  # Find the tables that are at fault.
+                for table in batch:
+                    infer_and_score([table])
             return
-        found = scored(inferred, simulation.interaction[network], settings, estimator, analyses)
-        for name in results.keys() & found.keys():
-            results[name][network, time] = found[name]
+        network, time, _ = zip(*batch, strict=True)
+        truth = simulation.interaction[list(network)]
+        scores = scored(inferred, truth, settings, estimator, analyses)
+        for name in results.keys() & scores.keys():
+            results[name][network, time] = scores[name]
 
-    if method.estimator.plugin:
-        method.estimator.plugin.load()  # To lack it is no failure of one network's.
-    at_once = 1 if isolated else max(1, _CELLS_AT_ONCE // abundance[0, 0].size)
-    for (network, time), tables in _complete_tables(abundance, at_once):
-        attempt(network, time, tables)
-    status = np.where(simulation.found, Status.DONE.value, Status.NO_NETWORK_FOUND.value)
-    for n in errors:
-        status[n] = Status.ERROR.value
-        for values in results.values():
-            values[n] = np.nan
-    return results | {"status": status}, {simulation.networks[n]: errors[n] for n in sorted(errors)}
+    if choice.plugin:
+        choice.plugin.load()  # If it is missing the task fails, since no network is at fault.
+    if estimator.longitudinal:
+        tables = _time_series(simulation, abundance, settings, study_times)
+    else:
+        tables = _cross_sections(abundance, settings)
+    for batch in _batches(_without_missing_hosts(tables), 1 if isolated else _CELLS_AT_ONCE):
+        infer_and_score(batch)
+
+    failed = sorted(errors)
+    for values in results.values():
+        values[failed] = np.nan
+    results["status"] = np.where(simulation.found, Status.DONE.value, Status.NO_NETWORK_FOUND.value)
+    results["status"][failed] = Status.ERROR.value
+    return Assessment(results, {simulation.networks[n]: errors[n] for n in failed})
 
 
-def _complete_tables(abundance: Array, at_once: int) -> Iterator[tuple[tuple[Array, Array], Array]]:
-    """Batches of equal-sized tables without the hosts left out, and where each table belongs."""
-    present = ~np.isnan(abundance[..., 0])
-    sizes = present.sum(axis=-1)
-    for size in np.unique(sizes[sizes > 0]):
-        places = np.argwhere(sizes == size)
-        for start in range(0, len(places), at_once):
-            network, time = places[start : start + at_once].T
-            tables = abundance[network, time]
-            if size < tables.shape[1]:
-                tables = tables[present[network, time]].reshape(len(tables), size, -1)
-            yield (network, time), tables
+def _cross_sections(abundance: Array, settings: Settings) -> Iterator[_Table]:
+    """Yield a table for each network and time, with one sample from each host."""
+    networks, times, hosts, _ = abundance.shape
+    groups = _groups(np.arange(hosts), settings)
+    for network, time in np.ndindex(networks, times):
+        samples = Samples(abundance[network, time], settings.measurement.scale, groups=groups)
+        yield _Table(network, time, samples)
+
+
+def _time_series(
+    simulation: Simulation, abundance: Array, settings: Settings, study_times: Sequence[float]
+) -> Iterator[_Table]:
+    """Yield a table for each network, with each host in turn at all the study's finite times."""
+    visits = finite_times(study_times)
+    if not set(visits) <= set(simulation.times):
+        return
+    places = [simulation.times.index(time) for time in visits]
+    hosts, window = settings.hosts.count, settings.dynamics.sampling_window
+    subject = np.arange(hosts).repeat(len(visits))
+    for network, measured in enumerate(abundance):
+        sampled_at = sampling_times(np.array(visits), hosts, window, simulation.streams(network))
+        samples = Samples(
+            measured[np.tile(places, hosts), subject],
+            settings.measurement.scale,
+            subject=subject,
+            time=sampled_at.flatten(),
+            groups=_groups(subject, settings),
+        )
+        yield _Table(network, places[-1], samples)
+
+
+def _groups(hosts: Indices, settings: Settings) -> Indices | None:
+    """Return the group of each of these hosts, or None if all hosts are compared together."""
+    count = number_of_groups(settings)
+    return hosts % count if count > 1 else None
+
+
+def _without_missing_hosts(tables: Iterable[_Table]) -> Iterator[_Table]:
+    """Drop the samples of hosts that were left out, and any table that then has no samples."""
+    for table in tables:
+        is_missing = np.isnan(table.samples.values[:, 0])
+        if not is_missing.any():
+            yield table
+        elif not is_missing.all():
+            yield table._replace(samples=table.samples.take(~is_missing))
+
+
+def _batches(tables: Iterable[_Table], most_cells: int) -> Iterator[list[_Table]]:
+    """Yield lists of tables of one size. Each has at most so many cells, or else just one table."""
+
+    def cells(table: _Table) -> int:
+        return table.samples.values.size
+
+    for size, group in groupby(sorted(tables, key=cells), cells):
+        alike = list(group)
+        at_once = max(1, most_cells // size)
+        for start in range(0, len(alike), at_once):
+            yield alike[start : start + at_once]

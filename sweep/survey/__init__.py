@@ -1,1 +1,1 @@
-"""A network from a survey: a user's own table, whose truth nobody knows."""
+"""Inferring a network from a survey, which is a user's own table, whose truth nobody knows."""

@@ -1,4 +1,4 @@
-"""Estimators' false edges, and the planted pairs that they find, in a user's own table remade."""
+"""`sweep benchmark`: how estimators do on a user's table, remade so that the truth is known."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,24 +18,31 @@ _FEWEST_TAXA, _FEWEST_SAMPLES = 4, 10
 
 @dataclass(frozen=True)
 class Outcome:
-    """Means over the tables of one design."""
+    """An estimator's mean number of false edges, and mean share of planted pairs found."""
 
     false_edges: float
-    planted_found: float  # A share.
+    planted_found: float
 
 
 class Benchmark:
-    """The taxa and samples that `sweep infer` would use. Every estimator gets the same remakes."""
+    """Remakes of a table, on which estimators are tried. Every estimator gets the same ones.
+
+    Attributes:
+        values: The (sample, taxon) values that `sweep infer` would use.
+        habitats: A whole number for each sample's habitat, from `groups` or else from k-means.
+    """
 
     def __init__(
         self, table: Table, choices: Choices, groups: Sequence[str] | None, tables: int, seed: int
     ) -> None:
-        self._source, self._tables, self._seed = table.source, tables, seed
+        self._source = table.source
+        self._tables = tables  # For each design.
+        self._seed = seed
         self._scale = choices.estimator_scale
-        self.values = table.values[np.ix_(choices.samples, choices.taxa)]
-        self.values = self.values[has_taxa := self.values.any(axis=1)]
+        is_used = choices.samples & table.values[:, choices.taxa].any(axis=1)
+        self.values = table.values[np.ix_(is_used, choices.taxa)]
         samples, taxa = self.values.shape
-        if not taxa:
+        if not taxa:  # All samples are then empty, but they are not what is lacking.
             samples = len(table.samples)
         if taxa < _FEWEST_TAXA or samples < _FEWEST_SAMPLES:
             raise InputError(
@@ -44,17 +51,17 @@ class Benchmark:
                 "give a larger table"
             )
         if groups:
-            used = np.array(groups)[choices.samples][has_taxa]
-            self.habitats = np.unique(used, return_inverse=True)[1]
+            _, self.habitats = np.unique(np.array(groups)[is_used], return_inverse=True)
         else:
             self.habitats = find_habitats(self.values, np.random.default_rng(seed))
 
     def remade(self, design: str, number: int) -> Remade:
+        """Return the table of this number, among those made in one of the `DESIGNS`."""
         generator = np.random.default_rng([self._seed, DESIGNS.index(design), number])
         return remake(self.values, self._scale, design, self.habitats, generator)
 
     def outcomes(self, estimator: Any, workers: int | None, report: Report) -> dict[str, Outcome]:
-        """Run an estimator with its defaults. One that does not apply raises an `InputError`."""
+        """Return an estimator's outcome in each design, or raise `InputError` if it cannot run."""
         outcomes = {}
         for design in DESIGNS:
             counts = []
@@ -65,13 +72,17 @@ class Benchmark:
         return outcomes
 
     def _count(self, remade: Remade, estimator: Any, workers: int | None) -> tuple[int, float]:
-        """Count the false edges and the share of planted pairs. Arcs both ways are one edge."""
-        samples, taxa = ([*map(str, range(size))] for size in remade.values.shape)
+        """Return the number of false edges, and the share of planted pairs that were found.
+
+        Arcs in both directions count as one edge.
+        """
+        samples = [str(n) for n in range(remade.values.shape[0])]
+        taxa = [str(n) for n in range(remade.values.shape[1])]
         table = Table(self._source, "remade", samples, taxa, remade.values)
         choices = choose(table, estimator, self._scale, {})
         edge = np.zeros((len(taxa), len(taxa)))
         found = infer_table(table, choices, self._seed, workers=workers).found
         edge[np.ix_(choices.taxa, choices.taxa)] = found.edge[0]
-        is_linked, is_positive = (edge != 0) | (edge.T != 0), (edge > 0) | (edge.T > 0)
-        right = is_positive[*remade.planted.T]
-        return int(is_linked.sum() // 2 - right.sum()), float(right.mean())
+        is_linked = (edge != 0) | (edge.T != 0)
+        is_found = np.maximum(edge, edge.T)[*remade.planted.T] > 0  # Planted pairs are positive.
+        return int(is_linked.sum() // 2 - is_found.sum()), float(is_found.mean())

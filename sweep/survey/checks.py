@@ -1,4 +1,8 @@
-"""Berry and Widder's Box 1, checked against a table; and why a network may be empty."""
+"""Cautions about a survey: what is doubtful in its table, and why its network may lack edges.
+
+The first checks are those of Box 1 in Berry and Widder (2014). Throughout, `values` are the
+(sample, taxon) abundances that are used, and `groups` holds the rows of each group's samples.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,56 +16,58 @@ from sweep.inference.ranks import ranks
 from sweep.inference.structure import Structure
 from sweep.survey.choices import DEFAULT, LEAST_SIMILARITY, WORDS, Choices, similarity
 
-ENOUGH_SAMPLES = 25
-# Of an axis's variance: a normal curve has 0.64 between its halves, and an even spread 0.75.
-_APART = 0.82
-_FEWEST_TAXA, _ENOUGH_TAXA = 12, 100  # To look for hidden structure in.
-_MUCH_SHARE, _MUCH_INFLATION = 0.1, 1.5
+_ENOUGH_SAMPLES = 25
+# The share of an axis's variance that must lie between two sets of samples for them to be habitats.
+# A normal curve has 0.64 between its halves, and an even spread has 0.75.
+_LEAST_SEPARATION = 0.82
+# Hidden structure is sought only among at least so many taxa, and among the most prevalent so many.
+_FEWEST_TAXA, _MOST_TAXA = 12, 100
+# It is worth a caution if gradients explain more than this share, or the inflation is above this.
+_LARGE_SHARE, _LARGE_INFLATION = 0.1, 1.5
 
 
-def cautions(
+def table_cautions(
     values: Floats, samples: Sequence[str], groups: Sequence[Indices], choices: Choices
 ) -> Iterator[str]:
-    """`values` are those of the samples and taxa that are used."""
-    count, name = sum(map(len, groups)), choices.estimator.name
-    if count < ENOUGH_SAMPLES:
+    """Yield a caution for each way in which the table is doubtful, or unfit for the estimator."""
+    name, estimator = choices.estimator.name, record(choices.estimator)
+    count = sum(map(len, groups))
+    if count < _ENOUGH_SAMPLES:
         yield (
             f"Too few samples: with {count}, nearly all interactions will be missed. Berry and "
-            f"Widder advise {ENOUGH_SAMPLES} at the least."
+            f"Widder advise {_ENOUGH_SAMPLES} at the least."
         )
     if values.shape[1] < 2:
         return
-    if (alike := similarity(values != 0)) < LEAST_SIMILARITY:
+    jaccard = similarity(values != 0)
+    if jaccard < LEAST_SIMILARITY:
         yield (
-            f"Low site similarity: samples share {alike:.0%} of their taxa (Jaccard), and Berry "
+            f"Low site similarity: samples share {jaccard:.0%} of their taxa (Jaccard), and Berry "
             f"and Widder advise {LEAST_SIMILARITY:.0%}. Raise --min-prevalence."
         )
-    for sign in mixed_habitats(values, samples, groups, choices.estimator_scale):
-        if record(choices.estimator).unadjusted:
-            yield f"{sign} {name} seeks to allow for that; --metadata and --group are surer."
+    for signs in mixed_habitats(values, samples, groups, choices.estimator_scale):
+        if estimator.unadjusted:
+            yield f"{signs} {name} seeks to allow for that; --metadata and --group are surer."
         else:
             yield (
-                f"{sign} Taxa that only share a habitat get edges. Test within each, with "
+                f"{signs} Taxa that only share a habitat get edges. Test within each, with "
                 f"--metadata and --group, or use {DEFAULT}."
             )
-    basis = record(choices.estimator).basis
-    if (
-        choices.is_guess
-        and choices.estimator_scale == "absolute"
-        and basis in ("amounts", "scaled")
-    ):
+
+    trusts_totals, zeros = choices.estimator_scale == "absolute", (values == 0).mean()
+    if choices.is_guess and trusts_totals and estimator.basis in ("amounts", "scaled"):
         yield (
             f"The values are taken for absolute abundances. If they come from reads, {name} may "
             "make false edges; say which they are, with --scale absolute or relative."
         )
-    elif choices.scale != "absolute" and basis == "amounts":
+    elif choices.scale != "absolute" and estimator.basis == "amounts":
         yield (
             f"{name} takes no account of a sample's total, so on {WORDS[choices.scale]} it makes "
             f"false edges. {DEFAULT} allows for the total."
         )
-    elif choices.estimator_scale != "absolute" and basis == "logs" and (values == 0).mean() > 0.2:
+    elif not trusts_totals and estimator.basis == "logs" and zeros > 0.2:
         yield (
-            f"{(values == 0).mean():.0%} of the values are 0, which {name} takes for small "
+            f"{zeros:.0%} of the values are 0, which {name} takes for small "
             "amounts. Taxa that are often 0 then get false edges with each other."
         )
 
@@ -69,67 +75,82 @@ def cautions(
 def unheeded_structure(
     values: Floats, groups: Sequence[Indices], choices: Choices
 ) -> Iterator[str]:
-    """Warn an estimator's user of what the default would have allowed for, if that is much."""
+    """Yield a caution if there is much hidden structure that the estimator does not allow for."""
     if record(choices.estimator).unadjusted or values.shape[1] < _FEWEST_TAXA:
         return
-    prevalent = np.argsort(-np.count_nonzero(values, axis=0), kind="stable")[:_ENOUGH_TAXA]
+    prevalent = np.argsort(-np.count_nonzero(values, axis=0), kind="stable")[:_MOST_TAXA]
+    table = values[np.ix_(np.concatenate(groups), prevalent)]
+    group_numbers = np.repeat(range(len(groups)), [len(rows) for rows in groups])
     scale = "relative" if choices.is_guess and values.min() >= 0 else choices.scale
-    found = adjusted_ranks(values[:, prevalent], scale, groups)["structure"]
-    assert isinstance(found, Structure)
-    if found.share > _MUCH_SHARE or found.inflation > _MUCH_INFLATION:
+    structure = adjusted_ranks(table, scale, group_numbers)["structure"]
+    assert isinstance(structure, Structure)
+    if structure.share > _LARGE_SHARE or structure.inflation > _LARGE_INFLATION:
         yield (
-            f"The samples are not independent and alike: gradients explain {found.share:.0%} of "
-            f"the variation, and the remaining correlations vary {found.inflation:.1f} times as "
-            f"much as they should. {choices.estimator.name} does not measure that, so many of its "
-            f"edges may be false. Use {DEFAULT}, or --group for habitats and people."
+            f"The samples are not independent and alike: gradients explain {structure.share:.0%} "
+            f"of the variation, and the remaining correlations vary {structure.inflation:.1f} "
+            f"times as much as they should. {choices.estimator.name} does not measure that, so "
+            f"many of its edges may be false. Use {DEFAULT}, or --group for habitats and people."
         )
 
 
 def mixed_habitats(
     values: Floats, samples: Sequence[str], groups: Sequence[Indices], scale: str
 ) -> Iterator[str]:
-    shares = values if scale == "absolute" else values / values.sum(axis=1, keepdims=True)
-    if (side := _habitats(shares, groups)) is not None:
-        one, other = (samples[int(n)] for n in (side.argmax(), side.argmin()))
+    """Yield a caution if the samples fall into two sets that their groups do not explain."""
+    if scale != "absolute":
+        values = values / values.sum(axis=1, keepdims=True)
+    in_first = _split_in_two(values, groups)
+    if in_first is not None:
+        one, other = samples[int(in_first.argmax())], samples[int(in_first.argmin())]
         yield (
-            f"Signs of mixed habitats: the samples fall into two sets, of {side.sum()} (like "
-            f"{one}) and {(~side).sum()} (like {other})."
+            f"Signs of mixed habitats: the samples fall into two sets, of {in_first.sum()} (like "
+            f"{one}) and {(~in_first).sum()} (like {other})."
         )
 
 
-def _habitats(values: Floats, groups: Sequence[Indices]) -> Flags | None:
-    """Which side each sample is on, if the main axis of variation is strong and has a gap."""
+def _split_in_two(values: Floats, groups: Sequence[Indices]) -> Flags | None:
+    """Flag the samples on one side of a gap in the main axis of variation.
+
+    Return None unless that axis is stronger than chance and has such a gap.
+    """
     centred = np.zeros(values.shape)
-    for group in groups:
-        own = ranks(values[group].T).T / len(group)
-        centred[group] = own - own.mean(axis=0)
+    for rows in groups:
+        quantiles = ranks(values[rows].T).T / len(rows)
+        centred[rows] = quantiles - quantiles.mean(axis=0)
     spread = np.linalg.norm(centred, axis=0)
     centred = centred[:, spread > 1e-9] / spread[spread > 1e-9]
     samples, taxa = centred.shape
     if samples < 8 or taxa < 4:
         return None
-    axis, strength = _main_axis(centred)
-    if strength < 1.5 * (1 + (taxa / samples) ** 0.5) ** 2:  # What chance alone would give.
+    axis, variance = _main_axis(centred)
+    by_chance = (1 + (taxa / samples) ** 0.5) ** 2  # Marchenko and Pastur's edge.
+    if variance < 1.5 * by_chance:
         return None
-    ordered, left = np.sort(axis), np.arange(1, samples)
-    between = ordered.cumsum()[:-1] ** 2 * samples / (left * (samples - left))
-    cut = between.argmax()
-    if between[cut] < _APART or min(cut + 1, samples - cut - 1) < 3:
+
+    # For a cut after each sample, the share of the axis's variance that lies between the two sets.
+    ordered, below = np.sort(axis), np.arange(1, samples)
+    separation = ordered.cumsum()[:-1] ** 2 * samples / (below * (samples - below))
+    cut = separation.argmax()
+    if separation[cut] < _LEAST_SEPARATION or min(below[cut], samples - below[cut]) < 3:
         return None
     return np.asarray(axis > ordered[cut])
 
 
 def _main_axis(centred: Floats) -> tuple[Floats, float]:
-    """And its variance. Power iteration soon finds one that stands out, and no other matters."""
-    axis, strength = np.random.default_rng(0).normal(size=len(centred)), 0.0
+    """Return the samples' first principal component, with length 1, and its variance.
+
+    Power iteration soon finds one that stands out, and no other matters.
+    """
+    axis = np.random.default_rng(0).normal(size=len(centred))
     for _ in range(25):
         axis = centred @ (axis @ centred)
-        axis /= (strength := float(np.linalg.norm(axis)))
-    return axis, strength
+        variance = float(np.linalg.norm(axis))
+        axis /= variance
+    return axis, variance
 
 
-def why_so_few(found: Networks, choices: Choices, samples: int, fewest: int) -> Iterator[str]:
-    p, settings = found.p_value[~np.isnan(found.p_value)], choices.settings
+def missing_edges(found: Networks, choices: Choices, samples: int) -> Iterator[str]:
+    """Yield a caution if pairs were left undecided, and the reason if there are no edges at all."""
     if undecided := int(found.undecided.sum()):
         yield (
             f"{undecided:,} pairs were undecided at the cap on permutations, and got no edge. "
@@ -137,22 +158,27 @@ def why_so_few(found: Networks, choices: Choices, samples: int, fewest: int) -> 
         )
     if found.edge.any():
         return
+    name, settings = choices.estimator.name, choices.settings
+    fewest = record(choices.estimator).fewest_species
     if choices.taxa.sum() < fewest:
         remedy = "Lower --min-prevalence." if settings.min_prevalence else "It takes more samples."
         yield (
             f"No edges, because only {choices.taxa.sum()} taxa vary and are common enough to test, "
-            f"and {choices.estimator.name} needs {fewest}. {remedy}"
+            f"and {name} needs {fewest}. {remedy}"
         )
-    elif p.size:
-        few = f" {samples} samples are too few for most to do so." * (samples < ENOUGH_SAMPLES)
-        yield (
-            f"No edges: the smallest p-value, {p.min():.2g}, is {np.nanmin(found.q_value):.2g} "
-            f"once corrected, and an edge must reach {settings.level:g}.{few}"
+    elif not np.isnan(found.p_value).all():
+        reason = (
+            f"No edges: the smallest p-value, {np.nanmin(found.p_value):.2g}, is "
+            f"{np.nanmin(found.q_value):.2g} once corrected, and an edge must reach "
+            f"{settings.level:g}."
         )
+        if samples < _ENOUGH_SAMPLES:
+            reason += f" {samples} samples are too few for most to do so."
+        yield reason
     elif np.isnan(found.association).all():
         yield (
-            f"No edges: {choices.estimator.name} could test no pair. That happens if every sample "
+            f"No edges: {name} could test no pair. That happens if every sample "
             "has the same total, or if no taxon varies within a group."
         )
     else:
-        yield f"No edges: {choices.estimator.name} selected none from these {samples} samples."
+        yield f"No edges: {name} selected none from these {samples} samples."

@@ -1,4 +1,4 @@
-"""`sweep.infer`: a DataFrame or a file in, and a Dataset out."""
+"""`sweep.infer`, which takes a DataFrame or a file, and returns a Dataset."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -12,7 +12,7 @@ import xarray as xr
 from sweep.arrays import Array
 from sweep.errors import InputError
 from sweep.formats.tables.files import read_frame, read_table
-from sweep.formats.tables.metadata import own_groups
+from sweep.formats.tables.metadata import MetadataCell, join, own_groups
 from sweep.formats.tables.table import Table
 from sweep.study.files import PathLike, path_text
 from sweep.survey.choices import choose
@@ -34,26 +34,42 @@ def infer(
     workers: int | None = None,
     **settings: Any,
 ) -> xr.Dataset:
-    """A network from a DataFrame with samples in rows, or from a file.
+    """Infer a network from your own table of abundances.
 
-    `estimator` is a name, a dict with its options, or your own function; by default, one that suits
-    the table. `settings` are those of [inference], like `level` and `min_prevalence`. `groups` maps
-    samples' names to the groups to test within, or names metadata that the table holds. `roles`
-    overrules what rows and columns are taken for, as in `{"pH": "metadata"}`. The attributes say
-    what was read and chosen, and `warnings` has Berry and Widder's checks.
+    Args:
+        table: A DataFrame with samples in rows, or the path of a file.
+        estimator: A name, a dict with `name` and options, or your own function. By default it is
+            one that suits the table.
+        seed: The same table and seed give the same network.
+        scale: "counts", "relative" or "absolute". By default it is told from the values.
+        groups: The groups that samples are compared within. It is a Series or a dict by the
+            samples' names, or the name of metadata that the table holds.
+        samples_in: "rows" or "columns", to say where the samples are.
+        rank: The taxonomic rank to take, from a table that has several.
+        sheet: The sheet to read, from a workbook.
+        roles: Overrules what rows and columns are taken for, as in `{"pH": "metadata"}`.
+        workers: The number of threads. By default there is one for each core.
+        **settings: Any of `level`, `correction`, `test`, `min_prevalence`, `permutations` and
+            `max_permutations`, which mean what they do in a study's [inference].
+
+    Returns:
+        A Dataset with `association`, `p_value`, `q_value`, `evidence` and `edge` over (species,
+        partner). Its attributes say what was read and chosen, and `warnings` lists what is doubtful
+        about the table.
     """
     if samples_in not in (None, "rows", "columns"):
         raise InputError(f'samples_in = {samples_in!r} must be "rows" or "columns"')
     if isinstance(table, pd.DataFrame):
-        own = read_frame(table, samples_in, rank, roles)
+        survey = read_frame(table, samples_in, rank, roles)
+        labels = _labels_in_frame(table, survey.taxa)
     else:
-        own = read_table(Path(path_text(table, "table")), samples_in, rank, sheet, roles)
-    choices = choose(own, estimator, scale, settings)
-    result = infer_table(own, choices, seed, _joined(groups, own), workers)
-    return result.dataset(_own_labels(table, own.taxa) if isinstance(table, pd.DataFrame) else None)
+        survey = read_table(Path(path_text(table, "table")), samples_in, rank, sheet, roles)
+        labels = None
+    choices = choose(survey, estimator, scale, settings)
+    return infer_table(survey, choices, seed, _group_names(groups, survey), workers).dataset(labels)
 
 
-def _own_labels(frame: pd.DataFrame, taxa: Sequence[str]) -> Array | None:
+def _labels_in_frame(frame: pd.DataFrame, taxa: Sequence[str]) -> Array | None:
     """Return the DataFrame's own labels of the taxa, which need not be text."""
     for labels in (frame.columns, frame.index):
         places = {str(label): place for place, label in enumerate(labels.tolist())}
@@ -62,17 +78,21 @@ def _own_labels(frame: pd.DataFrame, taxa: Sequence[str]) -> Array | None:
     return None
 
 
-def _joined(groups: Any, table: Table) -> list[str] | None:
+def _group_names(groups: Any, table: Table) -> list[str] | None:
+    """Return the name of each sample's group, from the argument `groups` of `infer`."""
     if groups is None:
         return None
     if isinstance(groups, str):
         return groups_of([groups], partial(own_groups, table))
     if not hasattr(groups, "items") or isinstance(groups, pd.DataFrame):
         raise InputError("groups must be a Series or a dict, by the samples' names")
-    known = {str(name): group for name, group in groups.items() if not pd.isna(group)}
-    if absent := [name for name in table.samples if name not in known]:
-        raise InputError(f"groups has no group for {len(absent)} sample(s), such as {absent[0]!r}")
-    labels, name = [str(known[sample]) for sample in table.samples], getattr(groups, "name", None)
-    if name is not None and pd.api.types.is_numeric_dtype(groups):
-        require_labels(str(name), labels, "cut it with pd.qcut, or use .astype(str)")
-    return labels
+    cells = [
+        MetadataCell(str(sample), str(group), "groups")
+        for sample, group in groups.items()
+        if not pd.isna(group)
+    ]
+    names = join(cells, table.samples, "group", "groups")
+    column = getattr(groups, "name", None)
+    if column is not None and pd.api.types.is_numeric_dtype(groups):
+        require_labels(str(column), names, "cut it with pd.qcut, or use .astype(str)")
+    return names

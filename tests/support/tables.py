@@ -5,7 +5,8 @@ import pandas as pd
 
 from sweep.catalog.choices import Choice
 from sweep.catalog.estimators import ESTIMATORS
-from sweep.inference.networks import infer
+from sweep.inference.entry import infer_networks
+from sweep.inference.samples import Samples
 from sweep.study.settings import Inference
 
 
@@ -19,8 +20,9 @@ def awkward(seed, hosts, species, counts=False):
 
 def networks(tables, estimator, seed=0, scale="absolute", **settings):
     choice = Choice.parse(estimator, ESTIMATORS)
-    return infer(
-        tables, choice, Inference(**settings), lambda n: np.random.default_rng([seed, n]), scale
+    samples = [Samples(values, scale) for values in tables]
+    return infer_networks(
+        samples, choice, Inference(**settings), lambda n: np.random.default_rng([seed, n])
     )
 
 

@@ -169,7 +169,7 @@ def test_with_no_structure_it_is_the_t_test_on_normal_scores():
 
 def test_the_moments_are_those_of_all_shuffles_within_groups():
     table, groups = awkward(3, 9, 2) + np.eye(9, 2), [np.arange(4), np.arange(4, 9)]
-    scores = Scores(table, "absolute", groups, lambda quantiles: quantiles)
+    scores = Scores(table, "absolute", np.repeat([0, 1], [4, 5]), lambda quantiles: quantiles)
     ours = under_shuffling(scores.values, scores, np.empty((9, 0)), np.zeros(2))
 
     def shuffles(some):

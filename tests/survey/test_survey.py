@@ -102,7 +102,7 @@ def test_the_limit_on_cores_is_kept():
 
     @sweep.estimator("threads", "1")
     def threads(table):
-        names.update(spread.each(lambda _: threading.current_thread().name, range(500), ""))
+        names.update(spread.map_parts(lambda _: threading.current_thread().name, range(500), ""))
         return np.eye(table.shape[1])
 
     sweep.infer(survey(), threads, workers=1)
@@ -349,7 +349,7 @@ def test_the_default_finds_true_edges_and_holds_its_rate_beside_them():
         (lambda f: f, {"levle": 0.1}, "did you mean level"),
         (lambda f: f, {"level": 5}, "level = 5 must be a number"),
         (lambda f: f, {"estimator": "kendall", "test": "analytic"}, "has no analytic test"),
-        (lambda f: f, {"groups": {"s0": "a"}}, "has no group for 79"),
+        (lambda f: f, {"groups": {"s0": "a"}}, "groups lacks 79 of the table's 80 samples"),
         (
             lambda f: pd.DataFrame(np.ones((4, 6000)) * np.arange(4)[:, None]),
             {},

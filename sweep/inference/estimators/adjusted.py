@@ -5,8 +5,6 @@ as gradients, and removed. What a few share, as one person's do, is left in, and
 there being fewer independent samples than the table has.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy import special
 
@@ -20,7 +18,7 @@ from sweep.inference.structure import Structure
 
 
 def adjusted_ranks(
-    table: Floats, scale: str, groups: Sequence[Indices] | None = None
+    table: Floats, scale: str, groups: Indices | None = None
 ) -> dict[str, Floats | Structure]:
     """Correlate the normal scores of species' levels, among hosts that are otherwise alike."""
     scores = Scores(table, scale, groups, transform=special.ndtri)

@@ -19,7 +19,7 @@ def clr(profiles: Floats, pseudocount: float | str = "auto") -> Floats:
     return np.asarray(logs - logs.mean(axis=0))
 
 
-def sizes(profiles: Floats) -> Floats:
+def size_factors(profiles: Floats) -> Floats:
     """Shares hide each host's total. This stands for it, if most species are near usual levels.
 
     It is the median ratio to those levels, over the species that the host has.
@@ -45,3 +45,6 @@ def clr_pearson(tables: Floats, usable: Flags, pseudocount: float | str) -> Floa
         if some.sum() > 2:
             own[some] = clr(table[some], pseudocount)
     return pearson(ratios, usable & (np.ptp(ratios, axis=-1) > 1e-12))
+
+
+sizes = size_factors

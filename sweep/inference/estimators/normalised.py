@@ -1,7 +1,5 @@
 """Plain co-occurrence: a rank correlation that is free of each host's total and depth."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from sweep.arrays import Floats, Indices
@@ -11,7 +9,7 @@ from sweep.inference.estimators.size_bias import without_size_bias
 
 
 def normalised_spearman(
-    table: Floats, scale: str, groups: Sequence[Indices] | None = None
+    table: Floats, scale: str, groups: Indices | None = None
 ) -> dict[str, Floats]:
     """Correlate the ranks of species' levels. Any `groups` of hosts are compared within."""
     if scale == "absolute":  # This estimator is free of totals, whether or not they are known.

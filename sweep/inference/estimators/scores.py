@@ -3,12 +3,13 @@
 Arrays are (species, host), with the hosts of each group side by side.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
 from sweep.arrays import Floats, Indices
 from sweep.inference.estimators.levels import Levels, levels, quantiles
+from sweep.inference.samples import rows_by_group
 
 _OWN_LEVELS = 30  # Smaller groups are too few to tell sizes and trends on their own.
 
@@ -20,18 +21,18 @@ class Scores:
         self,
         table: Floats,
         scale: str,
-        groups: Sequence[Indices] | None,
+        groups: Indices | None,
         transform: Callable[[Floats], Floats],
     ) -> None:
-        groups = groups or [np.arange(len(table))]
-        large = [group for group in groups if len(group) >= _OWN_LEVELS]
-        small = [group for group in groups if len(group) < _OWN_LEVELS]
+        members = [np.arange(len(table))] if groups is None else rows_by_group(groups)
+        large = [group for group in members if len(group) >= _OWN_LEVELS]
+        small = [group for group in members if len(group) < _OWN_LEVELS]
         batches = [*large, np.concatenate(small)] if small else large
 
         self.group_sizes = np.array([len(group) for group in large + small])
         self._batches: list[Levels] = [levels(table[batch], scale) for batch in batches]
         self.levels = np.hstack([batch.values for batch in self._batches])
-        if len(groups) > 1:
+        if len(members) > 1:
             self.levels = self.levels / self._usual_in_group(self.levels)
         ranked = np.hstack([transform(quantiles(batch.values)) for batch in self._batches])
         self.values = standardised(self.centred(ranked))

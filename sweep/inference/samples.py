@@ -1,0 +1,86 @@
+"""What every estimator is given: a table of abundances, and all that is known of its samples."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sweep.arrays import Array, Flags, Floats, Indices
+
+# Gives the random generator for the table at a place in a batch.
+GeneratorFor = Callable[[int], np.random.Generator]
+
+
+@dataclass(frozen=True)
+class Samples:
+    """One table of abundances, with what is known of each sample.
+
+    The optional parts have one entry for each sample, or are None if nothing is known.
+
+    Attributes:
+        values: The (sample, species) abundances. None is missing.
+        scale: What the values are: "absolute", "relative" or "counts".
+        total: The total abundance, if it was measured separately, as by qPCR.
+        subject: A whole number for the host that the sample is from, if hosts were sampled again.
+        time: When the sample was taken.
+        covariates: Other things that were recorded, such as age, by their names.
+        groups: A whole number for the sample's group. Samples are compared only within groups.
+    """
+
+    values: Array
+    scale: str = "absolute"
+    total: Floats | None = None
+    subject: Indices | None = None
+    time: Floats | None = None
+    covariates: Mapping[str, Array] | None = None
+    groups: Indices | None = None
+
+    def take(self, rows: Indices | Flags) -> "Samples":
+        """Return only the samples in these rows, with all that is known of them."""
+
+        def cut(part: Array | None) -> Array | None:
+            return None if part is None else part[rows]
+
+        covariates = None
+        if self.covariates:
+            covariates = {name: column[rows] for name, column in self.covariates.items()}
+        return Samples(
+            self.values[rows],
+            self.scale,
+            total=cut(self.total),
+            subject=cut(self.subject),
+            time=cut(self.time),
+            covariates=covariates,
+            groups=cut(self.groups),
+        )
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Tables of one shape, each of which gets a network of its own.
+
+    A sweep has thousands of small tables, and the quick estimators work on many at once.
+
+    Attributes:
+        tables: The samples of each table.
+        profiles: Their values as one (table, species, sample) array of float64.
+        usable: The (table, species) flags of the species to test.
+        generator_for: It is called at most once for a table, just before the work on that table.
+    """
+
+    tables: Sequence[Samples]
+    profiles: Floats
+    usable: Flags
+    generator_for: GeneratorFor
+
+    @classmethod
+    def of(cls, tables: Sequence[Samples], generator_for: GeneratorFor) -> "Batch":
+        """Return a batch of these tables, in which every species that varies is usable."""
+        profiles = np.array([samples.values.T for samples in tables], float, order="C")
+        varies = (profiles != profiles[..., :1]).any(axis=-1)
+        return cls(tables, profiles, varies, generator_for)
+
+
+def rows_by_group(groups: Indices) -> list[Indices]:
+    """Return the rows of each group's samples, in the order of the groups' numbers."""
+    return [np.flatnonzero(groups == group) for group in np.unique(groups)]
