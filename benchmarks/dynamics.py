@@ -11,9 +11,11 @@ from scipy.integrate import odeint
 from timing import SEED, Sample, row, scratch_folder, use_one_core
 
 import sweep
-from sweep.simulation.keystones import remove_each
+from sweep.simulation.cohorts import find_cohorts
+from sweep.simulation.keystones import keystone_variables
+from sweep.simulation.models.glv.equation import feedback_among
 from sweep.simulation.models.glv.equilibrium import settle
-from sweep.simulation.recruit import recruit
+from sweep.simulation.models.protocol import load_model
 from sweep.simulation.sampling import sample
 from sweep.study.load import load
 
@@ -33,7 +35,7 @@ def slope(_, n, change, data):
 
 
 def packed(hosts):
-    targets, sources = np.divmod(hosts.arcs.cells, hosts.arcs.species)
+    targets, sources = hosts.arcs.targets, hosts.arcs.sources
     arcs = np.broadcast_arrays(targets, sources, hosts.alpha * hosts.growth[:, targets])
     sizes = np.tile([hosts.arcs.species, len(targets)], (len(hosts), 1))
     by_arc = np.stack(arcs, axis=-1).reshape(len(hosts), -1)
@@ -59,7 +61,7 @@ def until_still(hosts):
     """
     for host, present in enumerate(hosts.initial > 0):
         growth, state = hosts.growth[host, present], hosts.initial[host, present]
-        effects = growth[:, None] * hosts.feedback_among(host, present)
+        effects = growth[:, None] * feedback_among(hosts, host, present)
         options = {"args": (growth, effects), "rtol": 1e-6, "atol": 1e-9, "mxstep": 100_000}
         for span in 100 * 2.0 ** np.arange(20):
             state = odeint(dense_slope, state, [0, span], Dfun=jacobian, **options)[-1]
@@ -79,18 +81,18 @@ def jacobian(n, _, growth, effects):
 
 
 def drawn(study, count, **changes):
-    settings = load(study, changes).scenarios[0].settings
-    return settings, [*recruit(settings, SEED, range(count), 1e-6)]
+    model = load_model(load(study, changes).scenarios[0].settings)
+    return model, list(find_cohorts(model, SEED, range(count)))
 
 
 def disturbed(changes, time, spans, hosts):
-    settings, networks = drawn("study.toml", 4, **changes, **{"hosts.count": hosts}, times=time)
-    state, noise = np.empty((1, hosts, 10)), settings.dynamics.process_noise
+    model, networks = drawn("study.toml", 4, **changes, **{"hosts.count": hosts}, times=time)
+    state, noise = np.empty((1, hosts, 10)), model.settings.dynamics.process_noise
     ready = [(packed(one.hosts[:100]), one.hosts.initial[:100]) for one in networks]
 
     def ours():
         for one in networks:
-            sample(one.hosts, one.equilibrium, np.array([time]), settings, one.streams, 1e-6, state)
+            sample(model, one.hosts, one.equilibrium.state, np.array([time]), one.streams, state)
 
     def theirs():
         for data, initial in ready:
@@ -105,19 +107,21 @@ def equilibria(species, networks, dense):
     everyone = [one.hosts for one in found]
     theirs = Sample(lambda: [until_still(hosts[:1]) for hosts in everyone], 100)
     if not dense:
-        return lambda: [*map(settle, everyone)], theirs
+        return lambda: [settle(hosts) for hosts in everyone], theirs
     arrays = [(h.growth, h.capacity, h.arcs.matrix(h.alpha), h.initial) for h in everyone]
     return lambda: [sweep.integrate(*own, np.inf, status=True) for own in arrays], theirs
 
 
 def removals(species):
-    _, (one,) = drawn("berry-widder-standard", 1, **{"community.species": species})
-    there = np.argwhere(one.equilibrium >= EXTINCT)
+    model, (one,) = drawn("berry-widder-standard", 1, **{"community.species": species})
+    state = one.equilibrium.state
+    there = np.argwhere(state >= EXTINCT)
     host, removed = np.random.default_rng(SEED).choice(there, 10).T
     without = one.hosts[host]
-    without.initial[:] = (one.equilibrium * (one.equilibrium >= EXTINCT))[host]
+    without.initial[:] = (state * (state >= EXTINCT))[host]
     without.initial[range(10), removed] = 0
-    ours = partial(remove_each, one.hosts, one.equilibrium, EXTINCT, 1e-6)
+    truth = model.truth(one.community, one.hosts, state)
+    ours = partial(keystone_variables, model, one.hosts, one.equilibrium, truth)
     return ours, Sample(partial(until_still, without), len(there) / 10)
 
 

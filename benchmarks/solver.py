@@ -8,7 +8,7 @@ network's arcs. `sweep.integrate` is timed with its input checks, from dense mat
 # ruff: noqa: E402
 from collections.abc import Callable
 from functools import partial
-from itertools import count, takewhile
+from itertools import count
 
 from timing import SEED, best_seconds, print_row, race, use_one_core
 
@@ -21,10 +21,12 @@ import numbalsoda
 import numpy as np
 
 import sweep
-from sweep.arrays import Floats, Indices
-from sweep.simulation.models.glv.hosts import Fate, Hosts
-from sweep.simulation.models.glv.trajectory import RTOL, Effort, follow
-from sweep.simulation.recruit import recruit
+from sweep.arrays import Floats
+from sweep.simulation.cohorts import find_cohorts
+from sweep.simulation.hosts import HostStatus
+from sweep.simulation.models.glv.trajectory import Effort, advance
+from sweep.simulation.models.pairwise import PairwiseHosts
+from sweep.simulation.models.protocol import RTOL, load_model
 from sweep.study.settings import DEFAULTS
 
 jax.config.update("jax_enable_x64", True)
@@ -35,21 +37,19 @@ TOLERANCES = 10 ** np.arange(-2.5, -9, -0.25)
 Solve = Callable[[float, float], Floats]  # (rtol, atol) -> (host, species)
 
 
-def ours(hosts: Hosts) -> Solve:
+def ours(hosts: PairwiseHosts) -> Solve:
     arrays = hosts.growth, hosts.capacity, hosts.arcs.matrix(hosts.alpha), hosts.initial
     return lambda rtol, _: sweep.integrate(*arrays, [END], rtol)[0]
 
 
-def ends(hosts: Hosts) -> tuple[Indices, Indices]:
-    return np.divmod(hosts.arcs.cells, hosts.arcs.species)
-
-
-def packed(hosts: Hosts) -> tuple[Floats, Floats, Floats]:
+def packed(hosts: PairwiseHosts) -> tuple[Floats, Floats, Floats]:
     growth = hosts.growth
-    return growth, -growth / hosts.capacity, hosts.alpha * growth[:, ends(hosts)[0]]
+    return growth, -growth / hosts.capacity, hosts.alpha * growth[:, hosts.arcs.targets]
 
 
-def numbalsoda_solver(method: Callable[..., tuple[Floats, bool]]) -> Callable[[Hosts], Solve]:
+def numbalsoda_solver(
+    method: Callable[..., tuple[Floats, bool]],
+) -> Callable[[PairwiseHosts], Solve]:
     @numba.njit
     def loop(address: int, data: Floats, initial: Floats, rtol: float, atol: float) -> Floats:
         final, times = np.empty_like(initial), np.array([0, END])
@@ -57,9 +57,9 @@ def numbalsoda_solver(method: Callable[..., tuple[Floats, bool]]) -> Callable[[H
             final[m] = method(address, initial[m], times, data[m], rtol, atol)[0][1]
         return final
 
-    def prepare(hosts: Hosts) -> Solve:
+    def prepare(hosts: PairwiseHosts) -> Solve:
         species, arcs = hosts.growth.shape[1], hosts.alpha.shape[1]
-        targets, sources = np.array(ends(hosts), np.uintp)
+        targets, sources = np.array([hosts.arcs.targets, hosts.arcs.sources], np.uintp)
 
         @numba.cfunc(numbalsoda.lsoda_sig, fastmath=True)
         def slope(_: float, n: Floats, change: Floats, data: Floats) -> None:
@@ -76,8 +76,8 @@ def numbalsoda_solver(method: Callable[..., tuple[Floats, bool]]) -> Callable[[H
     return prepare
 
 
-def diffrax_solver(method: diffrax.AbstractSolver, hosts: Hosts) -> Solve:
-    targets, sources = ends(hosts)
+def diffrax_solver(method: diffrax.AbstractSolver, hosts: PairwiseHosts) -> Solve:
+    targets, sources = hosts.arcs.targets, hosts.arcs.sources
 
     def slope(_: float, n: jax.Array, parameters: tuple[jax.Array, ...]) -> jax.Array:
         rate, crowding, effect = parameters
@@ -117,19 +117,24 @@ def fastest_setting(
     return accurate[min(seconds, key=seconds.__getitem__)]
 
 
-def share_of_peak(networks: list[Hosts]) -> float:
+def share_of_peak(networks: list[PairwiseHosts]) -> float:
     """Our arithmetic a second at the default tolerance, over that of a large matrix product.
 
     A step takes about 170 operations a species and 20 an arc. Lanes that idle do not count.
     """
     operations = 0
     for hosts in networks:
-        fates = (follow(hosts, np.array([END]), effort=Effort(most_steps=n))[1] for n in count(1))
-        steps = len(hosts) + sum(takewhile(bool, ((f == Fate.UNFINISHED).sum() for f in fates)))
+        steps = len(hosts)
+        for limit in count(1):  # Each host that this limit stops takes one more step.
+            outcome = advance(hosts, np.full((len(hosts), 1), END), effort=Effort(most_steps=limit))
+            unfinished = np.count_nonzero(outcome.status == HostStatus.UNFINISHED)
+            if not unfinished:
+                break
+            steps += unfinished
         operations += steps * (170 * hosts.arcs.species + 20 * hosts.alpha.shape[1])
     square = np.ones((1500, 1500))
     own, product = race(
-        partial(solve_all, [*map(ours, networks)], RTOL, 0), lambda: square @ square
+        partial(solve_all, [ours(hosts) for hosts in networks], RTOL, 0), lambda: square @ square
     )
     return operations / own / (2 * len(square) ** 3 / product)
 
@@ -144,7 +149,7 @@ def contest(species: int, hosts: int) -> tuple[float, float, str, float]:
     }
     changes = {"community.species": species, "community.density": DENSITIES[species]}
     settings = DEFAULTS.changed(changes | {"hosts.count": hosts})
-    networks = [drawn.hosts for drawn in recruit(settings, SEED, range(NETWORKS), 1e-6)]
+    networks = [drawn.hosts for drawn in find_cohorts(load_model(settings), SEED, range(NETWORKS))]
     solvers = {name: list(map(prepare, networks)) for name, prepare in peers.items()}
     exact = solve_all(solvers["numbalsoda DOP853"], 1e-12, 1e-14)
 

@@ -10,7 +10,7 @@ from timing import SEED, row, use_one_core
 from sweep.catalog.choices import Choice
 from sweep.catalog.topologies import TOPOLOGIES
 from sweep.scoring.graphs import describe
-from sweep.simulation.topologies import placer
+from sweep.simulation.topologies import arc_placer
 
 SIZES = (130, 1300)  # Species, with two arcs each.
 rng = np.random.default_rng(SEED)
@@ -79,7 +79,7 @@ def graphs(species):
 def main():
     sizes = "130 species; 1300"
     for name in TOPOLOGIES:
-        place, (peer, *peers) = placer(Choice.parse(name, TOPOLOGIES, "topology")), PEERS[name]
+        place, (peer, *peers) = arc_placer(Choice.parse(name, TOPOLOGIES, "topology")), PEERS[name]
         contests = ([partial(place, rng, n, 2 * n), *(partial(p, n) for p in peers)] for n in SIZES)
         row(f"Topology `{name}`", sizes, peer, in_a_run=contests)
     row("A graph's features", sizes, "igraph", in_a_run=map(graphs, SIZES))

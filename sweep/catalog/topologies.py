@@ -12,15 +12,19 @@ SHARED = {"reciprocity": Option(NATURAL, word_or(NATURAL, number(0, 1)))}  # Use
 
 @dataclass(frozen=True)
 class Topology:
+    """One built-in way of placing arcs. Its functions are named as text, like "module:function"."""
+
     about: str
-    # (generator, species, arcs, **options) -> positions in the flattened (species, partner) matrix
+    # Called with (generator, species, arcs, **options), it returns the arcs' positions in the
+    # flattened (species, partner) matrix.
     place: str
     own_options: Mapping[str, Option] = field(default_factory=dict)
-    # (positions, species) -> each arc's sign, in place of that of the drawn strength
+    # Called with (positions, species), it returns signs that replace those of the drawn strengths.
     signs: str | None = None
 
     @property
     def options(self) -> dict[str, Option]:
+        """Return its own options, and those that every topology has."""
         return {**self.own_options, **SHARED}
 
 
@@ -56,9 +60,17 @@ TOPOLOGIES = {
 
 
 def topology(name: str, version: str) -> Callable[[Function], Function]:
-    """A decorator that lets studies in this process use a function as the topology `name`.
+    """Make a function of your own a topology that studies in this process can use.
 
-    The function takes the numbers of species and arcs and a random generator, and gives a
-    (species, partner) matrix that is true at just that many arcs. Stores record the `version`.
+    The function is called with the number of species, the number of arcs and a NumPy random
+    generator, and then with any options that the study sets. It must return a (species, partner)
+    matrix that is true at just that many arcs, and false on the diagonal.
+
+    Args:
+        name: What a study gives as `community.topology`.
+        version: Any text, which stores record. Change it when the function gives other networks.
+
+    Returns:
+        A decorator for the function.
     """
     return define(Plugin("topology", name, version), TOPOLOGIES)

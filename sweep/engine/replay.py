@@ -10,27 +10,27 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from sweep.arrays import Array
-from sweep.catalog.values import Invalid, brief, suggest
-from sweep.catalog.variables import BY_SPECIES, Home, Status, labels, variables
+from sweep.arrays import Array, Floats
+from sweep.catalog.values import Invalid, brief
+from sweep.catalog.variables import Home, Status, labels, variables
 from sweep.errors import InputError
 from sweep.pipeline.assess import assess
 from sweep.pipeline.observe import observe
 from sweep.pipeline.score import Results, unscored
 from sweep.pipeline.simulate import Simulation, simulate
 from sweep.pipeline.threads import one_blas_thread
-from sweep.simulation.models.glv.hosts import Hosts
+from sweep.simulation.arcs import Arcs
+from sweep.simulation.cohorts import Attempt
+from sweep.simulation.models.protocol import Parameter, load_model
 from sweep.simulation.sampling import sampling_times
-from sweep.store.layout import DetailGroup, root_array
-from sweep.store.location import Location
-from sweep.store.manifest import Manifest, read_manifest
+from sweep.store.store import Store
 from sweep.study.files import PathLike
 from sweep.study.load import builtin
 from sweep.study.method import Method
 from sweep.study.settings import Settings
 from sweep.study.study import Study, parse_times
 
-_MOST_CELLS = 2**27
+_MOST_CELLS = 2**27  # A larger array of matrices is left lazy.
 
 
 def replay(
@@ -42,36 +42,40 @@ def replay(
     infer: bool = True,
     window: bool = True,
 ) -> xr.Dataset:
-    """All that the run saw of one network: its hosts' parameters, their states, and the results.
+    """Recompute all that a run saw of one network: its hosts, their states, and the results.
 
-    `scenario` may be left out if there is just one. `times` gives other sampling times, in
-    ascending order, for whole trajectories; `infer=False` then saves the time of the estimators
-    and analyses, and leaves out their variables. `window=False` takes every host at exactly those
-    times, whatever the `sampling_window`. If the result differs from what is stored, a warning says
-    so, and the attribute `differs_from_store` names the variables.
+    It works whether or not the network's detail was kept. If the result differs from what is
+    stored, a warning says so, and the attribute `differs_from_store` names the variables.
 
-    It works whether or not the network's detail was kept, and adds to the stored variables:
+    Args:
+        store: The path or URL of the run's store.
+        scenario: The scenario's label. It may be left out if there is just one.
+        network: The network's index, from 0.
+        times: Other sampling times than the study's, in ascending order, as for whole trajectories.
+        infer: If false, the estimators and analyses are skipped, and their variables left out.
+        window: If false, every host is taken at exactly `times`, whatever the `sampling_window`.
 
-    - `growth`, `capacity` and `initial` (host, species): each host's own values.
-    - `alpha` (host, species, partner): with the scaling, and 0 on the diagonal and where there is
-      no arc. It is lazy if it would take over 1 GiB.
-    - `state` (time, host, species): true abundances, in float64.
-    - `sampled_at` (time, host): each host's own time, which differs under a `sampling_window`.
+    Returns:
+        A Dataset of the network's stored variables, and also of these:
+
+        - `growth`, `capacity` and `initial` (host, species): each host's own values.
+        - `alpha` (host, species, partner): with the scaling, and 0 on the diagonal and where there
+          is no arc. It is lazy if it would take over 1 GiB.
+        - `time_scale` (host): 1 over the host's median growth rate.
+        - `state` (time, host, species): true abundances, in float64.
+        - `sampled_at` (time, host): each host's own time, which differs under a `sampling_window`.
     """
-    location = Location.of(store)
-    manifest = read_manifest(location)
-    study = manifest.study
-    if scenario is None and len(study.scenarios) == 1:
-        scenario = study.scenarios[0].label
+    opened = Store.open(store)
+    study = opened.study
     if scenario is None:
-        raise InputError(
-            f"{location} has several scenarios; name one, like {next(iter(manifest.labels))!r}"
-        )
-    scenario, network = str(builtin(scenario)), builtin(network)
-    if scenario not in manifest.labels:
-        raise InputError(
-            f"{location} has no scenario {scenario}; {suggest(scenario, manifest.labels)}"
-        )
+        scenario = study.scenarios[0].label
+        if len(study.scenarios) > 1:
+            raise InputError(
+                f"{opened.location} has several scenarios; name one, like {scenario!r}"
+            )
+    scenario = str(builtin(scenario))
+    row = opened.row(scenario)
+    network = builtin(network)
     if not isinstance(network, int) or not 0 <= network < study.networks:
         raise InputError(
             f"network = {network!r} must be a whole number from 0 to {study.networks - 1}"
@@ -81,17 +85,18 @@ def replay(
     except Invalid as error:
         raise InputError(f"times = {brief(builtin(times))} {error}") from None
 
-    row = manifest.labels[scenario]
+    # The study's own times are always recomputed too, so that they can be checked.
     settings = study.scenarios[row].settings
-    asked = study if infer else replace(study, estimators=(), analyses=())
+    if not infer:
+        study = replace(study, estimators=(), analyses=())
     if window or not settings.dynamics.sampling_window:
-        result = _recompute(asked, settings, network, tuple(sorted({*wanted, *study.times})))
+        result = _recompute(study, settings, network, tuple(sorted({*wanted, *study.times})))
         as_stored = result.sel(time=list(study.times))
     else:
-        exact = replace(settings, dynamics=replace(settings.dynamics, sampling_window=0.0))
-        result = _recompute(asked, exact, network, wanted)
-        as_stored = _recompute(asked, settings, network, study.times)
-    differing = _differences(as_stored, location, manifest, row, network)
+        unshifted = settings.changed({"dynamics.sampling_window": 0.0})
+        result = _recompute(study, unshifted, network, wanted)
+        as_stored = _recompute(study, settings, network, study.times)
+    differing = _differences(as_stored, opened, row, network)
     if differing:
         warnings.warn(
             f"Network {network} of {scenario} differs from the store in {', '.join(differing)}. "
@@ -106,25 +111,26 @@ def replay(
 def _recompute(
     study: Study, settings: Settings, network: int, times: tuple[float, ...]
 ) -> xr.Dataset:
+    """Simulate, observe and assess one network at these times, and label the results."""
+    simulation = simulate(settings, study.seed, range(network, network + 1), times, study.analyses)
+    observed = observe(simulation, settings)
     with one_blas_thread():
-        networks, removing = range(network, network + 1), "keystones" in study.analyses
-        simulation = simulate(settings, study.seed, networks, times, keystones=removing)
-        observed = observe(simulation, settings, study.analyses)
         assessed = [
-            _assess(simulation, observed["abundance"], settings, m, study.analyses)
-            for m in study.estimators
+            _assess(simulation, observed["abundance"], settings, method)
+            for method in study.estimators
         ]
 
-    count, species = settings.hosts.count, settings.community.species
-    hosts, missing = simulation.last.hosts, np.full((count, species), np.nan)
-    alpha = _dense(hosts) if hosts else np.broadcast_to(np.nan, (count, species, species))
-    window = settings.dynamics.sampling_window
-    sampled_at = sampling_times(np.array(times), count, window, simulation.last.streams)
-    result: dict[str, Any] = {"state": (("time", "host", "species"), simulation.state[0])}
-    for name in ("growth", "capacity", "initial"):
-        result[name] = ("host", "species"), getattr(hosts, name, missing)
-    result["alpha"] = ("host", "species", "partner"), alpha
-    result["sampled_at"] = ("time", "host"), sampled_at.T.copy()
+    sampled_at = sampling_times(
+        np.array(times),
+        settings.hosts.count,
+        settings.dynamics.sampling_window,
+        simulation.last.streams,
+    )
+    result: dict[str, Any] = {
+        "state": (("time", "host", "species"), simulation.state[0]),
+        **_parameters(simulation.last, settings),
+        "sampled_at": (("time", "host"), sampled_at.T),
+    }
     for name, variable in variables(study.analyses).items():
         if name in observed:
             values = observed[name][0]
@@ -133,23 +139,54 @@ def _recompute(
         else:
             continue
         result[name] = variable.dims, values, {"long_name": variable.about}
-    along: dict[str, Any] = {"time": list(times), "host": np.arange(count)}
-    along |= dict.fromkeys(BY_SPECIES[: None if study.analyses else -1], np.arange(species))
-    along |= {dim: list(some) for dim, some in labels(study.analyses).items()}
-    along["estimator"] = np.array([method.label for method in study.estimators], object)
+
+    species = np.arange(settings.community.species)
+    coordinates: dict[str, Any] = {
+        "time": list(times),
+        "host": np.arange(settings.hosts.count),
+        "species": species,
+        "partner": species,
+        **{dim: list(names) for dim, names in labels(study.analyses).items()},
+        "estimator": np.array([method.label for method in study.estimators], object),
+    }
+    if study.analyses:
+        coordinates["degree"] = species
     if settings.community.names:
-        along["species_name"] = "species", list(settings.community.names)
-    return xr.Dataset(result, along)
+        coordinates["species_name"] = "species", list(settings.community.names)
+    return xr.Dataset(result, coordinates)
 
 
-def _assess(
-    simulation: Simulation,
-    tables: Array,
-    settings: Settings,
-    method: Method,
-    analyses: tuple[str, ...],
-) -> Results:
-    """NaN and "not run" for an estimator, or a version of one, that this process lacks."""
+def _parameters(attempt: Attempt, settings: Settings) -> dict[str, Any]:
+    """Return the dimensions and values of the model's parameters, as NaN if the attempt failed."""
+    model = load_model(settings)
+    hosts = attempt.hosts
+    if hosts is None:  # These serve only to give the parameters' names and shapes.
+        hosts = model.vary(attempt.community, settings.hosts.count, attempt.streams)
+    parameters = model.parameters(attempt.community, hosts) | {
+        "initial": Parameter(("host", "species"), hosts.initial[:, : model.species]),
+        "time_scale": Parameter(("host",), 1 / np.median(model.growth_rates(hosts), axis=1)),
+    }
+    shown = {}
+    for name, (dims, values, arcs) in parameters.items():
+        if arcs:
+            values = _as_matrices(values, arcs)
+        if attempt.hosts is None:
+            values = np.broadcast_to(np.nan, values.shape)
+        shown[name] = dims, values
+    return shown
+
+
+def _as_matrices(values: Floats, arcs: Arcs) -> Any:
+    """Return (host, arc) values as matrices. They are lazy, by host, if they would fill memory."""
+    if len(values) * arcs.species**2 <= _MOST_CELLS:
+        return arcs.matrix(values)
+    by_host = da.from_array(values, chunks=(1, -1))
+    return by_host.map_blocks(arcs.matrix, new_axis=2, chunks=(1, arcs.species, arcs.species))
+
+
+def _assess(simulation: Simulation, tables: Array, settings: Settings, method: Method) -> Results:
+    """Run one estimator. One that this process lacks, in that version, gives NaN and "not run"."""
+    analyses = simulation.analyses
     if not method.is_available:
         results = unscored(1, len(simulation.times), settings.community.species, analyses)
         return results | {"status": np.array([Status.NOT_RUN.value])}
@@ -160,34 +197,25 @@ def _assess(
     return results
 
 
-def _dense(hosts: Hosts) -> Any:
-    """The (host, species, partner) strengths: lazy, a host at a time, if they would fill memory."""
-    species = hosts.arcs.species
-    if len(hosts) * species**2 <= _MOST_CELLS:
-        return hosts.arcs.matrix(hosts.alpha)
-    by_host = da.from_array(hosts.alpha, chunks=(1, -1))
-    return by_host.map_blocks(hosts.arcs.matrix, new_axis=2, chunks=(1, species, species))
+def _differences(result: xr.Dataset, store: Store, row: int, network: int) -> list[str]:
+    """Return the names of the variables in which the result and the store disagree.
 
-
-def _differences(
-    result: xr.Dataset, location: Location, manifest: Manifest, row: int, network: int
-) -> list[str]:
-    study = manifest.study
-    status = root_array(location, study, "status")[row, network]
-    finished = np.flatnonzero((status == Status.DONE) | (status == Status.NO_NETWORK_FOUND))
+    Only estimators that both have run are compared.
+    """
+    status = store.read("status", scenario=row, network=network)
+    is_compared = np.isin(status, [Status.DONE, Status.NO_NETWORK_FOUND])
     if "status" in result:
-        finished = finished[result.status.to_numpy()[finished] != Status.NOT_RUN.value]
-    detail = DetailGroup.of(location, study, study.scenarios[row].settings, manifest.blocks[row])
+        is_compared &= result.status.to_numpy() != Status.NOT_RUN.value
+    if not is_compared.any():
+        return []
     differing = []
-    for name, variable in variables(study.analyses).items():
-        is_kept = network < study.detailed or variable.home is not Home.DETAIL
-        if finished.size and is_kept and name in result:
-            if variable.home is not Home.ROOT:
-                values = detail[name][network]
-            else:
-                values = root_array(location, study, name)[row, network]
-            pair = (xr.Variable(variable.dims, values), result.variables[name])
-            stored, ours = (v.isel(estimator=finished, missing_dims="ignore") for v in pair)
+    for name, variable in store.variables.items():
+        is_kept = network < store.study.detailed or variable.home is not Home.DETAIL
+        if is_kept and name in result:
+            stored = xr.Variable(variable.dims, store.read(name, scenario=row, network=network))
+            ours = result.variables[name]
+            if "estimator" in variable.dims:
+                stored, ours = stored.isel(estimator=is_compared), ours.isel(estimator=is_compared)
             if not stored.equals(ours):
                 differing.append(name)
     return differing

@@ -16,33 +16,43 @@ from sweep.study.settings import Settings
 
 @one_blas_thread()
 def observe(simulation: Simulation, settings: Settings, analyses: Collection[str] = ()) -> Results:
-    """The variables that do not depend on an estimator."""
-    networks = len(simulation.networks)
+    """Measure a simulation as one scenario would, and return all variables but the estimators'."""
     abundance = np.empty(simulation.state.shape, np.float32)
-    for n in range(networks):
-        streams = simulation.streams(n)
+    for row in range(len(simulation.networks)):
+        streams = simulation.streams(row)
         for t, time in enumerate(simulation.times):
-            measure(simulation.state[n, t], settings.measurement, streams, time, abundance[n, t])
+            table = abundance[row, t]
+            measure(simulation.state[row, t], settings.measurement, streams, time, table)
+
+    # A host with more than float32 can hold has as good as diverged, and is left out too.
     left_out = simulation.counts["left_out"].copy()
-    for place in zip(*np.nonzero(np.isinf(abundance).any(axis=(2, 3))), strict=True):
-        # A host with more than float32 can hold has as good as diverged, and is left out too.
-        is_out = ~np.isfinite(abundance[place]).all(axis=1)
-        abundance[place][is_out], left_out[place] = np.nan, is_out.sum()
-    results: Results = {"abundance": abundance, "interaction": simulation.interaction}
-    results |= _diversity(abundance, settings) | simulation.counts | simulation.keystones
-    results["left_out"] = left_out
-    return results | true_graphs(simulation, settings, analyses or simulation.analyses)
+    for row, t in np.argwhere(np.isinf(abundance).any(axis=(2, 3))):
+        is_out = ~np.isfinite(abundance[row, t]).all(axis=1)
+        abundance[row, t, is_out] = np.nan
+        left_out[row, t] = is_out.sum()
+    return {
+        "abundance": abundance,
+        "interaction": simulation.interaction,
+        **_diversity(abundance, settings),
+        **simulation.counts,
+        "left_out": left_out,
+        **simulation.keystones,
+        **true_graphs(simulation, settings, analyses or simulation.analyses),
+    }
 
 
 def _diversity(abundance: Array, settings: Settings) -> Results:
-    """Over the species that pass the prevalence filter."""
+    """Return each table's richness and similarity, over species that pass the prevalence filter."""
     networks, times, hosts, species = abundance.shape
+    # These are the answers for a table in which every host has every species, as is common.
     richness = np.full((networks, times), float(species))
     similarity = np.full((networks, times), 1.0 if hosts > 1 else np.nan)
-    gaps = (abundance == 0).any(axis=(2, 3)) | np.isnan(abundance[..., 0]).any(axis=2)
-    for place in zip(*gaps.nonzero(), strict=True):
-        richness[place] = similarity[place] = np.nan
-        if len(table := abundance[place][~np.isnan(abundance[place][:, 0])]):
+    is_left_out = np.isnan(abundance[..., 0])
+    for row, t in np.argwhere((abundance == 0).any(axis=(2, 3)) | is_left_out.any(axis=2)):
+        table = abundance[row, t, ~is_left_out[row, t]]
+        if len(table):
             present = (table != 0) & prevalent(table, settings.inference)
-            richness[place], similarity[place] = richness_and_similarity(present)
+            richness[row, t], similarity[row, t] = richness_and_similarity(present)
+        else:
+            richness[row, t] = similarity[row, t] = np.nan
     return {"host_richness": richness, "host_similarity": similarity}

@@ -1,5 +1,6 @@
-"""The true abundances of a block of networks, which scenarios can share."""
+"""The true abundances of a block of networks, which several scenarios can then observe."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -9,41 +10,42 @@ import numpy as np
 from sweep.arrays import Array, Flags, Floats
 from sweep.catalog.variables import VARIABLES, sizes
 from sweep.pipeline.threads import one_blas_thread
-from sweep.simulation.keystones import remove_each
-from sweep.simulation.models.glv.trajectory import RTOL
-from sweep.simulation.network import Streams
-from sweep.simulation.recruit import Recruitment, recruit
+from sweep.simulation.cohorts import Attempt, find_cohorts
+from sweep.simulation.keystones import keystone_variables
+from sweep.simulation.models.protocol import RTOL, load_model
 from sweep.simulation.sampling import sample
-from sweep.simulation.streams import stream
+from sweep.simulation.streams import Streams, stream
 from sweep.study.settings import Settings
-
-# The counts that a network has once, whatever the times.
-_RECRUITED = [name for name, variable in VARIABLES.items() if not variable.dims]
-_KEYSTONES = [name for name, variable in VARIABLES.items() if variable.analysis == "keystones"]
 
 
 @dataclass(frozen=True)
 class Simulation:
+    """A simulated block. Each array has a row for each of `networks`."""
+
     seed: int
     networks: range
     times: tuple[float, ...]
     analyses: Collection[str]
-    found: Flags  # Where it is false, `state` and `interaction` are NaN.
-    state: Floats  # (network, time, host, species)
-    interaction: Floats  # (network, species, partner)
-    counts: dict[str, Array]  # `attempts`, and those of hosts.
-    keystones: dict[str, Array]  # Empty unless asked for.
-    last: Recruitment  # For `replay`, whose block is one network.
+    found: Flags  # Where no viable cohort was found, `state` and `interaction` are NaN.
+    state: Floats  # (network, time, host, species): the true abundances.
+    interaction: Floats  # (network, species, partner): the true strengths.
+    counts: dict[str, Array]  # The stored variables that count attempts and hosts.
+    keystones: dict[str, Array]  # The keystone variables, if `analyses` asks for them.
+    last: Attempt  # The attempt that ended last. `replay`, whose block is one network, shows it.
 
-    def streams(self, n: int) -> Streams:
-        return partial(stream, self.seed, self.networks[n], int(self.counts["attempts"][n]))
+    def streams(self, row: int) -> Streams:
+        """Return the random streams of the network in this row."""
+        return partial(stream, self.seed, self.networks[row], int(self.counts["attempts"][row]))
 
 
 def blank(names: Iterable[str], networks: int, times: int, species: int) -> dict[str, Array]:
-    """These variables, all NaN, without `scenario` and `estimator`."""
+    """Return these variables for a block, all NaN, and without the `estimator` dimension."""
     lengths = sizes(species) | {"time": times}
-    dims = {name: (d for d in VARIABLES[name].dims if d != "estimator") for name in names}
-    return {name: np.full((networks, *(lengths[d] for d in dims[name])), np.nan) for name in dims}
+    arrays = {}
+    for name in names:
+        shape = [lengths[dim] for dim in VARIABLES[name].dims if dim != "estimator"]
+        arrays[name] = np.full((networks, *shape), np.nan)
+    return arrays
 
 
 @one_blas_thread()
@@ -58,31 +60,42 @@ def simulate(
     keystones: bool = False,
     without: Collection[int] = (),
 ) -> Simulation:
-    """Simulate these networks. Those in `without` are not drawn, and count as not found."""
-    size, species, when = len(networks), settings.community.species, np.array(times)
-    keystones = keystones or "keystones" in analyses
+    """Simulate these networks to these ascending times, of which the last may be inf.
+
+    `observe` then measures the result, for any scenario with the same `settings.simulation`.
+    Networks in `without` are not drawn, and count as not found.
+    """
+    model = load_model(settings, rtol)
+    size = len(networks)
+    when = np.array(times)
     found = np.zeros(size, bool)
-    state = np.empty((size, len(times), settings.hosts.count, species))
-    interaction = np.empty((size, species, species))
-    counts: dict[str, Array] = {name: np.zeros(size, int) for name in _RECRUITED}
-    removed = blank(_KEYSTONES if keystones else (), size, len(times), species)
-    for drawn in recruit(settings, seed, [n for n in networks if n not in without], rtol):
-        n = networks.index(drawn.index)
-        for name, values in counts.items():
-            values[n] = getattr(drawn, name)
-        if drawn.hosts is not None:
-            found[n] = True
-            sample(drawn.hosts, drawn.equilibrium, when, settings, drawn.streams, rtol, state[n])
-            interaction[n] = drawn.network.arcs.matrix(drawn.network.strength)
-            if keystones:
-                at_rest = drawn.hosts[drawn.settled], drawn.equilibrium[drawn.settled]
-                for name, values in remove_each(
-                    *at_rest, settings.dynamics.extinct_below, rtol
-                ).items():
-                    removed[name][n] = values
+    state = np.empty((size, len(times), settings.hosts.count, model.species))
+    interaction = np.empty((size, model.species, model.species))
+    counts: dict[str, Array] = defaultdict(partial(np.zeros, size, int))
+    keystone_names = [name for name in VARIABLES if VARIABLES[name].analysis == "keystones"]
+    removal = {}
+    if keystones or "keystones" in analyses:
+        removal = blank(keystone_names, size, len(times), model.species)
+
+    for attempt in find_cohorts(model, seed, [n for n in networks if n not in without]):
+        row = networks.index(attempt.network)
+        counts["attempts"][row] = attempt.number
+        for name, count in attempt.counts.items():
+            counts[name][row] = count
+        hosts, equilibrium = attempt.hosts, attempt.equilibrium
+        if hosts is None:
+            continue
+        found[row] = True
+        sample(model, hosts, equilibrium.state, when, attempt.streams, out=state[row])
+        interaction[row] = model.truth(attempt.community, hosts, equilibrium.state)
+        if removal:
+            variables = keystone_variables(model, hosts, equilibrium, interaction[row])
+            for name, values in variables.items():
+                removal[name][row] = values
+
     state[~found] = interaction[~found] = np.nan
-    sampled = found[:, None] & (when >= settings.dynamics.sampling_window / 2)
-    counts["left_out"] = np.where(sampled, np.isnan(state[..., 0]).sum(axis=-1), np.nan)
+    is_sampled = found[:, None] & (when >= settings.dynamics.sampling_window / 2)
+    counts["left_out"] = np.where(is_sampled, np.isnan(state[..., 0]).sum(axis=-1), np.nan)
     return Simulation(
-        seed, networks, times, analyses, found, state, interaction, counts, removed, drawn
+        seed, networks, times, analyses, found, state, interaction, dict(counts), removal, attempt
     )

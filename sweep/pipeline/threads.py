@@ -9,11 +9,14 @@ from threadpoolctl import ThreadpoolController
 
 _pools = cache(ThreadpoolController)  # Finding the libraries takes milliseconds.
 # The limit holds for the whole process, so only the last of a worker's threads to leave lifts it.
-_lock, _limit, _inside = threading.Lock(), ExitStack(), 0
+_lock = threading.Lock()
+_limit = ExitStack()
+_inside = 0  # The number of calls that are running under the limit.
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
+    """Limit BLAS to one thread within a `with` block or a decorated function. These may nest."""
     global _inside
     with _lock:
         if not _inside:

@@ -2,92 +2,118 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from sweep.analysis.statistics import mean_and_error
 from sweep.arrays import Array, Floats
 
-CLOSE_ENOUGH = 1.06  # Of two numbers of hosts, between which the answer lies.
+CLOSE_ENOUGH = 1.06  # The search ends once the answer lies between two numbers with this ratio.
 _RESAMPLES = 1000
+
+
+class Targets(NamedTuple):
+    """The mean scores that a survey should reach."""
+
+    sensitivity: float
+    precision: float
 
 
 @dataclass(frozen=True)
 class Curve:
-    """One estimator in one scenario. Scores are (number of hosts, network)."""
+    """How one estimator does in one scenario. Each score is (number of hosts, network)."""
 
-    hosts: Array  # Ascending.
+    hosts: Array  # The numbers of hosts that were tried, in ascending order.
     sensitivity: Floats
     precision: Floats
     false_edges: Floats
-    targets: tuple[float, float]
+    targets: Targets
 
     def up_to(self, most: int) -> "Curve":
+        """Return the part of the curve with at most this many hosts."""
         kept = self.hosts <= most
         scores = self.sensitivity[kept], self.precision[kept], self.false_edges[kept]
         return Curve(self.hosts[kept], *scores, self.targets)
 
     def margin(self, networks: Array | slice = slice(None)) -> Floats:
-        """How far the worse of the two means is above its target. With no edges at all, -1."""
-        scores = (self.sensitivity, self.precision)
-        means = (
-            mean_and_error(score[:, networks])[0] - t
-            for score, t in zip(scores, self.targets, strict=True)
+        """Return, by number of hosts, how far the worse of the two means is above its target.
+
+        The means are over these networks. Where no edge was found at all, the margin is -1.
+        """
+        worse = np.minimum(
+            _mean(self.sensitivity[:, networks]) - self.targets.sensitivity,
+            _mean(self.precision[:, networks]) - self.targets.precision,
         )
-        return np.asarray(np.nan_to_num(np.minimum(*means), nan=-1))
+        return np.asarray(np.nan_to_num(worse, nan=-1))
 
     @property
     def needed(self) -> int | None:
-        """The fewest hosts tried that reach both."""
-        reached = self.margin() >= 0
-        return int(self.hosts[reached.argmax()]) if reached.any() else None
+        """Return the fewest hosts tried that reach both targets, or None if no number does."""
+        return min(self.hosts[self.margin() >= 0].tolist(), default=None)
 
     @property
     def too_many(self) -> int | None:
-        """The first number well past that at which one fails, as a correlation's precision does."""
-        later = (self.margin() < 0) & (self.hosts > 1.2 * (self.needed or math.inf))
-        return int(self.hosts[later.argmax()]) if later.any() else None
+        """Return the first number well above `needed` that misses a target again, if any does.
+
+        That happens because a correlation's precision falls as the hosts increase.
+        """
+        is_later = self.hosts > 1.2 * (self.needed or math.inf)
+        return min(self.hosts[is_later & (self.margin() < 0)].tolist(), default=None)
 
     def interval(self) -> tuple[int, int | None]:
-        """Of 95%, from resampling the networks. An upper end beyond those tried is None."""
-        count = self.sensitivity.shape[1]
-        margins = self.margin(np.random.default_rng(0).integers(count, size=(_RESAMPLES, count)))
-        first, places = (margins >= 0).argmax(axis=0), np.log(self.hosts)
+        """Return a 95% interval for `needed`, from resampling the networks.
+
+        An upper end beyond the numbers that were tried is None.
+        """
+        networks = self.sensitivity.shape[1]
+        resamples = np.random.default_rng(0).integers(networks, size=(_RESAMPLES, networks))
+        margins = self.margin(resamples)  # (number of hosts, resample)
+
+        # Each resample's margin crosses 0 between two numbers. Interpolate on a log scale.
+        first = (margins >= 0).argmax(axis=0)
         before = np.maximum(first - 1, 0)
-        below, above = (margins[n, range(_RESAMPLES)] for n in (before, first))
+        below, above = margins[before, range(_RESAMPLES)], margins[first, range(_RESAMPLES)]
         share = np.divide(-below, above - below, out=np.zeros(_RESAMPLES), where=first > 0)
-        crossings = np.exp(places[before] + share * (places[first] - places[before]))
+        logs = np.log(self.hosts)
+        crossings = np.exp(logs[before] + share * (logs[first] - logs[before]))
         crossings[(margins < 0).all(axis=0)] = np.inf
+
         low, high = np.quantile(crossings, [0.025, 0.975], method="nearest").round(6)
         needed = self.needed or 0
         return min(math.ceil(low), needed), None if high == np.inf else max(math.ceil(high), needed)
 
     @property
-    def is_settled(self) -> bool:
-        """Whether more hosts would tell no more: the targets are met, or precision is falling."""
-        sensitivity, precision = (mean_and_error(s)[0] for s in (self.sensitivity, self.precision))
-        is_past = len(self.hosts) > 2 and sensitivity[-1] >= self.targets[0]
-        is_past = (
-            is_past
-            and self.targets[1] > precision[-1]
+    def is_long_enough(self) -> bool:
+        """Return whether more hosts would tell no more: the targets are met, or precision falls."""
+        # The curve goes one step beyond the answer, so that the interval has an upper end.
+        if self.needed and self.needed * 1.5 <= self.hosts[-1]:
+            return True
+        precision = _mean(self.precision)
+        return bool(
+            len(self.hosts) > 2
+            and _mean(self.sensitivity)[-1] >= self.targets.sensitivity
+            and precision[-1] < self.targets.precision
             and precision[-1] < precision[-2] < precision[-3]
         )
-        # One step beyond, so that the interval has an upper end.
-        return bool(is_past or (self.needed or math.inf) * 1.5 <= self.hosts.max(initial=0))
 
     def next_hosts(self) -> int | None:
-        """A number that would narrow down the answer, if any would."""
-        is_sensitive = mean_and_error(self.sensitivity)[0] >= self.targets[0]
-        # Where sensitivity is first reached, precision may still be high enough.
-        reached = self.margin() >= 0 if self.needed else is_sensitive
-        if not (reached.any() and (first := int(reached.argmax()))):
+        """Return a number of hosts that would narrow down the answer, if any would."""
+        if self.needed:
+            reached = self.margin() >= 0
+        else:  # Just where sensitivity is first reached, precision may still be high enough.
+            reached = _mean(self.sensitivity) >= self.targets.sensitivity
+        if not reached.any() or reached[0]:
             return None
+        first = reached.argmax()
         low, high = self.hosts[first - 1], self.hosts[first]
-        precision = mean_and_error(self.precision)[0]
-        is_hopeless = (
-            not self.needed
-            and not np.nanmax([*precision[first - 1 : first + 1], 0]) >= self.targets[1]
-        )
+        best_precision = np.nanmax([*_mean(self.precision)[first - 1 : first + 1], 0])
+        is_hopeless = not self.needed and best_precision < self.targets.precision
         if is_hopeless or high - low < 2 or high < low * CLOSE_ENOUGH:
             return None
         return round(math.sqrt(low * high))
+
+
+def _mean(scores: Floats) -> Floats:
+    """Return the means over networks, leaving out those that have no score."""
+    return np.asarray(mean_and_error(scores).mean)

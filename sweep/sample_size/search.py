@@ -1,7 +1,10 @@
-"""`sweep power`: an ordinary sweep over the number of hosts, which grows towards the answer."""
+"""`sweep power`: an ordinary sweep over the number of hosts, which grows towards the answer.
+
+Here a "case" is a scenario of the user's study, whatever its number of hosts.
+"""
 
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,29 +18,35 @@ from sweep.engine.plan import Plan
 from sweep.engine.run import Connect, execute, runnable
 from sweep.engine.units import check_units
 from sweep.errors import InputError
-from sweep.sample_size.curves import Curve
-from sweep.store.dataset import arrays, select
+from sweep.sample_size.curves import Curve, Targets
 from sweep.store.location import Location
-from sweep.store.manifest import read_manifest
+from sweep.store.store import Store
 from sweep.study.entries import flatten
 from sweep.study.files import find, read, shipped
 from sweep.study.matrices import located
+from sweep.study.method import Method
 from sweep.study.study import BASE, Scenario, Study
 
-FEWEST_HOSTS, _HOSTS = 5, "hosts.count"
+FEWEST_HOSTS = 5
+_FIRST_DOUBLINGS = 4  # The first round tries so many numbers of hosts, beside the study's own.
+_HOSTS = "hosts.count"
 
 
 @dataclass(frozen=True)
 class Answer:
+    """What a search found, and where it stored its results."""
+
     location: Location
-    time: float
+    time: float  # The sampling time that the curves are for.
     most: int  # The answer is among no more hosts than this.
-    own_hosts: Mapping[str, int]  # By scenario: the number that the study itself has.
-    curves: Mapping[tuple[str, str], Curve]  # By scenario and estimator.
-    without_arcs: set[str]  # The scenarios in which every edge is false.
+    own_hosts: Mapping[str, int]  # By case: the number that the study itself has.
+    curves: Mapping[tuple[str, str], Curve]  # By case and estimator.
+    without_arcs: set[str]  # The cases in which every edge is false.
 
 
 class Search:
+    """A search for the number of hosts at which each case and estimator reaches the targets."""
+
     def __init__(
         self,
         path: Path,
@@ -46,66 +55,85 @@ class Search:
         targets: tuple[float, float],
         rule: str,
     ) -> None:
-        self._path, self._location, self._targets, self._rule = path, location, targets, rule
+        """Check the study at `path`. `targets` are a sensitivity and a precision under `rule`."""
+        self._path = path
+        self._location = location
+        self._targets = Targets(*targets)
+        self._rule = rule
         self._overrides = {key: value for key, value in flatten(overrides) if key != _HOSTS}
-        self._own = runnable(path, overrides)
-        check_units(self._own, str(path))
-        self._tried: dict[str, set[int]] = {
-            _case(scenario): set() for scenario in self._own.scenarios
-        }
+        self._given = runnable(path, overrides)
+        check_units(self._given, str(path))
+        # By case: the numbers of hosts that have been run.
+        self._tried: dict[str, set[int]] = {_case(s): set() for s in self._given.scenarios}
 
     def run(self, most: int, connect: Connect) -> Answer:
-        own = {_case(s): s.settings.hosts.count for s in self._own.scenarios}
-        empty = {_case(s) for s in self._own.scenarios if not s.settings.community.arcs}
+        """Double the hosts, to at most `most`, and then narrow down where the targets are met."""
+        scenarios = self._given.scenarios
+        own_hosts = {_case(s): s.settings.hosts.count for s in scenarios}
+        without_arcs = {_case(s) for s in scenarios if not s.settings.community.arcs}
+        doublings = sorted({min(FEWEST_HOSTS * 2**n, most) for n in range(20)})
+        wanted = {case: {count} for case, count in own_hosts.items()}
+        for case in wanted.keys() - without_arcs:
+            wanted[case].update(doublings[:_FIRST_DOUBLINGS])
+
         with ExitStack() as stack:
-            clients: list[Any] = []
+            client = None
 
-            def shared(tasks: int) -> Any:
-                """One cluster for all the rounds, started when first needed."""
-                clients[:] = clients or [stack.enter_context(connect(max(tasks, 64)))]
-                return nullcontext(clients[0])
+            def connect_once(tasks: int) -> Any:
+                """Return one cluster for all the rounds, which is started when first needed."""
+                nonlocal client
+                client = client or stack.enter_context(connect(max(tasks, 64)))
+                return nullcontext(client)
 
-            ladder = sorted({min(FEWEST_HOSTS * 2**n, most) for n in range(20)})
-            wanted = {case: {own[case], *ladder[: 0 if case in empty else 4]} for case in own}
             while any(wanted.values()):
-                curves = self._extend(wanted, shared)
-                wanted = {case: set() for case in own}
+                curves = self._run_round(wanted, connect_once)
+                wanted = {case: set() for case in own_hosts}
                 for (case, _), curve in curves.items():
-                    if case not in empty:
-                        wanted[case] |= _next(curve.up_to(most), ladder, self._tried[case])
-        return Answer(self._location, self._own.times[-1], most, own, curves, empty)
+                    if case not in without_arcs:
+                        wanted[case] |= _to_try(curve.up_to(most), doublings, self._tried[case])
+        return Answer(self._location, self._given.times[-1], most, own_hosts, curves, without_arcs)
 
-    def _extend(
+    def _run_round(
         self, wanted: Mapping[str, set[int]], connect: Connect
     ) -> dict[tuple[str, str], Curve]:
+        """Add these numbers of hosts to the store, by case, and return all the curves so far."""
         for case, counts in wanted.items():
             self._tried[case] |= counts
-        study = self._study(sorted(set().union(*self._tried.values())))
+        study = self._study_with(sorted(set().union(*self._tried.values())))
         tried = (s for s in study.scenarios if s.settings.hosts.count in self._tried[_case(s)])
         study = replace(study, scenarios=tuple(tried))
         for _, failure in execute([Plan(study, self._location)], connect, progress=True):
             if failure:
                 raise failure
-        return dict(self._curves(study))
-
-    def _study(self, counts: list[int]) -> Study:
-        """The user's study with the numbers of hosts as its last axis, and only its scores kept."""
-        content = {
-            key.strip().lower(): part
-            for key, part in located(read(self._path), self._path.parent).items()
+        store = Store.open(self._location.path)
+        return {
+            (case, method.label): self._read_curve(store, study, case, method)
+            for case in self._tried
+            for method in study.estimators
         }
-        if isinstance(name := content.get("extends"), str):
-            parent = find(name, self._path.parent).resolve()
-            content["extends"] = name if parent == shipped().get(name) else str(parent)
-        axes = {key: some for key, some in flatten(content.get("vary", {})) if key != _HOSTS}
-        figure: dict[str, Any] = {
+
+    def _study_with(self, counts: list[int]) -> Study:
+        """Return the user's study with these numbers of hosts as its last axis, and no detail."""
+        as_written = located(read(self._path), self._path.parent)
+        content = {key.strip().lower(): part for key, part in as_written.items()}
+        extends = content.get("extends")
+        if isinstance(extends, str):  # The copy is in another folder, so a path must be absolute.
+            parent = find(extends, self._path.parent).resolve()
+            content["extends"] = extends if parent == shipped().get(extends) else str(parent)
+        axes = {key: values for key, values in flatten(content.get("vary", {})) if key != _HOSTS}
+        figure = {
             "x": _HOSTS,
             "score": ["sensitivity", "precision"],
             "at": {"rule": self._rule},
+            "colour": "scenario" if "scenarios" in content else "estimator",
         }
-        figure["colour"] = "scenario" if "scenarios" in content else "estimator"
-        content |= {"vary": axes | {_HOSTS: counts}, "claims": {}, "figures": {"curve": figure}}
-        content |= {"detail": 0, "analyses": []}
+        content |= {
+            "vary": axes | {_HOSTS: counts},
+            "claims": {},
+            "figures": {"curve": figure},
+            "detail": 0,
+            "analyses": [],
+        }
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, f"{self._path.stem}-power.toml")
             path.write_text(tomli_w.dumps(content), encoding="utf-8")
@@ -113,48 +141,49 @@ class Search:
                 # An earlier search may have gone on to more hosts, which still belong.
                 return replace(runnable(path, self._overrides), is_partial=True)
             except InputError as error:
-                said = str(error).replace(str(path), str(self._path))
+                reason = str(error).replace(str(path), str(self._path))
                 raise InputError(
-                    f"sweep power adds {_HOSTS} = {counts} to [vary], but:\n{said}"
+                    f"sweep power adds {_HOSTS} = {counts} to [vary], but:\n{reason}"
                 ) from None
 
-    def _curves(self, study: Study) -> Iterable[tuple[tuple[str, str], Curve]]:
-        manifest = read_manifest(self._location)
-        stored = arrays(self._location, manifest)
-        columns = [method.label for method in manifest.study.estimators]
-        for case in self._tried:
-            own = sorted((manifest.labels[s.label], s) for s in study.scenarios if _case(s) == case)
-            for method in study.estimators:
-                # An estimator that needs more hosts than species starts further along.
-                usable = [
-                    (row, s.settings.hosts.count)
-                    for row, s in own
-                    if not method.objection(s.settings)
-                ]
-                rows, hosts = np.array(usable or np.empty((0, 2)), int).T
-                places: dict[str, Any] = {"scenario": rows, "network": range(study.networks)}
-                places |= {"time": [len(study.times) - 1], "rule": [RULES.index(self._rule)]}
-                places["estimator"] = [columns.index(method.label)]
-                found, right, false = (
-                    select(stored[name], places).to_numpy()[hosts.argsort(), :, 0, 0, 0]
-                    if usable
-                    else np.empty((0, study.networks))
-                    for name in ("sensitivity", "precision", "fp")
-                )
-                curve = Curve(np.sort(hosts), found, right, false, self._targets)
-                yield (case, method.label), curve
+    def _read_curve(self, store: Store, study: Study, case: str, method: Method) -> Curve:
+        """Return one estimator's stored scores in one case, at the study's last time."""
+        # An estimator that needs more hosts than species starts further along.
+        hosts_by_row = {
+            store.row(scenario.label): scenario.settings.hosts.count
+            for scenario in study.scenarios
+            if _case(scenario) == case and not method.objection(scenario.settings)
+        }
+        rows = sorted(hosts_by_row)
+        hosts = np.array([hosts_by_row[row] for row in rows], int)
+        places: dict[str, Any] = {
+            "scenario": rows,
+            "network": range(study.networks),
+            "time": [len(study.times) - 1],
+            "estimator": [[stored.label for stored in store.study.estimators].index(method.label)],
+            "rule": [RULES.index(self._rule)],
+        }
+
+        def scores(name: str) -> Any:
+            if not rows:
+                return np.empty((0, study.networks))
+            return store.select(name, places)[hosts.argsort(), :, 0, 0, 0]
+
+        return Curve(
+            np.sort(hosts), scores("sensitivity"), scores("precision"), scores("fp"), self._targets
+        )
 
 
-def _next(curve: Curve, ladder: list[int], tried: set[int]) -> set[int]:
-    """Up the ladder until more hosts would tell no more, and then closer to the answer."""
-    rung = next((n for n in ladder if n not in tried), None)
-    if rung and (rung < curve.hosts.max(initial=0) or not curve.is_settled):
-        return {rung}
-    return {closer} - tried if (closer := curve.next_hosts()) else set()
+def _to_try(curve: Curve, doublings: list[int], tried: set[int]) -> set[int]:
+    """Return the next doubling until more would tell no more, and then a number near the answer."""
+    doubling = min(set(doublings) - tried, default=None)
+    if doubling and (doubling < curve.hosts.max(initial=0) or not curve.is_long_enough):
+        return {doubling}
+    closer = curve.next_hosts()
+    return {closer} - tried if closer else set()
 
 
 def _case(scenario: Scenario) -> str:
-    """Its label, but for the number of hosts."""
-    return (
-        ", ".join(p for p in scenario.label.split(", ") if not p.startswith(f"{_HOSTS}=")) or BASE
-    )
+    """Return the scenario's label without its number of hosts."""
+    parts = [part for part in scenario.label.split(", ") if not part.startswith(f"{_HOSTS}=")]
+    return ", ".join(parts) or BASE

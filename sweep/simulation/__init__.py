@@ -1,1 +1,1 @@
-"""Networks, hosts, their dynamics, and measuring them."""
+"""Drawing communities and their hosts, following them through time, and measuring them."""

@@ -1,4 +1,4 @@
-"""Undirected graphs with an exact number of links, as two rows of nodes."""
+"""Undirected graphs with an exact number of links. Each is returned as two rows of nodes."""
 
 import numpy as np
 
@@ -7,11 +7,12 @@ from sweep.compiled.kernels import inlined, kernel
 
 
 def ring(generator: np.random.Generator, nodes: int, links: int, rewiring: float) -> Indices:
-    """Watts and Strogatz: the shortest links around a ring, of which some get a new far end."""
-    reach, rest = divmod(links, nodes)
+    """Return Watts and Strogatz's graph: the shortest links around a ring, with some rewired."""
+    full_rounds, rest = divmod(links, nodes)
     # Half way round, the links from the first half of the nodes are all that there are.
-    starts = generator.permutation(nodes // 2 if 2 * (reach + 1) == nodes else nodes)[:rest]
-    near = np.append(np.tile(np.arange(nodes), reach), starts)
+    is_half_way = 2 * (full_rounds + 1) == nodes
+    last_round = generator.permutation(nodes // 2 if is_half_way else nodes)[:rest]
+    near = np.append(np.tile(np.arange(nodes), full_rounds), last_round)
     far = (near + np.arange(links) // nodes + 1) % nodes
     moved = np.flatnonzero(generator.random(links) < rewiring)
     _rewire(near, far, nodes, moved, generator.integers(2**32, size=len(moved), dtype=np.uint32))
@@ -19,117 +20,107 @@ def ring(generator: np.random.Generator, nodes: int, links: int, rewiring: float
 
 
 def grow(generator: np.random.Generator, nodes: int, links: int, power: int) -> Indices:
-    """Barabási and Albert's growth. The rows are the newer and the older nodes."""
-    return _attach(_share_out(generator, nodes, links), power, generator.random(links))
+    """Return Barabási and Albert's graph, as each link's newer and older node.
+
+    A new node links to older ones with odds of their degree to this power.
+    """
+    return _attach(_links_of_each(generator, nodes, links), power, generator.random(links))
 
 
 def grow_among_active(generator: np.random.Generator, nodes: int, links: int, mu: float) -> Indices:
-    """Klemm and Eguíluz's growth. The rows are the newer and the older nodes."""
-    brought = _share_out(generator, nodes, links)
-    strays = generator.binomial(brought, mu)
-    return _attach_to_active(brought, strays, generator.random(links), generator.random(nodes))
+    """Return Klemm and Eguíluz's graph, as each link's newer and older node.
+
+    A link goes to one of a few active nodes or, with chance `mu`, to any older node by degree.
+    """
+    new_links = _links_of_each(generator, nodes, links)
+    by_degree = generator.binomial(new_links, mu)
+    return _attach_to_active(new_links, by_degree, generator.random(links), generator.random(nodes))
 
 
-def _share_out(generator: np.random.Generator, nodes: int, links: int) -> Indices:
-    """Newcomers bring equal numbers of links, as far as the count and their elders allow."""
-    brought = np.zeros(nodes, np.intp)
+def _links_of_each(generator: np.random.Generator, nodes: int, links: int) -> Indices:
+    """Return how many links each new node makes: equally many, if it has enough older nodes."""
+    new_links = np.zeros(nodes, np.intp)
     for level in range(nodes):
         able = np.arange(level + 1, nodes)
         if links < len(able):
-            brought[generator.permutation(able)[:links]] += 1
+            new_links[generator.permutation(able)[:links]] += 1
             break
-        brought[able] += 1
+        new_links[able] += 1
         links -= len(able)
-    return brought
+    return new_links
 
 
 @kernel
-def _rewire(near: Indices, far: Indices, nodes: int, moved: Indices, words: Array) -> None:
-    """Each moved link gets a far end from among those that its near one has no link to."""
-    linked = np.zeros((nodes, nodes), np.bool_)
+def _rewire(near: Indices, far: Indices, nodes: int, moved: Indices, random_words: Array) -> None:
+    """Give each moved link a far end from among the nodes that its near end has no link to."""
+    linked = np.eye(nodes, dtype=np.bool_)
     for n in range(len(near)):
         linked[near[n], far[n]] = linked[far[n], near[n]] = True
     for turn, n in enumerate(moved):
-        node, old = near[n], far[n]
-        linked[node, node] = True
-        free = nodes - linked[node].sum()
-        if free:
-            far[n] = np.intp(words[turn]) * free >> 32
-            for other in range(nodes):  # From its place among the free to its own number.
-                if linked[node, other] and other <= far[n]:
-                    far[n] += 1
-            linked[node, old] = linked[old, node] = False
+        node = near[n]
+        free = np.flatnonzero(~linked[node])
+        if len(free):
+            linked[node, far[n]] = linked[far[n], node] = False
+            far[n] = free[np.intp(random_words[turn]) * len(free) // 2**32]
             linked[node, far[n]] = linked[far[n], node] = True
 
 
-# The odds of whole numbers are a Fenwick tree, in which a pick or a change takes log(nodes) steps.
-# Its first entry is their total.
 @inlined
-def _add(odds: Floats, node: int, change: float) -> None:
-    odds[0], place = odds[0] + change, node + 1
-    while place < len(odds):
-        odds[place] += change
-        place += place & -place
+def _pick(odds: Array, uniform: float) -> int:
+    """Return an index with these odds, given a random number from [0, 1)."""
+    cumulative = odds.cumsum()
+    return int(np.searchsorted(cumulative, uniform * cumulative[-1], side="right"))
 
 
 @inlined
-def _pick(odds: Floats, uniform: float) -> int:
-    node, step, left = 0, len(odds) // 2, uniform * odds[0]
-    while step:
-        is_beyond = odds[node + step] <= left
-        left -= odds[node + step] * is_beyond
-        node, step = node + step * is_beyond, step // 2
-    return node
-
-
-@inlined
-def _no_odds(nodes: int) -> Floats:
-    return np.zeros(2 << int(np.log2(nodes)))
+def _join(new: int, partners: Indices, degree: Indices, odds: Indices, power: int) -> None:
+    """Count a new node's links, and renew its odds and its partners'. No link counts as one."""
+    degree[new] = len(partners)
+    odds[new] = max(len(partners), 1) ** power
+    for old in partners:
+        degree[old] += 1
+        odds[old] = degree[old] ** power
 
 
 @kernel
-def _attach(brought: Indices, power: int, uniform: Floats) -> Indices:
-    """Each link goes to a distinct elder, with odds of degree ** power. No degree counts as 1."""
-    links, degree, n = np.empty((2, len(uniform)), np.intp), np.zeros(len(brought), np.intp), 0
-    odds = _no_odds(len(brought))
-    for new in range(len(brought)):
-        for _ in range(brought[new]):
-            links[0, n], links[1, n] = new, (old := _pick(odds, uniform[n]))
-            _add(odds, old, -(max(degree[old], 1) ** power))
+def _attach(new_links: Indices, power: int, uniform: Floats) -> Indices:
+    """Link each node in turn to distinct older ones, using one random number for each link."""
+    links = np.empty((2, len(uniform)), np.intp)
+    degree, odds = np.zeros_like(new_links), np.zeros_like(new_links)
+    n = 0
+    for new in range(len(new_links)):
+        for _ in range(new_links[new]):
+            old = _pick(odds[:new], uniform[n])
+            odds[old] = 0  # The same node must not pick it twice.
+            links[0, n], links[1, n] = new, old
             n += 1
-        _join(new, links[1, n - brought[new] : n], degree, odds, power)
+        _join(new, links[1, n - new_links[new] : n], degree, odds, power)
     return links
-
-
-@inlined
-def _join(new: int, elders: Indices, degree: Indices, odds: Floats, power: int) -> None:
-    """Count a newcomer's links. It and its elders, whose odds were taken out, get theirs."""
-    degree[new] = len(elders)
-    _add(odds, new, max(len(elders), 1) ** power)
-    for old in elders:
-        degree[old] += 1
-        _add(odds, old, degree[old] ** power)
 
 
 @kernel
 def _attach_to_active(
-    brought: Indices, strays: Indices, uniform: Floats, retiring: Floats
+    new_links: Indices, by_degree: Indices, uniform: Floats, uniform_to_retire: Floats
 ) -> Indices:
-    """Links go to active nodes, but `strays` of them to any elder, with odds of its degree."""
-    links, degree, n = np.empty((2, len(uniform)), np.intp), np.zeros(len(brought), np.intp), 0
-    odds, active, retired = _no_odds(len(brought)), [0][:0], 0
-    for new in range(len(brought)):
-        while len(active) > brought[new]:  # As many stay active as the newcomer has links.
-            total = np.array([1 / max(degree[node], 1) for node in active]).cumsum()
-            active.pop(int(np.searchsorted(total, retiring[retired] * total[-1], side="right")))
+    """Link each node in turn to active ones, but for `by_degree` links that go to any older one."""
+    links = np.empty((2, len(uniform)), np.intp)
+    degree, odds = np.zeros_like(new_links), np.zeros_like(new_links)
+    active = [0][:0]  # An empty list, whose type Numba can tell.
+    n = retired = 0
+    for new in range(len(new_links)):
+        while len(active) > new_links[new]:  # As many stay active as the new node has links.
+            odds_to_retire = np.array([1 / max(degree[node], 1) for node in active])
+            active.pop(_pick(odds_to_retire, uniform_to_retire[retired]))
             retired += 1
         free = active.copy()
-        for k in range(brought[new]):
-            is_stray = k >= brought[new] - strays[new]
-            old = _pick(odds, uniform[n]) if is_stray else free.pop(int(uniform[n] * len(free)))
+        for k in range(new_links[new]):
+            if k < new_links[new] - by_degree[new]:
+                old = free.pop(int(uniform[n] * len(free)))
+            else:
+                old = _pick(odds[:new], uniform[n])
+            odds[old] = 0  # The same node must not pick it twice.
             links[0, n], links[1, n] = new, old
-            _add(odds, old, -max(degree[old], 1))
             n += 1
-        _join(new, links[1, n - brought[new] : n], degree, odds, 1)
+        _join(new, links[1, n - new_links[new] : n], degree, odds, 1)
         active.append(new)
     return links

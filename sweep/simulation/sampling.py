@@ -5,65 +5,67 @@ from dataclasses import replace
 import numpy as np
 
 from sweep.arrays import Floats
-from sweep.simulation.disturbance import Disturbance, burn_in, follow_through
-from sweep.simulation.draws import draw
-from sweep.simulation.models.glv.hosts import Hosts
-from sweep.simulation.models.glv.trajectory import follow
-from sweep.simulation.network import Streams
-from sweep.simulation.ties import tie
-from sweep.study.settings import Settings
+from sweep.simulation.disturbance import Disturbance, advance_disturbed, burn_in
+from sweep.simulation.hosts import Hosts
+from sweep.simulation.models.protocol import AnyModel
+from sweep.simulation.streams import Streams
+from sweep.simulation.ties import tie_close_values
 
-# Relative distances within which two hosts' values may differ by solver error alone.
-TOLERANCES_APART = 5.0
-AT_EQUILIBRIUM = 1e-9
+# How far apart, relatively, solver error alone can put two hosts' values.
+ERROR_IN_TOLERANCES = 5.0  # At a finite time, as a multiple of the solver's tolerance.
+ERROR_AT_EQUILIBRIUM = 1e-9
 
 
 def sampling_times(times: Floats, count: int, window: float, streams: Streams) -> Floats:
-    """Each host's own (host, time) times. One whose window would start before 0 is NaN."""
-    shift = (streams("sampling window").random((count, 1)) - 0.5) * window if window else 0.0
-    return np.broadcast_to(np.where(times < window / 2, np.nan, times) + shift, (count, len(times)))
+    """Return each host's own (host, time) times. One whose window would start before 0 is NaN."""
+    shift = np.zeros((count, 1))
+    if window:
+        shift = (streams("sampling window").random((count, 1)) - 0.5) * window
+    return np.where(times < window / 2, np.nan, times) + shift
 
 
 def sample(
-    hosts: Hosts,
-    equilibrium: Floats,
-    times: Floats,
-    settings: Settings,
-    streams: Streams,
-    rtol: float,
-    state: Floats,
+    model: AnyModel, hosts: Hosts, equilibrium: Floats, times: Floats, streams: Streams, out: Floats
 ) -> None:
-    """Fill state[time, host, species] at ascending times, of which the last may be inf."""
-    dynamics, noise = settings.dynamics, settings.dynamics.process_noise
-    first, finite = times.searchsorted(dynamics.sampling_window / 2), times.searchsorted(np.inf)
-    state[:first] = np.nan
-    if first < finite:
-        own = times[first:finite]
-        if dynamics.sampling_window or noise or dynamics.perturbation:
-            own = sampling_times(own, len(hosts), dynamics.sampling_window, streams)
-            disturbance = _disturbance(hosts, settings, streams)
-            state[first:finite] = follow_through(hosts, own, disturbance, rtol)
-        else:
-            follow(hosts, own, rtol, out=state[first:finite])
-    if finite < len(times) and noise:
-        length = np.full((len(hosts), 1), burn_in(hosts, equilibrium, noise))
-        shaken = Disturbance(noise, streams("process noise at equilibrium"))
-        state[finite:] = follow_through(replace(hosts, initial=equilibrium), length, shaken, rtol)
-    else:
-        state[finite:] = equilibrium
+    """Fill out[time, host, species] with abundances at ascending times. The last may be inf."""
+    dynamics = model.settings.dynamics
+    too_early = times.searchsorted(dynamics.sampling_window / 2)
+    finite = times.searchsorted(np.inf)
+    out[:too_early] = np.nan
+    if too_early < finite:
+        states = _at_finite_times(model, hosts, times[too_early:finite], streams)
+        out[too_early:finite] = states[..., : model.species]
+    if finite < len(times):
+        out[finite] = _at_equilibrium(model, hosts, equilibrium, streams)[:, : model.species]
 
-    bounds = np.where(times == np.inf, AT_EQUILIBRIUM, TOLERANCES_APART * rtol * (times > 0))
-    tie(state, bounds)
-    np.putmask(state, state < dynamics.extinct_below, 0)
+    error = np.where(times > 0, ERROR_IN_TOLERANCES * model.rtol, 0)
+    error[finite:] = ERROR_AT_EQUILIBRIUM
+    tie_close_values(out, error)
+    np.putmask(out, out < dynamics.extinct_below, 0)
 
 
-def _disturbance(hosts: Hosts, settings: Settings, streams: Streams) -> Disturbance:
-    noisy = Disturbance(settings.dynamics.process_noise, streams("process noise"))
-    if not (perturbation := settings.dynamics.perturbation):
-        return noisy
-    source, (count, species) = streams("perturbation"), hosts.capacity.shape
-    capacity = draw(
-        settings.community.capacity, count, species, lambda n: source.random((count, n))
-    )
-    end = perturbation.start + perturbation.duration
-    return replace(noisy, start=perturbation.start, end=end, capacity=capacity)
+def _at_finite_times(model: AnyModel, hosts: Hosts, times: Floats, streams: Streams) -> Floats:
+    dynamics = model.settings.dynamics
+    host_times = sampling_times(times, len(hosts), dynamics.sampling_window, streams)
+    if not (dynamics.process_noise or dynamics.perturbation):
+        return model.advance(hosts, host_times)
+    disturbance = Disturbance(dynamics.process_noise, streams("process noise"))
+    if perturbation := dynamics.perturbation:
+        disturbance = replace(
+            disturbance,
+            perturbed=model.perturb(hosts, streams("perturbation")),
+            start=perturbation.start,
+            end=perturbation.start + perturbation.duration,
+        )
+    return advance_disturbed(model, hosts, host_times, disturbance)
+
+
+def _at_equilibrium(model: AnyModel, hosts: Hosts, equilibrium: Floats, streams: Streams) -> Floats:
+    """Under process noise there is no fixed point, so run from it until it is forgotten."""
+    noise = model.settings.dynamics.process_noise
+    if not noise:
+        return equilibrium
+    end = np.full((len(hosts), 1), burn_in(model, hosts, equilibrium, noise))
+    disturbance = Disturbance(noise, streams("process noise at equilibrium"))
+    states = advance_disturbed(model, replace(hosts, initial=equilibrium), end, disturbance)
+    return states.squeeze(axis=0)

@@ -1,4 +1,4 @@
-"""Where a network's arcs go, as positions in the flattened (species, partner) matrix."""
+"""Where a network's arcs go, as cells: positions in the flattened (species, partner) matrix."""
 
 from collections.abc import Callable
 from functools import partial
@@ -14,23 +14,26 @@ from sweep.errors import SweepError, is_ctrl_c
 from sweep.formats.returned import as_matrix
 from sweep.simulation.links import grow, grow_among_active, ring
 
-Place = Callable[[np.random.Generator, int, int], Indices]  # (generator, species, arcs)
+# A function of a generator, the number of species, and how many arcs or links to place.
+Placer = Callable[[np.random.Generator, int, int], Indices]
 
 
-def placer(topology: Choice) -> Place:
+def arc_placer(topology: Choice) -> Placer:
+    """Return the function that gives the cells of this topology's arcs, with its options set."""
     options = dict(topology.options)
-    share = options.pop("reciprocity")
-    place: Place
+    reciprocity = options.pop("reciprocity")
+    place: Placer
     if topology.plugin:
-        place = partial(_users, partial(topology.plugin.load(), **options))
+        place = partial(_call_users_topology, partial(topology.plugin.load(), **options))
     else:
         place = partial(resolve_name(TOPOLOGIES[topology.name].place), **options)
-    return place if share == NATURAL else partial(_with_reciprocity, place, share)
+    return place if reciprocity == NATURAL else partial(_with_reciprocity, place, reciprocity)
 
 
-def _users(
+def _call_users_topology(
     function: Callable[..., Any], generator: np.random.Generator, species: int, arcs: int
 ) -> Indices:
+    """Call a user's function, check the matrix that it gives, and return its cells."""
     try:
         given = function(species, arcs, generator)
     except BaseException as error:
@@ -44,34 +47,37 @@ def _users(
             f"the topology must give a {species} × {species} matrix of true and false, with no arc "
             "from a species to itself"
         )
-    if (placed := np.count_nonzero(matrix)) != arcs:
-        raise ValueError(f"the topology placed {placed} arcs, and must place exactly {arcs}")
-    return np.flatnonzero(matrix)
+    cells = np.flatnonzero(matrix)
+    if len(cells) != arcs:
+        raise ValueError(f"the topology placed {len(cells)} arcs, and must place exactly {arcs}")
+    return cells
 
 
 def random(generator: np.random.Generator, species: int, arcs: int) -> Indices:
+    """Return cells chosen uniformly from those off the diagonal."""
     pairs = generator.choice(species * (species - 1), arcs, replace=False, shuffle=False)
-    return pairs + pairs // species + 1  # Steps over the diagonal.
+    return pairs + pairs // species + 1  # This steps over the diagonal.
 
 
 def producer_consumer_signs(cells: Indices, species: int) -> Indices:
-    """Positive between the first half of the species and the rest, and negative within each."""
-    affected, acting = np.divmod(cells, species)
-    return np.where((affected < species // 2) == (acting < species // 2), -1, 1)
+    """Return 1 for arcs between the first half of the species and the rest, and -1 for others."""
+    targets, sources = np.divmod(cells, species)
+    return np.where((targets < species // 2) == (sources < species // 2), -1, 1)
 
 
 def hub(generator: np.random.Generator, species: int, arcs: int, hubs: str = "shared") -> Indices:
-    """Two grown graphs. Newcomers act on hubs in one, and the reverse in the other."""
-    name = generator.permutation(species)  # So that a species' index says nothing of its degree.
+    """Return the cells of two graphs: species act on hubs in one, and hubs on them in the other."""
+    order = generator.permutation(species)  # So that a species' index says nothing of its degree.
     incoming = (arcs + int(generator.integers(2))) // 2
-    new, old = name[grow(generator, species, incoming, power=2)]
+    newer, older = order[grow(generator, species, incoming, power=2)]
+    to_hubs = older * species + newer
     if hubs == "separate":
-        name = generator.permutation(species)
-    later, earlier = name[grow(generator, species, arcs - incoming, power=2)]
-    cells = np.sort(np.append(old * species + new, later * species + earlier))
-    cells = cells[np.diff(cells, prepend=-1) > 0]
+        order = generator.permutation(species)
+    newer, older = order[grow(generator, species, arcs - incoming, power=2)]
+    cells = np.union1d(to_hubs, newer * species + older)
     if len(cells) < arcs:  # Graphs grown in different orders can share an arc.
-        free = np.setdiff1d(np.flatnonzero(~np.eye(species, dtype=bool)), cells, True)
+        off_diagonal = np.flatnonzero(~np.eye(species, dtype=bool))
+        free = np.setdiff1d(off_diagonal, cells, assume_unique=True)
         cells = np.append(cells, generator.choice(free, arcs - len(cells), replace=False))
     return cells
 
@@ -79,41 +85,47 @@ def hub(generator: np.random.Generator, species: int, arcs: int, hubs: str = "sh
 def small_world(
     generator: np.random.Generator, species: int, arcs: int, rewiring: float
 ) -> Indices:
+    """Return the cells of a Watts-Strogatz ring, in which each link is rewired with this chance."""
     return _directed(generator, species, arcs, partial(ring, rewiring=rewiring))
 
 
 def scale_free(generator: np.random.Generator, species: int, arcs: int) -> Indices:
+    """Return the cells of a Barabási-Albert graph."""
     return _directed(generator, species, arcs, partial(grow, power=1))
 
 
 def klemm_eguiluz(generator: np.random.Generator, species: int, arcs: int, mu: float) -> Indices:
+    """Return the cells of a Klemm-Eguíluz graph, in which the share `mu` of links go by degree."""
     return _directed(generator, species, arcs, partial(grow_among_active, mu=mu))
 
 
-def _directed(generator: np.random.Generator, species: int, arcs: int, link: Place) -> Indices:
-    """Each link points either way. Once every pair is linked, further arcs are reciprocal."""
+def _directed(generator: np.random.Generator, species: int, arcs: int, link: Placer) -> Indices:
+    """Point each link either way. Once every pair is linked, further arcs are reciprocal."""
     links = link(generator, species, min(arcs, species * (species - 1) // 2))
-    affected, acting = generator.permuted(generator.permutation(species)[links], axis=0)
-    return _reciprocate(generator, affected * species + acting, species, arcs)
+    targets, sources = generator.permuted(generator.permutation(species)[links], axis=0)
+    return _add_reverses(generator, targets * species + sources, species, arcs)
 
 
-def _reciprocate(
+def _add_reverses(
     generator: np.random.Generator, cells: Indices, species: int, arcs: int
 ) -> Indices:
-    """Add the reverses of some of these one-way arcs, up to this many in all."""
-    affected, acting = np.divmod(generator.permutation(cells)[: arcs - len(cells)], species)
-    return np.append(cells, acting * species + affected)
+    """Add the reverses of some of these one-way arcs, up to this many arcs in all."""
+    targets, sources = np.divmod(generator.permutation(cells)[: arcs - len(cells)], species)
+    return np.append(cells, sources * species + targets)
 
 
 def _with_reciprocity(
-    place: Place, share: float, generator: np.random.Generator, species: int, arcs: int
+    place: Placer, reciprocity: float, generator: np.random.Generator, species: int, arcs: int
 ) -> Indices:
-    links = min(arcs - min(round(share * arcs / 2), arcs // 2), species * (species - 1) // 2)
-    tried = links
+    """Place one-way arcs, and then reverse enough of them to give this share a reverse."""
+    two_way_pairs = min(round(reciprocity * arcs / 2), arcs // 2)
+    linked_pairs = min(arcs - two_way_pairs, species * (species - 1) // 2)
+    asked = linked_pairs
     while True:  # A construction that links some pairs twice is asked for more.
-        cells = generator.permutation(place(generator, species, tried))
-        ends = np.sort(np.divmod(cells, species), axis=0)
-        one_way = cells[np.sort(np.unique(ends[0] * species + ends[1], return_index=True)[1])]
-        if len(one_way) >= links:
-            return _reciprocate(generator, one_way[:links], species, arcs)
-        tried = min(tried + 2 * (links - len(one_way)), species * (species - 1))
+        cells = generator.permutation(place(generator, species, asked))
+        lower, higher = np.sort(np.divmod(cells, species), axis=0)
+        _, first_of_pair = np.unique(lower * species + higher, return_index=True)
+        one_way = cells[np.sort(first_of_pair)]
+        if len(one_way) >= linked_pairs:
+            return _add_reverses(generator, one_way[:linked_pairs], species, arcs)
+        asked = min(asked + 2 * (linked_pairs - len(one_way)), species * (species - 1))

@@ -12,7 +12,7 @@ from stores import stamps
 import sweep
 from sweep.cli.power import described, print_answer
 from sweep.formats.tables.table import Table
-from sweep.sample_size.curves import Curve
+from sweep.sample_size.curves import Curve, Targets
 from sweep.sample_size.likeness import fit
 from sweep.sample_size.search import Search
 from sweep.store.location import Location
@@ -78,7 +78,9 @@ def test_the_interval_covers_a_known_crossing():
             + rng.normal(0, 0.15, 50)
             + rng.normal(0, 0.03, (8, 50))
         )
-        low, high = Curve(hosts, scores, np.ones((8, 50)), np.zeros((8, 50)), (0.5, 0.5)).interval()
+        low, high = Curve(
+            hosts, scores, np.ones((8, 50)), np.zeros((8, 50)), Targets(0.5, 0.5)
+        ).interval()
         covered += low <= 55 <= high
     assert 88 <= covered < 100
 
@@ -88,7 +90,7 @@ def test_a_narrow_window_between_rungs_is_looked_into():
         scores = (
             np.array(values)[:, None].repeat(3, 1) for values in ([0.3, 0.6], precision, [0, 0])
         )
-        return Curve(np.array([40, 90]), *scores, (0.5, 0.7))
+        return Curve(np.array([40, 90]), *scores, Targets(0.5, 0.7))
 
     assert (curve([0.9, 0.65]).next_hosts(), curve([0.6, 0.5]).next_hosts()) == (60, None)
 
@@ -116,15 +118,15 @@ def test_a_fit_finds_the_settings_that_made_the_table(run, write):
     counts = run(KNOWN.format(capacity=capacity.tolist(), occupancy=occupancy.tolist())).abundance
     counts = counts.to_numpy()[0, 0, 0].astype(float)
     table = Table("t.csv", "", [*map(str, range(600))], [f'a "{n}" b' for n in range(40)], counts)
-    likeness = fit(table, choose(table, None, None, {}), None)
-    study = load(write(likeness.text, "fitted.toml"))
+    result = fit(table, choose(table, None, None, {}), None)
+    study = load(write(result.text, "fitted.toml"))
     fitted = study.scenarios[0].settings
     assert (fitted.community.names, fitted.hosts.count) == (tuple(table.taxa), 600)
     assert np.abs(np.array(fitted.hosts.occupancy) - occupancy).mean() < 0.05
     assert np.corrcoef(np.log([fitted.community.capacity, capacity]))[0, 1] > 0.98
     assert fitted.hosts.capacity_sd == pytest.approx(0.8, abs=0.2)
     assert fitted.measurement.reads.parameters == pytest.approx((8, 0.6), abs=0.07)
-    for real, simulated in likeness.comparison.values():
+    for real, simulated in result.comparison.values():
         assert simulated == pytest.approx(real, rel=0.08)
 
 

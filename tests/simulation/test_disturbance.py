@@ -52,7 +52,7 @@ def test_the_exact_logistic_path_through_a_perturbation(settings):
     text += "[dynamics]\nperturbation = { start = 10.5, duration = 20 }"
     times = (4.0, 10.5, 10.6, 20.0, 30.5, 30.6, 50.0, INF)
     result = simulate(settings(ALONE + text), 0, range(1), times)
-    states, (growth, usual, *_) = result.state[0], result.last.hosts.parameters
+    states, growth, usual = result.state[0], result.last.hosts.growth, result.last.hosts.capacity
     fresh = stream(0, 0, 1, "perturbation").uniform(0.2, 3, usual.shape)
     onset = logistic(0.2, growth, usual, 10.5)
     end = logistic(onset, growth, fresh, 20)

@@ -8,21 +8,21 @@ from scipy import stats
 
 from sweep.pipeline.observe import observe
 from sweep.pipeline.simulate import simulate
-from sweep.simulation.draws import draw
+from sweep.simulation.candidates import Candidates
+from sweep.simulation.cohorts import find_cohorts
+from sweep.simulation.draws import draw_from
 from sweep.simulation.models.glv import equilibrium
 from sweep.simulation.models.glv.equilibrium import settle
-from sweep.simulation.network import draw_networks, host_supply
-from sweep.simulation.recruit import recruit
+from sweep.simulation.models.protocol import load_model
 from sweep.simulation.streams import stream
-from sweep.simulation.ties import tie
+from sweep.simulation.ties import tie_close_values
 from sweep.study.distributions import values
 
 INF = np.inf
 
 
 def drawn(given, size=5000, rows=1):
-    source = stream(0, 0, 1, "test")
-    return draw(values()(given), rows, size, lambda n: source.random((rows, n)))
+    return draw_from(stream(0, 0, 1, "test"), values()(given), rows, size)
 
 
 @pytest.mark.parametrize(
@@ -82,32 +82,33 @@ def test_hosts_vary_log_normally_and_independently(settings):
     spreads = {"growth": 0.1, "capacity": 0.2, "interaction": 0.3, "initial": 0.4}
     chosen = settings("\n".join(f"hosts.{name}_sd = {sd}" for name, sd in spreads.items()))
     streams = partial(stream, 0, 0, 1)
-    (network,) = draw_networks(chosen.community, [streams])
-    hosts = host_supply(network, chosen, streams)(np.zeros(2000, int))
+    (network,) = load_model(chosen).draw([streams])
+    hosts = Candidates(load_model(chosen), network, streams).take(np.zeros(2000, int))
     centres = network.growth, network.capacity, network.strength, network.initial
-    parts = zip(hosts.parameters, centres, spreads.values(), strict=True)
-    z = np.hstack([np.log(varied / centre) / sd for varied, centre, sd in parts])
+    varied = hosts.growth, hosts.capacity, hosts.alpha, hosts.initial
+    parts = zip(varied, centres, spreads.values(), strict=True)
+    z = np.hstack([np.log(by_host / centre) / sd for by_host, centre, sd in parts])
     assert stats.kstest(z.ravel(), "norm").pvalue > 0.001
     assert np.abs(np.corrcoef(z.T) - np.eye(z.shape[1])).max() < 0.1
 
 
 def test_the_cohort_is_the_first_viable_hosts_in_line(settings):
     chosen = settings("hosts = { count = 60, interaction_sd = 1 }")
-    recruited = list(recruit(chosen, 0, range(30), 1e-6))
-    assert max(one.attempts for one in recruited) > 1
-    assert sum(one.diverged for one in recruited) > 0
-    for one in recruited:
-        for attempt in range(1, one.attempts + 1):
-            streams = partial(stream, 0, one.index, attempt)
-            (network,) = draw_networks(chosen.community, [streams])
-            line = host_supply(network, chosen, streams)(np.zeros(80, int))
-            states, fates = settle(line)
+    found = list(find_cohorts(load_model(chosen), 0, range(30)))
+    assert max(one.number for one in found) > 1
+    assert sum(one.counts["diverged"] for one in found) > 0
+    for one in found:
+        for attempt in range(1, one.number + 1):
+            streams = partial(stream, 0, one.network, attempt)
+            (network,) = load_model(chosen).draw([streams])
+            line = Candidates(load_model(chosen), network, streams).take(np.zeros(80, int))
+            states, statuses = settle(line)
             viable = np.flatnonzero((states >= 0.001).all(axis=1))[:60]
-            assert (len(viable) == 60) == (attempt == one.attempts)
-        assert one.replaced == viable[-1] + 1 - 60
-        assert one.diverged == (fates[: viable[-1]] == 1).sum()
+            assert (len(viable) == 60) == (attempt == one.number)
+        assert one.counts["replaced"] == viable[-1] + 1 - 60
+        assert one.counts["diverged"] == (statuses[: viable[-1]] == 1).sum()
         np.testing.assert_array_equal(np.sort(one.hosts.alpha, 0), np.sort(line.alpha[viable], 0))
-        np.testing.assert_array_equal(one.equilibrium, settle(one.hosts)[0])
+        np.testing.assert_array_equal(one.equilibrium.state, settle(one.hosts).state)
 
 
 @pytest.mark.parametrize(("sd", "share"), [(0.25, 0.98), (1, 0.31)])
@@ -176,7 +177,7 @@ def test_tying_keeps_clusters_whole_and_moves_nothing_far(seed):
     cluster, around = 1 + 1e-8 * rng.random(50), 1 + 2e-5 * rng.standard_normal(10)
     before = np.concatenate([cluster, around, [0, 0, np.nan]])[:, None]
     after = before.copy()
-    tie(after[None], np.array([5e-6]))
+    tie_close_values(after[None], np.array([5e-6]))
     assert np.ptp(after[:50]) == 0
     np.testing.assert_allclose(after, before, rtol=5.1e-6)
 
@@ -192,7 +193,7 @@ def test_a_network_does_not_depend_on_its_block_or_on_other_times(settings):
 
 
 def test_a_hopeless_community_is_given_up_without_integrating(settings, monkeypatch):
-    monkeypatch.setattr(equilibrium, "follow", lambda *_: pytest.fail("A host was integrated"))
+    monkeypatch.setattr(equilibrium, "advance", lambda *_: pytest.fail("A host was integrated"))
     result = simulate(settings("community.species = 90\nhosts.count = 99"), 0, range(1), (INF,))
     assert (result.found[0], result.counts["attempts"][0]) == (False, 100)
     assert np.isnan(result.state).all()

@@ -9,9 +9,13 @@ import sweep
 from sweep.analysis.classifier import classify, discriminate
 from sweep.analysis.measures import measure
 from sweep.pipeline.simulate import simulate
-from sweep.simulation import keystones
-from sweep.simulation.models.glv.equilibrium import settle
-from sweep.simulation.models.glv.hosts import Arcs, Hosts
+from sweep.simulation.arcs import Arcs
+from sweep.simulation.keystones import keystone_variables
+from sweep.simulation.models.glv import losses
+from sweep.simulation.models.glv.model import LotkaVolterra
+from sweep.simulation.models.pairwise import PairwiseHosts
+from sweep.simulation.models.protocol import Model, load_model
+from sweep.study.settings import DEFAULTS
 
 STANDARD = 'extends = "berry-widder-standard"\n'
 
@@ -20,8 +24,9 @@ def removed(matrix):
     """The analysis of one host in which every capacity, rate and initial abundance is 1."""
     matrix = np.array(matrix, float)
     ones, cells = np.ones((1, len(matrix))), np.flatnonzero(matrix)
-    hosts = Hosts(Arcs(cells, len(matrix)), ones, ones, matrix.ravel()[None, cells], ones)
-    return keystones.remove_each(hosts, settle(hosts)[0], 1e-3, 1e-6)
+    hosts = PairwiseHosts(ones, ones, ones, matrix.ravel()[None, cells], Arcs(cells, len(matrix)))
+    model = load_model(DEFAULTS.changed({"community.species": len(matrix)}))
+    return keystone_variables(model, hosts, model.settle(hosts), matrix)
 
 
 def test_losses_by_route_and_sign():
@@ -45,7 +50,7 @@ def test_a_host_that_diverges_without_its_predator_is_counted_apart():
 @pytest.mark.parametrize("arcs", [2, 5])
 def test_against_integrating_every_removal(settings, arcs):
     text = f"community = {{ species = 14, arcs_per_species = {arcs} }}\nhosts.count = 8"
-    result = simulate(settings(STANDARD + text), 1, range(1), (np.inf,), keystones=True)
+    result = simulate(settings(STANDARD + text), 1, range(1), (np.inf,), ["keystones"])
     hosts, strength, expected = result.last.hosts, result.interaction[0], np.zeros((14, 2, 2))
     for m, state in enumerate(result.state[0, 0]):
         host = hosts.growth[m], hosts.capacity[m], hosts.arcs.matrix(hosts.alpha[m])
@@ -65,11 +70,20 @@ def test_against_integrating_every_removal(settings, arcs):
 
 def test_the_general_solver_agrees_with_the_quick_way(settings, monkeypatch):
     chosen = settings(STANDARD + "community = { species = 62, arcs_per_species = 2.5 }")
-    quick = simulate(chosen, 0, range(2), (np.inf,), keystones=True).keystones
-    monkeypatch.setattr(keystones, "diagonally_stable", lambda *a: np.zeros(len(a[-1]), bool))
-    general = simulate(chosen, 0, range(2), (np.inf,), keystones=True).keystones
+    quick = simulate(chosen, 0, range(2), (np.inf,), ["keystones"]).keystones
+    monkeypatch.setattr(losses, "diagonally_stable", lambda *a: np.zeros(len(a[-1]), bool))
+    general = simulate(chosen, 0, range(2), (np.inf,), ["keystones"]).keystones
     assert (np.nansum(quick["lost"], axis=(0, 1)) > 0)[[0, 1, 1], [1, 0, 1]].all()
     np.testing.assert_array_equal(quick["lost"], general["lost"])
+
+
+def test_the_way_that_any_model_gets_agrees_with_glvs_own(settings, monkeypatch):
+    chosen = settings(STANDARD + "community = { species = 30, arcs_per_species = 2.5 }")
+    own = simulate(chosen, 0, range(2), (np.inf,), ["keystones"]).keystones
+    monkeypatch.setattr(LotkaVolterra, "count_losses", Model.count_losses)
+    default = simulate(chosen, 0, range(2), (np.inf,), ["keystones"]).keystones
+    assert np.nansum(own["lost"]) > 0
+    np.testing.assert_array_equal(own["lost"], default["lost"])
 
 
 def test_the_discriminant_is_scikit_learns():

@@ -10,11 +10,12 @@ from scipy.spatial.distance import pdist
 
 from sweep.pipeline.observe import observe
 from sweep.pipeline.simulate import simulate
-from sweep.simulation import recruit
+from sweep.simulation import cohorts
+from sweep.simulation.candidates import Candidates
+from sweep.simulation.hosts import HostStatus
 from sweep.simulation.measurement import measure
-from sweep.simulation.models.glv import equilibrium
-from sweep.simulation.models.glv.hosts import Fate
-from sweep.simulation.network import draw_networks, host_supply
+from sweep.simulation.models.glv import equilibrium, model
+from sweep.simulation.models.protocol import load_model
 from sweep.simulation.streams import stream
 from sweep.study.settings import Measurement
 
@@ -28,8 +29,8 @@ def one(chosen):
 
 def sites(chosen, network, count):
     streams = partial(stream, 0, network, 1)
-    (drawn,) = draw_networks(chosen.community, [streams])
-    return host_supply(drawn, chosen, streams)(np.zeros(count, int))
+    (drawn,) = load_model(chosen).draw([streams])
+    return Candidates(load_model(chosen), drawn, streams).take(np.zeros(count, int))
 
 
 def test_strengths_are_divided_by_each_hosts_own_capacity(settings):
@@ -81,8 +82,8 @@ def test_equilibria_are_the_ones_that_the_dynamics_reach(settings, text):
     compared = 0
     for network in range(3):
         hosts = sites(settings(STANDARD + text), network, 4)
-        states, fates = equilibrium.settle(hosts)
-        for m in np.flatnonzero(fates == Fate.DONE):
+        states, statuses = equilibrium.settle(hosts)
+        for m in np.flatnonzero(statuses == HostStatus.DONE):
             alpha = hosts.arcs.matrix(hosts.alpha[m])
             late = scipy_equilibrium(hosts.growth[m], hosts.capacity[m], alpha, hosts.initial[m])
             assert error(states[m], late) < 1e-8
@@ -98,18 +99,18 @@ def test_what_is_proven_is_what_integration_finds(settings):
         hosts = sites(chosen, network, 32)
         hosts = hosts[equilibrium._has_one_outcome(hosts)]
         hosts.initial[:] *= np.random.default_rng(network).lognormal(0, 3, hosts.initial.shape)
-        searched, fates = equilibrium._search(hosts, 1e-6, 10_000)
-        assert not fates.any()
+        searched, statuses = equilibrium._settle_by_integration(hosts, 1e-6, 10_000)
+        assert not statuses.any()
         np.testing.assert_allclose(equilibrium.settle(hosts)[0], searched, rtol=1e-9, atol=1e-9)
         proven += len(hosts)
     assert 100 < proven < 600
 
 
 def test_a_hopeless_scenario_integrates_one_batch_of_hosts_a_network(settings, monkeypatch):
-    search, integrated = equilibrium._search, []
+    search, integrated = equilibrium._settle_by_integration, []
     monkeypatch.setattr(
         equilibrium,
-        "_search",
+        "_settle_by_integration",
         lambda hosts, *rest: integrated.append(len(hosts)) or search(hosts, *rest),
     )
     result = one(settings(STANDARD + "community.density = 0.3"))
@@ -122,7 +123,8 @@ def test_the_shortcuts_find_the_networks_that_trying_everything_finds(settings, 
     text = "hosts.count = 48\n[community]\nspecies = 12\narcs_per_species = 6\n"
     chosen = settings(STANDARD + text + "strength = { uniform = [-0.8, 1.2] }")
     quick = simulate(chosen, 0, range(30), (np.inf,))
-    monkeypatch.setattr(recruit, "RUN_OF_FAILURES", 1000)
+    monkeypatch.setattr(model, "RUN_OF_FAILURES", 1000)
+    monkeypatch.setattr(cohorts, "MANY_DIVERGED", 1000)
     thorough = simulate(chosen, 0, range(30), (np.inf,))
     assert thorough.counts["attempts"].mean() > 2
     np.testing.assert_array_equal(quick.state, thorough.state)

@@ -14,7 +14,7 @@ from sweep.catalog.choices import Choice
 from sweep.catalog.topologies import TOPOLOGIES
 from sweep.pipeline.simulate import simulate
 from sweep.simulation import links, topologies
-from sweep.simulation.network import draw_networks
+from sweep.simulation.models.protocol import load_model
 from sweep.simulation.streams import stream
 
 PAIR = "[community]\ngrowth = [1, 2]\ncapacity = [1.5, 1.1]\n"
@@ -38,7 +38,7 @@ def test_producers_and_consumers_help_each_other_and_harm_their_own(settings):
 
 def placed(topology, species, arcs, seed=0):
     """As a (species, partner) matrix of flags."""
-    place = topologies.placer(Choice.parse(topology, TOPOLOGIES))
+    place = topologies.arc_placer(Choice.parse(topology, TOPOLOGIES))
     cells = place(np.random.default_rng(seed), species, arcs)
     assert len(set(cells)) == len(cells) == arcs
     return np.isin(np.arange(species**2), cells).reshape(species, species)
@@ -135,8 +135,8 @@ def test_hubs_have_far_more_arcs_in_and_out_and_can_be_any_species():
 @pytest.mark.parametrize(("hubs", "low", "high"), [("shared", 0.15, 1), ("separate", 0, 0.06)])
 def test_whether_the_largest_hub_in_is_also_that_out(settings, hubs, low, high):
     text = f"species = 40\narcs_per_species = 2\ntopology = {{ name = 'hub', hubs = '{hubs}' }}"
-    community = settings(f"[community]\n{text}").community
-    networks = draw_networks(community, [partial(stream, 0, n, 1) for n in range(400)])
+    model = load_model(settings(f"[community]\n{text}"))
+    networks = model.draw([partial(stream, 0, n, 1) for n in range(400)])
     arcs = np.array([network.arcs.matrix(network.strength) != 0 for network in networks])
     assert low < (arcs.sum(axis=1).argmax(axis=1) == arcs.sum(axis=2).argmax(axis=1)).mean() < high
 

@@ -1,1 +1,1 @@
-"""The models of what happens within a host."""
+"""The models of what happens within a host. `protocol.py` says what each one must provide."""

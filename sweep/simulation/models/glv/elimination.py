@@ -4,21 +4,37 @@ Pivots are the diagonal's, in an order fixed beforehand, so all lanes do the sam
 check their results, and so notice the rare pivot that is too small.
 """
 
+from functools import lru_cache
+from typing import NamedTuple
+
 import numpy as np
 
 from sweep.arrays import Array
 from sweep.compiled.kernels import inlined, kernel
 from sweep.compiled.lanes import LaneArray, fill
+from sweep.simulation.arcs import Arcs
 
-# The species in order of elimination; where each one's row starts, has its diagonal, and ends
-# among the entries; each entry's column; and each arc's entry.
-Pattern = tuple[Array, Array, Array, Array]
 START, DIAGONAL, END = range(3)
 
 
+class Pattern(NamedTuple):
+    """Where the factors have entries, which are kept row by row in one array."""
+
+    order: Array  # The species, in order of elimination.
+    rows: Array  # (species, 3): the entries that are its row's START, DIAGONAL and END.
+    columns: Array  # Each entry's column.
+    arc_entries: Array  # Each arc's entry.
+
+
+@lru_cache(maxsize=4)  # One network's hosts ask for it many times in a row.
+def pattern_of(arcs: Arcs) -> Pattern:
+    """Return the pattern of the factors of any matrix that has these arcs and a diagonal."""
+    return _plan(*arcs.for_kernels, arcs.species)
+
+
 @kernel
-def plan_elimination(targets: Array, sources: Array, species: int) -> Pattern:
-    """Markowitz's order: next comes the species whose elimination can fill the fewest entries."""
+def _plan(targets: Array, sources: Array, species: int) -> Pattern:
+    """Use Markowitz's order: next comes the species whose elimination can fill fewest entries."""
     filled = np.zeros((species, species), np.bool_)
     in_row, in_column = np.zeros(species, np.intp), np.zeros(species, np.intp)
     for arc in range(len(sources)):
@@ -26,15 +42,18 @@ def plan_elimination(targets: Array, sources: Array, species: int) -> Pattern:
         in_row[targets[arc]] += 1
         in_column[sources[arc]] += 1
     order = np.arange(species).astype(np.uintp)
-    partners, size = np.empty(species, np.uintp), species + len(sources)
+    partners = np.empty(species, np.uintp)
+    size = species + len(sources)
     for done in range(species):
         best = done
         for n in range(done, species):
             i, j = order[n], order[best]
             if in_row[i] * in_column[i] < in_row[j] * in_column[j]:
                 best = n
-        pivot, order[best] = order[best], order[done]
-        order[done], count = pivot, 0
+        order[done], order[best] = order[best], order[done]
+        pivot = order[done]
+        # Each later row that has the pivot's column gains all the columns of the pivot's row.
+        count = 0
         for j in order[done + 1 :]:
             if filled[pivot, j]:
                 partners[count] = j
@@ -51,56 +70,61 @@ def plan_elimination(targets: Array, sources: Array, species: int) -> Pattern:
                         size += 1
 
     rows, columns = np.empty((species, 3), np.uintp), np.empty(size, np.uintp)
-    places, entry_of = np.empty(len(sources), np.uintp), np.empty(species, np.uintp)
+    arc_entries = np.empty(len(sources), np.uintp)
+    entry_of_column = np.empty(species, np.uintp)
     entry = arc = 0
     for i in range(species):
         rows[i, START] = entry
         for j in order:
             if i == j or filled[i, j]:
-                columns[entry], entry_of[j] = j, entry
+                columns[entry] = j
+                entry_of_column[j] = entry
                 entry += 1
-        rows[i, DIAGONAL], rows[i, END] = entry_of[i], entry
+        rows[i, DIAGONAL], rows[i, END] = entry_of_column[i], entry
         while targets[arc] == i:
-            places[arc] = entry_of[sources[arc]]
+            arc_entries[arc] = entry_of_column[sources[arc]]
             arc += 1
-    return order, rows, columns, places
+    return Pattern(order, rows, columns, arc_entries)
 
 
 @inlined
 def decompose(
-    pattern: Pattern, diagonal: LaneArray, by_arc: LaneArray, entries: LaneArray, work: LaneArray
+    pattern: Pattern, diagonal: LaneArray, by_arc: LaneArray, factors: LaneArray, work: LaneArray
 ) -> None:
-    """Fill `entries` with the factors of this matrix. Their diagonal holds 1 / pivot."""
-    order, rows, columns, places = pattern
-    for entry in range(len(entries)):
-        entries[entry] = fill(0.0)
-    for arc in range(len(places)):
-        entries[places[arc]] = by_arc[arc]
+    """Fill `factors` from the matrix with this diagonal and these values on its arcs.
+
+    The factors' diagonal holds 1 / pivot. `work` is space for one row.
+    """
+    order, rows, columns, arc_entries = pattern
+    for entry in range(len(factors)):
+        factors[entry] = fill(0.0)
+    for arc in range(len(arc_entries)):
+        factors[arc_entries[arc]] = by_arc[arc]
     for i in order:
         for entry in range(rows[i, START], rows[i, END]):
-            work[columns[entry]] = entries[entry]
+            work[columns[entry]] = factors[entry]
         work[i] = diagonal[i]
         for entry in range(rows[i, START], rows[i, DIAGONAL]):
             k = columns[entry]
-            work[k] = factor = work[k] * entries[rows[k, DIAGONAL]]
+            work[k] = multiple = work[k] * factors[rows[k, DIAGONAL]]
             for upper in range(rows[k, DIAGONAL] + np.uintp(1), rows[k, END]):
-                work[columns[upper]] = work[columns[upper]] - factor * entries[upper]
+                work[columns[upper]] = work[columns[upper]] - multiple * factors[upper]
         work[i] = 1.0 / work[i]
         for entry in range(rows[i, START], rows[i, END]):
-            entries[entry] = work[columns[entry]]
+            factors[entry] = work[columns[entry]]
 
 
 @inlined
-def solve(pattern: Pattern, entries: LaneArray, x: LaneArray) -> None:
-    """Turn a right-hand side into its solution."""
+def solve(pattern: Pattern, factors: LaneArray, x: LaneArray) -> None:
+    """Turn the right-hand side `x` into the solution, by forward and back substitution."""
     order, rows, columns, _ = pattern
     for i in order:
         total = x[i]
         for entry in range(rows[i, START], rows[i, DIAGONAL]):
-            total = total - entries[entry] * x[columns[entry]]
+            total = total - factors[entry] * x[columns[entry]]
         x[i] = total
     for i in order[::-1]:
         total = x[i]
         for entry in range(rows[i, DIAGONAL] + np.uintp(1), rows[i, END]):
-            total = total - entries[entry] * x[columns[entry]]
-        x[i] = total * entries[rows[i, DIAGONAL]]
+            total = total - factors[entry] * x[columns[entry]]
+        x[i] = total * factors[rows[i, DIAGONAL]]

@@ -1,13 +1,19 @@
-"""The state that each host approaches from its initial abundances as time goes to infinity."""
+"""The state that each host approaches from its initial abundances as time goes to infinity.
+
+Algebra gives it wherever a proof allows. The other hosts are integrated until they are next to a
+stable fixed point.
+"""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from sweep.arrays import Array, Flags, Floats, Indices
+from sweep.arrays import Flags
 from sweep.compiled.lanes import WIDTH
-from sweep.simulation.models.glv.contraction import contract
-from sweep.simulation.models.glv.hosts import RUNAWAY, Fate, Hosts
+from sweep.simulation.hosts import HostStatus, Outcome
+from sweep.simulation.models.glv.bounds import bounds_meet
+from sweep.simulation.models.glv.contraction import Iteration, gauss_seidel
+from sweep.simulation.models.glv.elimination import pattern_of
 from sweep.simulation.models.glv.polish import polish
 from sweep.simulation.models.glv.proofs import (
     batches,
@@ -15,91 +21,100 @@ from sweep.simulation.models.glv.proofs import (
     interior_point,
     locally_stable,
 )
-from sweep.simulation.models.glv.squeeze import squeeze
-from sweep.simulation.models.glv.trajectory import RTOL, Effort, follow
+from sweep.simulation.models.glv.trajectory import Effort, advance
+from sweep.simulation.models.pairwise import PairwiseHosts
+from sweep.simulation.models.protocol import RTOL
 
 # Times in units of 1 / (a host's mean growth rate). From the horizon on, a host is examined.
 HORIZON = 4096.0
 CHECKPOINTS = HORIZON * 64.0 ** np.arange(7)
 # A host that only creeps passes every checkpoint in few steps, and one that cycles uses up any
 # number. It is sampled at the horizon, or failing that at the last of these that it has reached.
-_EARLIER = np.array([0, 1, 4, 16, 64, 256, 1024.0])
+_BEFORE_HORIZON = (0, 1, 4, 16, 64, 256, 1024)
 _FEW_STEPS = 1500  # A first round of so many keeps such hosts from holding up others' lanes.
 _VALUES_AT_ONCE = 2**11  # Species times hosts that are integrated before `give_up` is asked again.
 
 
 def settle(
-    hosts: Hosts, rtol: float = RTOL, give_up: Callable[[Floats, Array], bool] | None = None
-) -> tuple[Floats, Array]:
-    """Each host's (host, species) equilibrium and Fate.
+    hosts: PairwiseHosts, rtol: float = RTOL, give_up: Callable[[Outcome], bool] | None = None
+) -> Outcome:
+    """Return each host's (host, species) equilibrium, and its status.
 
     An unsettled host is given at the horizon, and a diverged one as NaN. `give_up` sees the
-    results so far, in which hosts still open are unfinished and NaN, and may end the search.
+    results so far, in which hosts still open are UNFINISHED and NaN, and may end the search.
     """
-    state, fate = np.empty_like(hosts.capacity), np.zeros(len(hosts), np.int8)
-    converged, proven = np.empty((2, len(hosts)), bool)
-    contract(*hosts.arcs.ends, *hosts.parameters[1:], state, converged, proven)
-    pending = (~(converged & proven)).nonzero()[0]
-    if not pending.size:
-        return state, fate
-    _prove(hosts, pending, converged[pending], state, fate)
+    iteration = gauss_seidel(hosts)
+    state = iteration.state
+    status = np.zeros(len(hosts), np.int8)  # All are DONE.
+    outcome = Outcome(state, status)
+    if np.count_nonzero(iteration.converged & iteration.proven) == len(hosts):
+        return outcome
+    _settle_by_algebra(hosts, iteration, outcome)
 
     at_once = WIDTH * max(1, _VALUES_AT_ONCE // (WIDTH * hosts.arcs.species))
     for steps in (_FEW_STEPS, max(10_000, 1_000_000 // hosts.arcs.species)):
-        pending = pending[fate[pending] == Fate.UNFINISHED.value]
+        pending = np.flatnonzero(status == HostStatus.UNFINISHED.value)
         for start in range(0, len(pending), at_once):
-            if give_up and give_up(state, fate):
-                return state, fate
+            if give_up and give_up(outcome):
+                return outcome
             batch = pending[start : start + at_once]
-            state[batch], fate[batch] = _search(hosts[batch], rtol, steps)
-    return state, fate
+            state[batch], status[batch] = _settle_by_integration(hosts[batch], rtol, steps)
+    return outcome
 
 
-def seem_to_diverge(hosts: Hosts) -> Flags:
-    """A guess, for a hundredth of the work: whether the Gauss-Seidel iteration runs away."""
-    state = np.empty_like(hosts.capacity)
-    contract(*hosts.arcs.ends, *hosts.parameters[1:], state, *np.empty((2, len(hosts)), bool))
-    return np.asarray(~(state.max(axis=1) < RUNAWAY * hosts.capacity.max(axis=1)))
+def _settle_by_algebra(hosts: PairwiseHosts, iteration: Iteration, outcome: Outcome) -> None:
+    """Try further proofs, and mark the hosts that none settles as UNFINISHED and NaN."""
+    state, status = outcome
+    is_settled = iteration.converged.copy()
+    unproven = iteration.converged & ~iteration.proven
+    is_settled[unproven] = _has_one_outcome(hosts[unproven])
+    rest = np.flatnonzero(~is_settled)
+    state[rest] = np.nan
+    status[rest] = HostStatus.UNFINISHED
+    # A host whose arcs are all benefits reaches its interior point, or else diverges.
+    for batch in batches(hosts, rest[(hosts.alpha[rest] >= 0).all(axis=1)]):
+        point = interior_point(hosts[batch])
+        is_reached = (point >= 0).all(axis=1)
+        state[batch[is_reached]] = point[is_reached]
+        status[batch] = np.where(is_reached, HostStatus.DONE, HostStatus.DIVERGED)
 
 
-def _has_one_outcome(hosts: Hosts) -> Flags:
-    """Whether each host provably ends at its one state that no species can invade."""
-    ends = hosts.arcs.ends
-    proven = diagonally_stable(*ends, hosts.capacity, hosts.alpha, hosts.initial > 0)
+def _has_one_outcome(hosts: PairwiseHosts) -> Flags:
+    """Return whether each host provably ends at its one state that no species can invade."""
+    arcs = hosts.arcs.for_kernels
+    proven = diagonally_stable(*arcs, hosts.capacity, hosts.alpha, hosts.initial > 0)
     if not proven.all():
-        proven[~proven] = squeeze(*ends, *hosts[~proven].parameters[1:])
+        rest = hosts[~proven]
+        proven[~proven] = bounds_meet(*arcs, rest.capacity, rest.alpha, rest.initial)
     return proven
 
 
-def _prove(hosts: Hosts, chosen: Indices, converged: Flags, state: Floats, fate: Array) -> None:
-    """Mark as unfinished those of the chosen hosts whose fate no algebra gives."""
-    some, unique = hosts[chosen], converged.copy()
-    unique[converged] = _has_one_outcome(some[converged])
-    state[chosen[~unique]], fate[chosen[~unique]] = np.nan, Fate.UNFINISHED
-    # A host whose arcs are all benefits reaches its interior point, or else diverges.
-    for kind in batches(hosts, chosen[~unique & (some.alpha >= 0).all(axis=1)]):
-        point = interior_point(hosts[kind])
-        finite = (point >= 0).all(axis=1)
-        state[kind[finite]] = point[finite]
-        fate[kind] = np.where(finite, Fate.DONE, Fate.DIVERGED)
-
-
-def _search(hosts: Hosts, rtol: float, steps: int) -> tuple[Floats, Array]:
+def _settle_by_integration(hosts: PairwiseHosts, rtol: float, steps: int) -> Outcome:
     """Integrate, and take the first checkpoint at which a host is next to a stable point."""
-    is_last = steps > _FEW_STEPS
-    earlier = _EARLIER if is_last else _EARLIER[:0]
-    times = np.append(earlier, CHECKPOINTS) / hosts.growth.mean(axis=1, keepdims=True)
-    path, fate = follow(hosts, times, rtol, effort=Effort(1.0, patience=30, most_steps=steps))
-    fate[fate == Fate.DONE.value] = Fate.UNSETTLED  # Until it is shown to have settled.
-    if is_last:
-        fate[fate == Fate.UNFINISHED.value] = Fate.UNSETTLED
-    last = np.count_nonzero(path[: len(earlier) + 1, :, 0] >= 0, axis=0) - 1
-    state = np.where((fate == Fate.UNSETTLED.value)[:, None], path[last, range(len(last))], np.nan)
-    for reached in path[len(earlier) :]:
-        if not (chosen := np.flatnonzero((fate != Fate.DONE.value) & (reached[:, 0] >= 0))).size:
+    is_last_round = steps > _FEW_STEPS
+    early = _BEFORE_HORIZON if is_last_round else ()
+    times = np.append(early, CHECKPOINTS) / hosts.growth.mean(axis=1, keepdims=True)
+    path, status = advance(hosts, times, rtol, Effort(caution=1.0, patience=30, most_steps=steps))
+
+    # A host is unsettled until it is shown to have settled.
+    is_unsettled = status == HostStatus.DONE.value
+    if is_last_round:
+        is_unsettled |= status == HostStatus.UNFINISHED.value
+    status[is_unsettled] = HostStatus.UNSETTLED
+    last_reached = np.count_nonzero(path[: len(early) + 1, :, 0] >= 0, axis=0) - 1
+    state = np.where(is_unsettled[:, None], path[last_reached, np.arange(len(hosts))], np.nan)
+
+    for reached in path[len(early) :]:
+        chosen = np.flatnonzero((status != HostStatus.DONE.value) & (reached[:, 0] >= 0))
+        if not chosen.size:
             break
-        some, point = hosts[chosen], reached[chosen]
-        bound = polish(*hosts.arcs.ends, hosts.arcs.pattern, *some.parameters[1:], point)
-        bound[bound] = locally_stable(some[bound], point[bound])
-        state[chosen[bound]], fate[chosen[bound]] = point[bound], Fate.DONE
-    return state, fate
+        some = hosts[chosen]
+        point = reached[chosen]
+        pattern = pattern_of(hosts.arcs)
+        settled = polish(
+            *hosts.arcs.for_kernels, pattern, some.capacity, some.alpha, some.initial, point
+        )
+        settled[settled] = locally_stable(some[settled], point[settled])
+        state[chosen[settled]] = point[settled]
+        status[chosen[settled]] = HostStatus.DONE
+    return Outcome(state, status)

@@ -5,6 +5,7 @@ equilibrium its steps grow without limit, so even very late times are cheap.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,10 +27,13 @@ from sweep.compiled.lanes import (
     smaller,
     where,
 )
+from sweep.simulation.hosts import HostStatus
 from sweep.simulation.models.glv.elimination import Pattern, decompose, solve
-from sweep.simulation.models.glv.hosts import FIRST, NEXT, RUNAWAY, Fate
+from sweep.simulation.models.glv.equation import RUNAWAY, relative_growth
 
-GAMMA, STAGES = 0.25, 6
+# The method's published coefficients.
+GAMMA = 0.25
+STAGES = 6
 _FIFTH = (1.221224509226641, 6.019134481288629, 12.53708332932087, -0.687886036105895)
 # What each stage takes from the earlier ones: for the state, and for the right-hand side.
 _STATE = np.array(
@@ -50,65 +54,80 @@ _SLOPE = np.array(
         (-0.1073529058151375, -9.594562251023355, -20.47028614809616, 0, 0),
         (7.496443313967647, -10.24680431464352, -33.99990352819905, 11.7089089320616, 0),
         (
-            *(8.083246795921522, -7.981132988064893, -31.52159432874371),
-            *(16.31930543123136, -6.058818238834054),
+            8.083246795921522,
+            -7.981132988064893,
+            -31.52159432874371,
+            16.31930543123136,
+            -6.058818238834054,
         ),
     ]
 )
 
-# Rows of the table of lanes by species. The stages come first.
-_RATE, _SELF, _ORIGIN, _GAINED, _NEXT, _ASIDE, _LEVEL, _DIAGONAL, _WORK = range(STAGES, STAGES + 9)
-# The arcs' targets and sources, the pattern, the table by species, α and space by arc, the factors.
-Work = tuple[Array, Array, Pattern, LaneArray, LaneArray, LaneArray]
+# The rows of the scratch array by species, after one for each stage. First come r, 1 / K and N at
+# time 0. Then the changes in log N since time 0: now, after the step, and at a sample within it.
+_RATE, _LIMITATION, _INITIAL = range(STAGES, STAGES + 3)
+_GAINED, _AFTER_STEP, _AT_SAMPLE = range(STAGES + 3, STAGES + 6)
+_ABUNDANCE, _DIAGONAL, _WORK = range(STAGES + 6, STAGES + 9)
+# The rows of the scratch array by host. _DUE is the time of its next sample, or inf once it has
+# finished. _FLAG marks the hosts that need attention one by one.
+_NOW, _STEP, _STEP_TO_SAMPLE, _DUE, _FLAG = range(5)
 
 
-@inlined
-def balance(
-    targets: Array, sources: Array, own: LaneArray, alpha: LaneArray, n: LaneArray, out: LaneArray
-) -> None:
-    """1 - N / K + α N: each species' growth per head, over its growth rate. `own` is 1 / K."""
-    arc = FIRST
-    for i in range(len(n)):
-        total = 1.0 - own[i] * n[i]
-        while targets[arc] == i:
-            total += alpha[arc] * n[sources[arc]]
-            arc += NEXT
-        out[i] = total
+class _Workspace(NamedTuple):
+    """All that a step reads and writes."""
+
+    targets: Array
+    sources: Array
+    pattern: Pattern
+    table: LaneArray  # The scratch array by species.
+    alpha: LaneArray
+    jacobian: LaneArray  # Minus the Jacobian's entries, by arc.
+    factors: LaneArray
 
 
 @shared
-def _step(work: Work, length: LaneArray, row: np.intp) -> None:
-    """Put the log gains after length[0] in this row. The last stage is left as their error."""
-    targets, sources, pattern, table, by_arc, entries = work
-    rate, level, gained, trial = table[_RATE], table[_LEVEL], table[_GAINED], table[row]
-    species, pace = len(rate), 1.0 / length[0]
+def _step(work: _Workspace, length: LaneArray, row: np.intp) -> None:
+    """Put the changes in log abundance after a step of length[0] in this row of the table.
+
+    The last stage's row is left holding an estimate of their error.
+    """
+    targets, sources, pattern, table, alpha, jacobian, factors = work
+    rate, abundance, trial = table[_RATE], table[_ABUNDANCE], table[row]
+    species = len(rate)
+    per_time = 1.0 / length[0]
     for stage in range(STAGES):
         for i in range(species):
-            log = gained[i]
+            log = table[_GAINED, i]
             for earlier in range(stage):
                 log += table[earlier, i] * _STATE[stage, earlier]
-            trial[i], level[i] = log, table[_ORIGIN, i] * exp(log)
-        if stage == 0:
+            trial[i] = log
+            abundance[i] = table[_INITIAL, i] * exp(log)
+        if stage == 0:  # Every stage solves with the one matrix, 1 / (GAMMA × step) - Jacobian.
             for i in range(species):
-                table[_DIAGONAL, i] = pace * (1 / GAMMA) + rate[i] * table[_SELF, i] * level[i]
+                table[_DIAGONAL, i] = (
+                    per_time * (1 / GAMMA) + rate[i] * table[_LIMITATION, i] * abundance[i]
+                )
             for arc in range(len(sources)):
-                by_arc[1, arc] = 0.0 - rate[targets[arc]] * by_arc[0, arc] * level[sources[arc]]
-            decompose(pattern, table[_DIAGONAL], by_arc[1], entries, table[_WORK])
+                jacobian[arc] = 0.0 - rate[targets[arc]] * alpha[arc] * abundance[sources[arc]]
+            decompose(pattern, table[_DIAGONAL], jacobian, factors, table[_WORK])
         slope = table[stage]
-        balance(targets, sources, table[_SELF], by_arc[0], level, slope)
+        relative_growth(targets, sources, table[_LIMITATION], alpha, abundance, slope)
         for i in range(species):
             carried = fill(0.0)
             for earlier in range(stage):
                 carried += table[earlier, i] * _SLOPE[stage, earlier]
-            slope[i] = slope[i] * rate[i] + carried * pace
-        solve(pattern, entries, slope)
+            slope[i] = slope[i] * rate[i] + carried * per_time
+        solve(pattern, factors, slope)
     for i in range(species):
         trial[i] += table[STAGES - 1, i]
 
 
 @inlined
 def _error(table: LaneArray, tolerance: float) -> Lanes:
-    """The step's largest error over what is allowed. A species far down may err in proportion."""
+    """Return the step's largest error, as a multiple of what is allowed.
+
+    A species that has fallen far is allowed more, in proportion to the fall in its logarithm.
+    """
     worst = fill(0.0)
     for i in range(table.shape[1]):
         allowed = larger(1.0, table[_GAINED, i] * -0.1) * tolerance
@@ -117,7 +136,7 @@ def _error(table: LaneArray, tolerance: float) -> Lanes:
 
 
 @kernel
-def carry_on(
+def integrate_implicitly(
     targets: Array,
     sources: Array,
     pattern: Pattern,
@@ -125,81 +144,89 @@ def carry_on(
     capacity: Floats,
     alpha: Floats,
     initial: Floats,
-    gained: Floats,
-    progress: Floats,
+    log_gains: Floats,
+    time_and_step: Floats,
     times: Floats,
     tolerance: float,
     most_steps: int,
     state: Floats,
-    fate: Array,
-) -> None:
-    """Fill what is NaN of state[time, host, species], and set fate[host].
+) -> Array:
+    """Fill what is NaN of state[time, host, species], and return each host's status.
 
-    Each host has `gained` in log abundance by progress[host, 0], with a step of progress[host, 1].
+    Hosts go on from the `log_gains` and `time_and_step` that `integrate_explicitly` left.
     """
     hosts, species = growth.shape
     samples = times.shape[1]
+    status = np.full(hosts, HostStatus.UNFINISHED.value, np.int8)
     by_species, by_arc = scratch(_WORK + 1, species), scratch(2, len(sources))
-    by_host, entries = scratch(1, 5)[0], as_lanes(scratch(1, len(pattern[2])))[0]
+    by_host = scratch(1, 5)[0]
+    factors = as_lanes(scratch(1, len(pattern.columns)))[0]
     table, host = as_lanes(by_species), as_lanes(by_host)
-    work = targets, sources, pattern, table, as_lanes(by_arc), entries
-    now, length, aside, due, marked = range(5)  # Rows of `by_host`. A finished host is never due.
-    taken = np.zeros(WIDTH, np.uintp)
+    work = _Workspace(
+        targets, sources, pattern, table, as_lanes(by_arc[0]), as_lanes(by_arc[1]), factors
+    )
+    taken = np.zeros(WIDTH, np.uintp)  # The number of samples that each host has given.
 
     for first in range(0, hosts, WIDTH):
         used = min(WIDTH, hosts - first)
         gather(growth, first, by_species[_RATE])
-        gather(capacity, first, by_species[_SELF])
-        gather(initial, first, by_species[_ORIGIN])
-        gather(gained, first, by_species[_GAINED])
+        gather(capacity, first, by_species[_LIMITATION])
+        gather(initial, first, by_species[_INITIAL])
+        gather(log_gains, first, by_species[_GAINED])
         gather(alpha, first, by_arc[0])
-        gather(progress, first, by_host[:aside])
-        ceiling = fill(0.0)
+        gather(time_and_step, first, by_host[: _STEP + 1])
+        ceiling = fill(0.0)  # The total at which a host has diverged.
         for i in range(species):
-            ceiling = larger(ceiling, larger(table[_SELF, i], table[_ORIGIN, i]) * RUNAWAY)
-            table[_SELF, i] = 1.0 / table[_SELF, i]
-            table[_RATE, i] = where(table[_ORIGIN, i] > 0.0, table[_RATE, i], 0.0)
-        host[due] = fill(math.inf)
+            ceiling = larger(ceiling, larger(table[_LIMITATION, i], table[_INITIAL, i]) * RUNAWAY)
+            table[_LIMITATION, i] = 1.0 / table[_LIMITATION, i]
+            table[_RATE, i] = where(table[_INITIAL, i] > 0.0, table[_RATE, i], 0.0)
+        host[_DUE] = fill(math.inf)
         for lane in range(used):
-            taken[lane], fate[first + lane] = 0, Fate.UNFINISHED.value
+            taken[lane] = 0
             while not math.isnan(state[taken[lane], first + lane, 0]):
                 taken[lane] += 1
-            by_host[due, lane] = times[first + lane, taken[lane]]
+            by_host[_DUE, lane] = times[first + lane, taken[lane]]
 
         for _ in range(most_steps):
-            _step(work, host[length:], np.intp(_NEXT))
+            _step(work, host[_STEP:], np.intp(_AFTER_STEP))
             error = _error(table, tolerance)
-            accepted = (error < 1.0) & (host[due] < math.inf)
-            end = where(accepted, host[now] + host[length], host[now])
-            # Samples are steps aside, so that the path does not depend on which times they are.
-            while any_lane(accepted & (host[due] < end)):
-                host[aside] = larger(smaller(host[due], end) - host[now], host[length] * 1e-16)
-                host[marked] = where(accepted & (host[due] < end), 1.0, 0.0)
-                _step(work, host[aside:], np.intp(_ASIDE))
+            accepted = (error < 1.0) & (host[_DUE] < math.inf)
+            end = where(accepted, host[_NOW] + host[_STEP], host[_NOW])
+            # Each sample takes a step of its own, so the path does not depend on their times.
+            while any_lane(accepted & (host[_DUE] < end)):
+                host[_STEP_TO_SAMPLE] = larger(
+                    smaller(host[_DUE], end) - host[_NOW], host[_STEP] * 1e-16
+                )
+                host[_FLAG] = where(accepted & (host[_DUE] < end), 1.0, 0.0)
+                _step(work, host[_STEP_TO_SAMPLE:], np.intp(_AT_SAMPLE))
                 for i in range(species):
-                    table[_LEVEL, i] = table[_ORIGIN, i] * exp(table[_ASIDE, i])
+                    table[_ABUNDANCE, i] = table[_INITIAL, i] * exp(table[_AT_SAMPLE, i])
                 for lane in range(used):
-                    if by_host[marked, lane]:
+                    if by_host[_FLAG, lane]:
                         for i in range(species):
-                            state[taken[lane], first + lane, i] = by_species[_LEVEL, i, lane]
+                            state[taken[lane], first + lane, i] = by_species[_ABUNDANCE, i, lane]
                         taken[lane] += 1
                         if taken[lane] < samples:
-                            by_host[due, lane] = times[first + lane, taken[lane]]
+                            by_host[_DUE, lane] = times[first + lane, taken[lane]]
                         else:
-                            by_host[due, lane], fate[first + lane] = math.inf, Fate.DONE.value
+                            by_host[_DUE, lane] = math.inf
+                            status[first + lane] = HostStatus.DONE.value
 
             total = fill(0.0)
             for i in range(species):
-                table[_GAINED, i] = where(accepted, table[_NEXT, i], table[_GAINED, i])
-                total += table[_ORIGIN, i] * exp(table[_GAINED, i])
-            runaway = (total > ceiling) & (host[due] < math.inf)
+                table[_GAINED, i] = where(accepted, table[_AFTER_STEP, i], table[_GAINED, i])
+                total += table[_INITIAL, i] * exp(table[_GAINED, i])
+            runaway = (total > ceiling) & (host[_DUE] < math.inf)
             if any_lane(runaway):
-                host[marked] = where(runaway, 1.0, 0.0)
+                host[_FLAG] = where(runaway, 1.0, 0.0)
                 for lane in range(used):
-                    if by_host[marked, lane]:
-                        by_host[due, lane], fate[first + lane] = math.inf, Fate.DIVERGED.value
-            active = host[due] < math.inf
+                    if by_host[_FLAG, lane]:
+                        by_host[_DUE, lane] = math.inf
+                        status[first + lane] = HostStatus.DIVERGED.value
+            active = host[_DUE] < math.inf
             if not any_lane(active):
                 break
             stretch = larger(0.2, smaller(6.0, exp(rough_log(error) * -0.25) * 0.85))
-            host[now], host[length] = end, where(active, host[length] * stretch, host[length])
+            host[_NOW] = end
+            host[_STEP] = where(active, host[_STEP] * stretch, host[_STEP])
+    return status

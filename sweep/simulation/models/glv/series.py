@@ -5,32 +5,42 @@ s = t + t0, w = s x, and ' for d/d(log s),
 
     (log N)' = g = r s - w + E w        w' = w + g w        s' = s
 
-so each further term of the series costs one pass over the arcs and one short convolution.
+so each further term of the series costs one pass over the arcs and one short convolution. In the
+code, w[i, k] and g[i, k] are term k of species i's series, and x is called its crowding.
 
 Log abundance keeps N positive and makes the error relative, which a rare invader needs. Log time
 removes the pole just before t = 0 that a species starting far above its capacity has, and that
 would otherwise take as many steps as all the rest.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sweep.arrays import Array
 from sweep.compiled.kernels import inlined
 from sweep.compiled.lanes import LaneArray, Lanes, exp, fill, larger, magnitude, rough_log, smaller
-from sweep.simulation.models.glv.hosts import FIRST, NEXT
+from sweep.simulation.models.glv.equation import FIRST, NEXT
 
 ORDER = 10
 # A rare species hardly shows in the series, which so cannot tell when it will start to matter.
 # Hence a limit on how far any log abundance rises in one step.
 MAX_RISE = 4.0
 
-Model = tuple[Array, Array, LaneArray, LaneArray]  # The arcs' targets and sources, r and E.
+
+class Coefficients(NamedTuple):
+    """The constants in the equations above."""
+
+    targets: Array
+    sources: Array
+    rate: LaneArray  # r, by species.
+    effect: LaneArray  # E, by arc.
 
 
 @inlined
-def _term(k: np.intp, model: Model, clock: Lanes, w: LaneArray, g: LaneArray) -> Lanes:
+def _term(k: np.intp, equations: Coefficients, clock: Lanes, w: LaneArray, g: LaneArray) -> Lanes:
     """Set g[species, k] and w[species, k + 1] from term k of the clock, and return its next."""
-    targets, sources, rate, effect = model
+    targets, sources, rate, effect = equations
     arc = FIRST
     for i in range(len(g)):
         term = rate[i] * clock - w[i, k]
@@ -40,7 +50,8 @@ def _term(k: np.intp, model: Model, clock: Lanes, w: LaneArray, g: LaneArray) ->
         g[i, k] = term
         if k + 1 == ORDER:
             continue
-        # Loads limit the speed, so an odd k also sums what it can of the next convolution.
+        # The convolution of g and w gives w's next term. Reading memory limits the speed, so an
+        # odd k also sums what it can of the next convolution, and leaves that in w[i, k + 2].
         product = w[i, k] + term * w[i, 0]
         if k % 2:
             ahead = term * w[i, 1]
@@ -57,23 +68,26 @@ def _term(k: np.intp, model: Model, clock: Lanes, w: LaneArray, g: LaneArray) ->
 
 
 @inlined
-def expand(model: Model, clock: Lanes, w: LaneArray, g: LaneArray) -> None:
-    """All ORDER terms. Written out, because a constant k unrolls each convolution: 20% faster."""
-    clock = _term(np.intp(0), model, clock, w, g)
-    clock = _term(np.intp(1), model, clock, w, g)
-    clock = _term(np.intp(2), model, clock, w, g)
-    clock = _term(np.intp(3), model, clock, w, g)
-    clock = _term(np.intp(4), model, clock, w, g)
-    clock = _term(np.intp(5), model, clock, w, g)
-    clock = _term(np.intp(6), model, clock, w, g)
-    clock = _term(np.intp(7), model, clock, w, g)
-    clock = _term(np.intp(8), model, clock, w, g)
-    _term(np.intp(9), model, clock, w, g)
+def expand(equations: Coefficients, clock: Lanes, w: LaneArray, g: LaneArray) -> None:
+    """Fill in all ORDER terms of w and g, given the first term of w.
+
+    The calls are written out, because a constant k unrolls each convolution, which saves 20%.
+    """
+    clock = _term(np.intp(0), equations, clock, w, g)
+    clock = _term(np.intp(1), equations, clock, w, g)
+    clock = _term(np.intp(2), equations, clock, w, g)
+    clock = _term(np.intp(3), equations, clock, w, g)
+    clock = _term(np.intp(4), equations, clock, w, g)
+    clock = _term(np.intp(5), equations, clock, w, g)
+    clock = _term(np.intp(6), equations, clock, w, g)
+    clock = _term(np.intp(7), equations, clock, w, g)
+    clock = _term(np.intp(8), equations, clock, w, g)
+    _term(np.intp(9), equations, clock, w, g)
 
 
 @inlined
 def step_length(g: LaneArray, tolerance: Lanes) -> Lanes:
-    """The longest step that keeps the last two terms small (one alone may vanish by chance)."""
+    """Return the longest step that keeps the last two terms small. One may vanish by chance."""
     last = previous = fastest = fill(0.0)
     for i in range(len(g)):
         last = larger(last, magnitude(g[i, ORDER - 1]))
@@ -106,7 +120,7 @@ def integrate_series(g: LaneArray, length: Lanes, powers: LaneArray, rise: LaneA
 
 @inlined
 def is_stiff(w: LaneArray, length: Lanes) -> Lanes:
-    """Whether the step is near the limit that the most crowded species' return rate sets."""
+    """Return whether the step is near the limit set by the most crowded species' return rate."""
     fastest = fill(0.0)
     for i in range(len(w)):
         fastest = larger(fastest, w[i, 0])

@@ -1,7 +1,7 @@
 """The explicit integrator: it steps WIDTH hosts at once, each by its own lengths.
 
 A series gives a step's length before it is taken, and the state anywhere within it, so a host's
-path does not depend on which times are sampled.
+path does not depend on which times are sampled. `series.py` has the equations, and their symbols.
 """
 
 import math
@@ -24,39 +24,50 @@ from sweep.compiled.lanes import (
     scratch,
     where,
 )
+from sweep.simulation.hosts import HostStatus
 from sweep.simulation.models.glv.contraction import prove_stable
-from sweep.simulation.models.glv.hosts import FIRST, NEXT, RUNAWAY, Fate
+from sweep.simulation.models.glv.equation import FIRST, NEXT, RUNAWAY
 from sweep.simulation.models.glv.series import (
     MAX_RISE,
     ORDER,
-    Model,
+    Coefficients,
     expand,
     integrate_series,
     is_stiff,
     step_length,
 )
 
-STIFFNESS_EVERY = 8  # Steps between looks at it.
+STIFFNESS_EVERY = 8  # The number of steps from one test for stiffness to the next.
+
+# The rows of the scratch array by species. The last two hold changes in log abundance: since time
+# 0, and within the present step.
+_RATE, _CROWDING, _INITIAL, _SAMPLE, _GAINED, _RISE = range(6)
+# The rows of the scratch array by host. _DUE is the log time of its next sample, or inf once it
+# has finished. _FLAG marks the hosts that need attention one by one, and _PACE is 1 / t0.
+_DUE, _FLAG, _PACE, _ELAPSED, _LAST_STEP = range(5)
 
 
 @inlined
 def _prepare(
-    model: Model, capacity: LaneArray, origin: LaneArray, unit: LaneArray
+    equations: Coefficients, capacity: LaneArray, start: LaneArray, unit: LaneArray
 ) -> tuple[Lanes, Lanes]:
-    """In place, turn α into E, and K into x at t = 0. Return 1/t0 and a runaway's abundance."""
-    targets, sources, rate, effect = model
+    """In place, turn α into E, and K into x at t = 0. `unit` is space for K / r.
+
+    Return 1 / t0, which is the fastest rate at the start, and the total at which a host diverges.
+    """
+    targets, sources, rate, effect = equations
     pace = scale = fill(0.0)
     for i in range(len(rate)):
-        scale = larger(scale, larger(capacity[i], origin[i]))
+        scale = larger(scale, larger(capacity[i], start[i]))
         pace = larger(pace, rate[i])
         unit[i] = capacity[i] / rate[i]
     arc = FIRST
     for i in range(len(rate)):
-        rate[i] = where(origin[i] > 0.0, rate[i], 0.0)
-        capacity[i] = origin[i] / unit[i]
+        rate[i] = where(start[i] > 0.0, rate[i], 0.0)
+        capacity[i] = start[i] / unit[i]
         change = rate[i] - capacity[i]
         while targets[arc] == i:
-            change += rate[i] * effect[arc] * origin[sources[arc]]
+            change += rate[i] * effect[arc] * start[sources[arc]]
             effect[arc] = rate[i] * effect[arc] * unit[sources[arc]]
             arc += NEXT
         pace = larger(magnitude(change), pace)  # A host that starts as NaN must end as NaN.
@@ -64,7 +75,7 @@ def _prepare(
 
 
 @kernel
-def advance(
+def integrate_explicitly(
     targets: Array,
     sources: Array,
     growth: Floats,
@@ -77,104 +88,111 @@ def advance(
     stiff_steps: float,
     most_steps: int,
     state: Floats,
-    fate: Array,
-    paused: Floats,
-    progress: Floats,
+    status: Array,
+    log_gains: Floats,
+    time_and_step: Floats,
 ) -> int:
-    """Fill state[time, host, species] and fate[host], and count the hosts that stopped early.
+    """Fill state[time, host, species] and status[host], and count the hosts that stopped early.
 
-    Those are NaN from then on. Each host's times[host] must ascend. A host that stops leaves its
-    log gains in paused[host], and its time and last step in progress[host].
+    Each host's times[host] must ascend. A host stops if it diverges, if it has taken `most_steps`,
+    or if stiffness has cut short more than `stiff_steps`. It is NaN from then on, and leaves its
+    changes in log abundance in log_gains[host], and its time and last step in time_and_step[host].
     """
     hosts, species = growth.shape
     samples = times.shape[1]
-    # Plain arrays where single hosts are read or written, and views of them as lanes.
     by_species, by_arc, by_host = scratch(6, species), scratch(1, len(sources))[0], scratch(1, 5)[0]
     lanes, effect, host = as_lanes(by_species), as_lanes(by_arc), as_lanes(by_host)
-    model = targets, sources, lanes[0], effect
-    crowding, origin, sample, gained, rise = lanes[1], lanes[2], lanes[3], lanes[4], lanes[5]
-    sampled = by_species[3]
-    due, marked, pace, elapsed, last = range(5)  # Rows of `by_host`. A finished host is never due.
+    equations = Coefficients(targets, sources, lanes[_RATE], effect)
+    crowding, start = lanes[_CROWDING], lanes[_INITIAL]
+    sample, gained, rise = lanes[_SAMPLE], lanes[_GAINED], lanes[_RISE]
     w, g = as_lanes(scratch(species, ORDER)), as_lanes(scratch(species, ORDER))
     powers = as_lanes(scratch(1, ORDER))[0]
-    taken, stops = np.empty(WIDTH, np.uintp), 0
+    taken = np.empty(WIDTH, np.uintp)  # The number of samples that each host has given.
+    stops = 0
 
     for first in range(0, hosts, WIDTH):
         used = min(WIDTH, hosts - first)
-        gather(growth, first, by_species[0])
-        gather(capacity, first, by_species[1])  # `_prepare` makes this the crowding, x at t = 0.
-        gather(initial, first, by_species[2])
+        gather(growth, first, by_species[_RATE])
+        gather(capacity, first, by_species[_CROWDING])  # `_prepare` converts it.
+        gather(initial, first, by_species[_INITIAL])
         gather(alpha, first, by_arc)
-        stable = prove_stable(targets, sources, crowding, effect, origin, rise)
+        stable = prove_stable(targets, sources, crowding, effect, start, rise)
         tolerance = where(stable > 0.0, rtol, rtol * caution)
-        host[pace], ceiling = _prepare(model, crowding, origin, rise)
-        host[due] = fill(math.inf)
+        host[_PACE], ceiling = _prepare(equations, crowding, start, rise)
+        host[_DUE] = fill(math.inf)
         for lane in range(used):
-            taken[lane], fate[first + lane] = 0, Fate.DONE.value
-            by_host[due, lane] = math.log(1 + times[first + lane, 0] * by_host[pace, lane])
-        now = wasted = fill(0.0)  # log(s / t0), and the steps that stiffness has cut short.
-        clock = offset = 1.0 / host[pace]
+            taken[lane] = 0
+            status[first + lane] = HostStatus.DONE.value
+            by_host[_DUE, lane] = math.log(1 + times[first + lane, 0] * by_host[_PACE, lane])
+        now = fill(0.0)  # The log time, log(s / t0).
+        wasted = fill(0.0)  # The steps that stiffness has cut short.
+        clock = offset = 1.0 / host[_PACE]  # s and t0.
         for i in range(species):
-            gained[i], w[i, 0] = now, crowding[i] * clock
+            gained[i] = fill(0.0)
+            w[i, 0] = crowding[i] * clock
 
         for step in range(1, most_steps + 1):
-            expand(model, clock, w, g)
+            # Choose each host's step, and halve it while any species would rise too far.
+            expand(equations, clock, w, g)
             # Errors pile up along a cycle, so later steps get less: their sum stays bounded.
             share = max(1 / (1 + (step / 20) ** 3), caution)
             length = step_length(g, larger(tolerance * share, 1e-15))
-            length = where(host[due] < math.inf, length, 0.0)
+            length = where(host[_DUE] < math.inf, length, 0.0)
             while True:
                 too_far = integrate_series(g, length, powers, rise) > 1.5 * MAX_RISE
                 if not any_lane(too_far & (length > 0.0)):
                     break
                 length = where(too_far, length * 0.5, length)
 
+            # Read off the samples that fall within the step.
             end = now + length
-            while any_lane(host[due] < end):
-                reached = host[due] < end
-                integrate_series(g, where(reached, host[due] - now, 0.0), powers, sample)
+            while any_lane(host[_DUE] < end):
+                reached = host[_DUE] < end
+                integrate_series(g, where(reached, host[_DUE] - now, 0.0), powers, sample)
                 for i in range(species):
-                    sample[i] = origin[i] * exp(gained[i] + sample[i])
-                host[marked] = where(reached, 1.0, 0.0)
+                    sample[i] = start[i] * exp(gained[i] + sample[i])
+                host[_FLAG] = where(reached, 1.0, 0.0)
                 for lane in range(used):
-                    if by_host[marked, lane]:
-                        m = np.uintp(first + lane)
+                    if by_host[_FLAG, lane]:
+                        row = np.uintp(first + lane)
                         for i in range(species):
-                            state[taken[lane], m, i] = sampled[i, lane]
+                            state[taken[lane], row, i] = by_species[_SAMPLE, i, lane]
                         taken[lane] += 1
                         if taken[lane] < samples:
-                            later = times[m, taken[lane]] * by_host[pace, lane]
-                            by_host[due, lane] = math.log(1 + later)
+                            later = times[row, taken[lane]] * by_host[_PACE, lane]
+                            by_host[_DUE, lane] = math.log(1 + later)
                         else:
-                            by_host[due, lane] = math.inf
-            if not any_lane(host[due] < math.inf):
+                            by_host[_DUE, lane] = math.inf
+            if not any_lane(host[_DUE] < math.inf):
                 break
 
+            # Take the step, and set aside the hosts that cannot go on.
             if step % STIFFNESS_EVERY == 0:
                 wasted += where(is_stiff(w, length), STIFFNESS_EVERY, 0.0)
-            now, clock, total = end, offset * exp(end), fill(0.0)
+            now = end
+            clock = offset * exp(end)
+            total = fill(0.0)
             for i in range(species):
                 gained[i] += rise[i]
                 factor = exp(gained[i])
                 w[i, 0] = crowding[i] * factor * clock
-                total += origin[i] * factor
-            going = Fate.DONE.value if step < most_steps else Fate.UNFINISHED.value
-            outcome = where(wasted > stiff_steps, Fate.STIFF.value, going)
-            outcome = where(total < ceiling, outcome, Fate.DIVERGED.value)
-            stopped = (outcome > 0.0) & (host[due] < math.inf)
+                total += start[i] * factor
+            if_healthy = HostStatus.DONE.value if step < most_steps else HostStatus.UNFINISHED.value
+            new_status = where(wasted > stiff_steps, HostStatus.STIFF.value, if_healthy)
+            new_status = where(total < ceiling, new_status, HostStatus.DIVERGED.value)
+            stopped = (new_status > 0.0) & (host[_DUE] < math.inf)
             if any_lane(stopped):
-                host[marked] = where(stopped, outcome, 0.0)
-                host[due] = where(stopped, math.inf, host[due])
-                host[elapsed], host[last] = clock - offset, clock * length
+                host[_FLAG] = where(stopped, new_status, 0.0)
+                host[_DUE] = where(stopped, math.inf, host[_DUE])
+                host[_ELAPSED] = clock - offset
+                host[_LAST_STEP] = clock * length
                 for lane in range(used):
-                    if by_host[marked, lane]:
-                        fate[first + lane] = by_host[marked, lane]
-                        progress[first + lane, 0] = by_host[elapsed, lane]
-                        progress[first + lane, 1] = by_host[last, lane]
+                    if by_host[_FLAG, lane]:
+                        status[first + lane] = by_host[_FLAG, lane]
+                        time_and_step[first + lane, 0] = by_host[_ELAPSED, lane]
+                        time_and_step[first + lane, 1] = by_host[_LAST_STEP, lane]
                         for i in range(species):
-                            paused[first + lane, i] = by_species[4, i, lane]
+                            log_gains[first + lane, i] = by_species[_GAINED, i, lane]
                         stops += 1
-                        for at in range(taken[lane], samples):
-                            for i in range(species):
-                                state[at, first + lane, i] = math.nan
+                        state[taken[lane] :, first + lane] = math.nan
     return stops

@@ -1,19 +1,23 @@
-"""Hosts' abundances at finite times."""
+"""Hosts' abundances at finite times, by an explicit method and then, if stiff, an implicit one."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from sweep.arrays import Array, Floats
-from sweep.simulation.models.glv.hosts import Arcs, Fate, Hosts
-from sweep.simulation.models.glv.rosenbrock import carry_on
-from sweep.simulation.models.glv.taylor import advance
-
-RTOL = 1e-6
+from sweep.arrays import Floats
+from sweep.simulation.arcs import Arcs
+from sweep.simulation.hosts import HostStatus, Outcome
+from sweep.simulation.models.glv.elimination import pattern_of
+from sweep.simulation.models.glv.rosenbrock import integrate_implicitly
+from sweep.simulation.models.glv.taylor import integrate_explicitly
+from sweep.simulation.models.pairwise import PairwiseHosts
+from sweep.simulation.models.protocol import RTOL
 
 
 @dataclass(frozen=True)
 class Effort:
+    """How hard the solver tries. The defaults are for accurate values at finite times."""
+
     # Errors fade in a host that provably has one stable state. Cycles and saddles can magnify
     # them, so any other host gets this share of the tolerance.
     caution: float = 1e-3
@@ -26,47 +30,56 @@ class Effort:
 _ACCURATE = Effort()
 
 
-def follow(
-    hosts: Hosts,
-    times: Floats,
-    rtol: float = RTOL,
-    out: Floats | None = None,
-    effort: Effort = _ACCURATE,
-) -> tuple[Floats, Array]:
-    """Return the (time, host, species) states, and each host's Fate.
+def advance(
+    hosts: PairwiseHosts, times: Floats, rtol: float = RTOL, effort: Effort = _ACCURATE
+) -> Outcome:
+    """Return the (time, host, species) states, and each host's status.
 
-    `times` ascends, and is (time,) or (host, time). A host is NaN from when it diverges, or runs
-    out of steps and so is unfinished.
+    `times` is (host, time), contiguous, and ascending. A host is NaN from when it diverges, or runs
+    out of steps and so is UNFINISHED.
     """
-    arcs, own_times = hosts.arcs, np.empty((len(hosts), times.shape[-1]))
-    own_times[:] = times
-    state = np.empty((times.shape[-1], *hosts.growth.shape)) if out is None else out
-    fate, gained = np.empty(len(hosts), np.int8), np.empty(hosts.growth.shape)
-    progress = np.empty((len(hosts), 2))
+    arcs = hosts.arcs
+    state = np.empty((times.shape[1], *hosts.initial.shape))
+    status = np.empty(len(hosts), np.int8)
+    # The explicit method records here how far it has taken a host that it leaves to the other.
+    log_gains = np.empty(hosts.initial.shape)
+    time_and_step = np.empty((len(hosts), 2))
     most_steps = effort.most_steps or step_limit(arcs.species)
-    stiff_steps = effort.patience * _implicit_cost(arcs)
-    stops = advance(
-        *arcs.ends,
-        *hosts.parameters,
-        own_times,
+    stopped_early = integrate_explicitly(
+        *arcs.for_kernels,
+        hosts.growth,
+        hosts.capacity,
+        hosts.alpha,
+        hosts.initial,
+        times,
         rtol,
         effort.caution,
-        stiff_steps,
+        effort.patience * _implicit_cost(arcs),
         most_steps,
         state,
-        fate,
-        gained,
-        progress,
+        status,
+        log_gains,
+        time_and_step,
     )
-    if stops and (stiff := np.flatnonzero(fate == Fate.STIFF)).size:
-        rest, fates = np.ascontiguousarray(state[:, stiff]), fate[stiff]
-        paused = gained[stiff], progress[stiff], own_times[stiff]
-        accuracy = max(rtol * effort.caution, 1e-12), most_steps
-        carry_on(
-            *arcs.ends, arcs.pattern, *hosts[stiff].parameters, *paused, *accuracy, rest, fates
+    if stopped_early and HostStatus.STIFF.value in status:
+        stiff = status == HostStatus.STIFF.value
+        stiff_state = np.ascontiguousarray(state[:, stiff])
+        status[stiff] = integrate_implicitly(
+            *arcs.for_kernels,
+            pattern_of(arcs),
+            hosts.growth[stiff],
+            hosts.capacity[stiff],
+            hosts.alpha[stiff],
+            hosts.initial[stiff],
+            log_gains[stiff],
+            time_and_step[stiff],
+            times[stiff],
+            max(rtol * effort.caution, 1e-12),
+            most_steps,
+            stiff_state,
         )
-        state[:, stiff], fate[stiff] = rest, fates
-    return state, fate
+        state[:, stiff] = stiff_state
+    return Outcome(state, status)
 
 
 def step_limit(species: int) -> int:
@@ -75,7 +88,7 @@ def step_limit(species: int) -> int:
 
 
 def _implicit_cost(arcs: Arcs) -> float:
-    """Roughly, an implicit step's operations over those of a Taylor step."""
+    """Return roughly how many explicit steps take as many operations as one implicit step."""
     species, count = arcs.species, len(arcs.cells)
     dense = species * count / (count + 8 * species)  # The side of the block that elimination fills.
     return (dense**3 / 2 + 6 * (dense**2 + count + 30 * species)) / (10 * count + 60 * species)
