@@ -104,5 +104,6 @@ def _numerals_with(sheet: Sheet, mark: str) -> Iterator[tuple[Row, str]]:
 from sweep.formats.cells import MISSING as MISSING, escape_formula  # noqa: E402
 from sweep.formats.spelling import NameFinder, simplified as simplified  # noqa: E402
 
-Names, as_text, is_number = NameFinder, escape_formula, is_numeral
+Names = NameFinder
+as_text, is_number = escape_formula, is_numeral
 __all__ = ["Row", "Sheet"]

@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import sweep
-from sweep.formats.tables import text
 from sweep.formats.tables.files import read_frame, read_table
+from sweep.formats.tables.readers import number_block, text_files
 
 in_one_folder = settings(suppress_health_check=[*HealthCheck])
 PLAIN_NAMES = [first + second for first in "abc" for second in "uvwxyz"]
@@ -83,10 +83,10 @@ def test_a_body_is_read_in_a_block_just_as_it_is_cell_by_cell(counts, cell, plac
     row, column = divmod(place % frame.size, frame.shape[1])
     rows[row + 1][column] = cell
     content = "# A survey\n" + "".join(separator.join(cells) + "\n" for cells in rows)
-    with patch.object(text, "_by_block", return_value=None):
+    with patch.object(text_files, "_read_with_block", return_value=None):
         slow = outcome(content)
     assert outcome(content) == slow
-    with patch.object(text, "LARGE", 0):
+    with patch.object(number_block, "PANDAS_THRESHOLD", 0):
         assert outcome(content) == slow
 
 

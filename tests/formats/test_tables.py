@@ -12,9 +12,9 @@ import pandas as pd
 import pytest
 
 import sweep
-from sweep.formats.tables import archives
 from sweep.formats.tables.files import read_table
 from sweep.formats.tables.metadata import read_groups
+from sweep.formats.tables.readers import archives
 
 SAMPLES, TAXA = ["007", "Zoë", "#3"], ["101", "E. coli", "Bacillus sp"]
 VALUES = [[1.5, 0, 12], [0.25, 3, 0], [7, 1e-5, 2]]

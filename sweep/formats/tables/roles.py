@@ -1,19 +1,23 @@
-"""The roles that rows and columns can have, the user's say in them, and how they are told."""
+"""The roles that a table's rows and columns can have, and those that the user gives them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from sweep.catalog.values import suggest
 from sweep.errors import InputError
+from sweep.formats.tables.messages import short_list
 
-NAME, TAXONOMY, METADATA = "name", "taxonomy", "metadata"
-ABUNDANCE, SUMMARY = "abundance", "summary"
-SAMPLE, TAXON = "sample", "taxon"  # A long table has two columns of names.
+NAME = "name"  # It names the rows of a wide table.
+SAMPLE = "sample"  # It names the samples of a long table.
+TAXON = "taxon"  # It names the taxa of a long table.
+TAXONOMY = "taxonomy"
+METADATA = "metadata"
+ABUNDANCE = "abundance"
+SUMMARY = "summary"  # It is worked out from the abundances, as a total is, and so is left out.
 ROLES = (NAME, SAMPLE, TAXON, TAXONOMY, METADATA, ABUNDANCE, SUMMARY)
 
-# For "columns" and "rows", the role of each label. Those of plain abundances are left out.
+# Under "columns" and "rows", this has the role of each label that is not plainly of abundances.
 Roles = dict[str, dict[str, str]]
-_SHOWN = 8
 
 
 def parse_roles(options: Iterable[str] | None) -> dict[str, str]:
@@ -32,31 +36,47 @@ def as_options(roles: Mapping[str, Mapping[str, str]]) -> list[str]:
     return [f"{label}={role}" for by_label in roles.values() for label, role in by_label.items()]
 
 
-class Chosen:
+def describe_roles(roles: Roles) -> list[str]:
+    """Return a sentence on the roles of the columns and one on the rows', where there are any."""
+    sentences = []
+    for axis, by_label in roles.items():
+        if not by_label:
+            continue
+        parts = []
+        for role in ROLES:
+            if labels := [label for label in by_label if by_label[label] == role]:
+                parts.append(f"{role}: {short_list(labels)}")
+        if ABUNDANCE not in by_label.values():
+            parts.append(f"{ABUNDANCE}: the rest")
+        sentences.append(f"Roles of the {axis} (--role changes them): {'; '.join(parts)}.")
+    return sentences
+
+
+class UserRoles:
     """The roles that the user gave, by label or by a pattern such as *_frac."""
 
-    def __init__(self, roles: Mapping[str, str] | None = None) -> None:
+    def __init__(self, roles: Mapping[str, str] | None) -> None:
         if roles is not None and not isinstance(roles, Mapping):
             raise InputError('roles must be a dict by label, such as {"pH": "metadata"}')
-        self.roles = {str(name): role for name, role in (roles or {}).items()}
-        for name, role in self.roles.items():
+        self.by_label = {str(name): role for name, role in (roles or {}).items()}
+        for name, role in self.by_label.items():
             if role not in ROLES:
                 raise InputError(
                     f"{role!r}, given for {name!r}, is no role; give one of {', '.join(ROLES)}"
                 )
-        self._patterns = [name for name in self.roles if "*" in name]
 
     def role_of(self, label: str) -> str | None:
-        if label in self.roles:
-            return self.roles[label]
-        for pattern in self._patterns:
-            if _matches(label, pattern):
-                return self.roles[pattern]
+        """Return the role that the user gave to a row or column, or None if they gave it none."""
+        if label in self.by_label:
+            return self.by_label[label]
+        for pattern, role in self.by_label.items():
+            if "*" in pattern and _matches(label, pattern):
+                return role
         return None
 
     def require_found(self, source: str, labels: Sequence[str]) -> None:
-        """Refuse a name that is none of the table's, since it would do nothing."""
-        for name in self.roles:
+        """Refuse a name that matches none of the table's labels, since it would do nothing."""
+        for name in self.by_label:
             if name not in labels and not any(_matches(label, name) for label in labels):
                 raise InputError(
                     f"{source} has no row or column {name!r} to give a role to; "
@@ -67,32 +87,3 @@ class Chosen:
 def _matches(label: str, pattern: str) -> bool:
     # Only the star is special, since taxa have names like [Eubacterium].
     return fnmatchcase(label, pattern.replace("[", "[[]").replace("?", "[?]"))
-
-
-def told(roles: Roles) -> list[str]:
-    """Return a sentence for the columns, and one for the rows if any is no abundance."""
-    sentences = []
-    for axis, by_label in roles.items():
-        parts = []
-        for role in ROLES:
-            if labels := [label for label, own in by_label.items() if own == role]:
-                parts.append(f"{role}: {listed(labels)}")
-        if parts and ABUNDANCE not in by_label.values():
-            parts.append(f"{ABUNDANCE}: the rest")
-        if parts:
-            sentences.append(f"Roles of the {axis} (--role changes them): {'; '.join(parts)}.")
-    return sentences
-
-
-def listed(labels: Sequence[str]) -> str:
-    """Return the first few labels, shortened, and say how many more there are."""
-    shown = ", ".join(_shortened(label) for label in labels[:_SHOWN])
-    if len(labels) > _SHOWN:
-        return f"{shown} and {len(labels) - _SHOWN:,} more"
-    return shown
-
-
-def _shortened(label: str) -> str:
-    if len(label) > 40:
-        return f"...{label[-37:]}"
-    return label or "(no label)"

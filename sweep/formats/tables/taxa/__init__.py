@@ -1,0 +1,1 @@
+"""What a table says about its taxa: their lineages, their ranks and their names."""
