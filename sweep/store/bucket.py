@@ -1,4 +1,4 @@
-"""Requests to an object store: patient with outages, and quick to say what else is wrong."""
+"""Sending requests to a bucket: outages are waited out, and other failures are reported at once."""
 
 import logging
 import math
@@ -14,123 +14,120 @@ from typing import Any, TypeVar
 from obstore.exceptions import BaseError
 
 from sweep.errors import InputError, StoreError, SweepError
-from sweep.store.clouds.answers import (
-    Answer,
-    ListingRefusal,
-    Outage,
-    Refusal,
-    judge,
-    without_credentials,
-)
-from sweep.store.credentials import CLOUDS, Connection, connect
+from sweep.store.clouds.answers import Answer, ListingRefusal, Outage, Refusal, no_credentials
+from sweep.store.clouds.servers import Server
+from sweep.store.credentials import CLOUDS, connect
 
 Result = TypeVar("Result")
-FIRST_CONTACT_SECONDS = 5.0  # A server that has never answered is more likely a mistake.
+# A server that has never answered gets only this long, since its address is probably a mistake.
+FIRST_CONTACT_SECONDS = 5.0
+# The environment variables that can change a connection start with these.
 _PREFIXES = ("AWS_", "AZURE_", "CLOUDSDK_", "GOOGLE_", "SSL_CERT_", "STORAGE_", "SWEEP_", "HOME")
 log = logging.getLogger(__name__)
 
 
 class CannotList(StoreError):
-    """The store can be read, but not listed. A reader may be able to do without."""
+    """The store can be read, but not listed. A reader may be able to do without a listing."""
 
 
 def bucket(url: str) -> "Bucket":
-    """Return this process's connection. It lasts as long as the settings that it was made with."""
-    return _bucket(url, tuple((k, os.environ[k]) for k in os.environ if k.startswith(_PREFIXES)))
+    """Return this process's Bucket for a URL, or a new one if the environment has changed."""
+    settings = tuple((name, os.environ[name]) for name in os.environ if name.startswith(_PREFIXES))
+    return _cached_bucket(url, settings)
 
 
 @lru_cache(32)
-def _bucket(url: str, _environment: object) -> "Bucket":
+def _cached_bucket(url: str, _settings: object) -> "Bucket":
     return Bucket(url)
 
 
 class Bucket:
-    """One path in a bucket, which all of a process's threads share."""
+    """The connection to one path in a bucket, which all the threads of a process share."""
 
     def __init__(self, url: str) -> None:
-        scheme, _, path = url.partition("://")
-        self._name, _, self._prefix = path.partition("/")
-        self._url, self._cloud = url, CLOUDS[scheme]
-        self._patience = _seconds("SWEEP_STORE_PATIENCE", 600)
-        silence = _seconds("SWEEP_STORE_TIMEOUT", 30)
+        self._url = url
+        scheme, _, self._path = url.partition("://")
+        self._cloud = CLOUDS[scheme]
+        self._patience = _seconds_from_environment("SWEEP_STORE_PATIENCE", 600)
+        silence = timedelta(seconds=_seconds_from_environment("SWEEP_STORE_TIMEOUT", 30))
         self._timeouts = {
             "connect_timeout": timedelta(seconds=FIRST_CONTACT_SECONDS),
-            "read_timeout": timedelta(seconds=silence),
-            "timeout": timedelta(seconds=20 * silence),
+            "read_timeout": silence,
+            "timeout": 20 * silence,
         }
-        self._has_answered, self._warned = False, -math.inf
-        self._connection: Connection | None = None
+        self._has_answered = False
+        self._warned_at = -math.inf
+        self._server: Server | None = None
         self._connecting = threading.Lock()
 
-    @property
-    def is_anonymous(self) -> bool:
-        return self._patiently(self._connected).is_anonymous
-
     def request(self, action: Callable[[Any], Result]) -> Result:
-        """Do this with the obstore store, again and again while it fails in a way that may pass."""
-        # Loading a vendor's library can be slow, and must not use up the server's time.
-        connection = self._patiently(self._connected)
-        result = self._patiently(lambda: self._attempt(action, connection))
+        """Return what `action` does with the obstore store, and repeat it during an outage."""
+        # Connecting is timed apart from the request, since a vendor's library can be slow to load.
+        server = self._retry(self._connect)
+        result = self._retry(lambda: self._send(action, server))
         self._has_answered = True
         return result
 
-    def without_credentials(self, problem: str) -> str:
-        """Say that the store has this problem, and how to give credentials."""
-        return f"{self._url} {without_credentials(problem, self._cloud.remedy)}"
+    def require_credentials(self) -> None:
+        """Raise InputError if requests would be anonymous, which will not do for writing."""
+        if self._retry(self._connect).is_anonymous:
+            raise InputError(f"{self._url} is to be written, and {no_credentials(self._cloud)}")
 
-    def _connected(self) -> Connection:
+    def _connect(self) -> Server:
         with self._connecting:
-            if self._connection is None:
-                self._connection = connect(self._cloud, self._name, self._prefix, self._timeouts)
-            return self._connection
+            if self._server is None:
+                self._server = connect(self._cloud, self._path, self._timeouts)
+            return self._server
 
-    def _attempt(self, action: Callable[[Any], Result], connection: Connection) -> Result:
+    def _send(self, action: Callable[[Any], Result], server: Server) -> Result:
+        """Try the action once, and replace any error of obstore's with one that has no secrets."""
         try:
-            return action(connection.server)
+            return action(server)
         except (BaseError, OSError) as error:
-            answer = Answer.of(error)
-        # It is raised out here, so that the original, which can quote secrets, is not its context.
-        failure = judge(answer, self._name, self._cloud.remedy, connection.is_anonymous)
+            answer = Answer(error)
+        # Raising outside the `except` keeps the original error out of the traceback.
+        failure = answer.as_exception(self._cloud, self._path, server.is_anonymous)
         if not isinstance(failure, Outage | Refusal):
             self._has_answered = True
         raise failure
 
-    def _patiently(self, attempt: Callable[[], Result]) -> Result:
-        start, pause = time.monotonic(), 0.05
+    def _retry(self, attempt: Callable[[], Result]) -> Result:
+        """Call `attempt` until it succeeds, is refused, or has had an outage for too long."""
+        start = time.monotonic()
+        pause = 0.05
         while True:
-            failure: Outage | Refusal
             try:
                 return attempt()
             except (Outage, Refusal) as error:
                 failure = error
             if isinstance(failure, Refusal):
-                raise self._refused(failure)
+                raise self._error_for(failure)
 
             waited = time.monotonic() - start
             if waited > (self._patience if self._has_answered else FIRST_CONTACT_SECONDS):
-                self._has_answered = False  # So that tidying up does not wait as long again.
+                self._has_answered = False  # The run's tidying up must not wait as long again.
                 raise StoreError(
                     f"{self._url} has not answered for {waited:.0f} s ({failure}); check the "
                     "network and the endpoint. What was stored is safe, and a run can be resumed"
                 )
-            if waited > 2 and time.monotonic() - self._warned > 30:
-                self._warned = time.monotonic()
+            if waited > 2 and time.monotonic() - self._warned_at > 30:
+                self._warned_at = time.monotonic()
                 log.warning("%s is not answering (%s); trying again", self._url, failure)
             time.sleep(pause)
             pause = min(2 * pause, 2)
 
-    def _refused(self, refusal: Refusal) -> SweepError:
-        """Make the user's error. If the store has never answered, a setting must be wrong."""
+    def _error_for(self, refusal: Refusal) -> SweepError:
+        """Return the error that the user sees. If nothing has worked yet, a setting is wrong."""
         message = f"{self._url} {refusal}"
         if isinstance(refusal, ListingRefusal) and self._has_answered:
             return CannotList(message)
         # The user may now log in again, so the next request must read the credentials afresh.
-        self._connection = None
+        self._server = None
         return StoreError(message) if self._has_answered else InputError(message)
 
 
-def _seconds(name: str, default: float) -> float:
+def _seconds_from_environment(name: str, default: float) -> float:
     text = os.environ.get(name) or str(default)
-    if not re.fullmatch(r"\d{1,6}(\.\d+)?", text) or not float(text):
+    if not re.fullmatch(r"\d{1,6}(\.\d+)?", text) or float(text) == 0:
         raise InputError(f"{name} = {text} must be a number of seconds above 0, like {default}")
     return float(text)

@@ -1,12 +1,12 @@
-"""Files that survive a power failure, made with only what every file system offers."""
+"""Writing files so that they survive a power failure, on any file system."""
 
 import errno
 import os
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
-# A disk serves many requests to sync in about the time of one.
+# A disk syncs several files at once in about the time that it takes for one.
 _writers = ThreadPoolExecutor(16, "sweep-write")
 # Some file systems cannot sync a folder, and a folder above a store may be closed to its user.
 _CANNOT_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.EACCES)
@@ -23,15 +23,15 @@ def create_file(path: Path, content: bytes) -> None:
 def create_files(contents: Mapping[Path, bytes]) -> None:
     """Create several files at once. Even if one fails, none is still being written afterwards."""
     writes = [_writers.submit(create_file, path, content) for path, content in contents.items()]
-    errors = [error for write in writes if (error := write.exception())]
-    if errors:
-        raise errors[0]
+    wait(writes)
+    for write in writes:
+        write.result()  # This raises the error of a write that failed.
 
 
 def sync_folders(paths: Iterable[Path], top: Path) -> None:
-    """Make the names of these files last, by syncing each folder above them up to `top`."""
-    above = {folder for path in paths for folder in path.parents}
-    list(_writers.map(_sync_folder, above - {*top.parents}))
+    """Put the names of these files on the disk, by syncing each folder above them up to `top`."""
+    folders = {folder for path in paths for folder in path.parents}
+    list(_writers.map(_sync_folder, folders.difference(top.parents)))
 
 
 def _sync_folder(folder: Path) -> None:

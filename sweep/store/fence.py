@@ -1,15 +1,20 @@
-"""Writes that can land only while their run holds the store, however long they were held up.
+"""Writes that take effect only while their run still holds the store's lease.
 
-In a folder, each is a rename out of the lease's own subfolder, which the next holder takes away. In
-a bucket, each is conditional on the object being as it was when the lease was last seen to hold.
+A run can be suspended in the middle of a write, and wake after another run has taken over (see
+lease.py). Checking the lease just before writing is therefore not enough: the write itself must
+fail. Distributed systems call this fencing off the old writer.
+
+In a folder, each file is first written in a staging folder that belongs to the lease, and is then
+renamed into place. The next run removes that staging folder. In a bucket, each write is conditional
+on the object being as it was before the lease was last checked.
 """
 
 import errno
 import shutil
 import uuid
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,59 +24,61 @@ from sweep.errors import StoreError
 from sweep.store.disk import create_files, sync_folders
 from sweep.store.location import Location
 
-LEASES, _STAGING = "runs/leases", "runs/staging"
+LEASES = "runs/leases"
 _CONDITIONAL_TRIES = 5
 _BYTES_AT_ONCE = 2**25
 
 
 def lease_numbers(location: Location) -> list[int]:
+    """Return the numbers of the leases in a store. Only the highest one is in force."""
     return [int(name) for name in location.names(LEASES) if name.isdigit()]
 
 
 @dataclass(frozen=True)
 class Fence:
+    """The way in which a run and its workers write to a store, for as long as the run holds it."""
+
     location: Location
-    birth: int  # A store that is deleted and made again numbers its leases anew.
-    lease: int
+    birth: int  # Which store this is. One that is deleted and made again numbers its leases anew.
+    lease: int  # The number of the run's lease.
 
     @property
     def _staging(self) -> Path:
-        return Path(self.location.path, _STAGING, str(self.birth), str(self.lease))
+        return Path(self.location.path, f"runs/staging/{self.birth}/{self.lease}")
 
-    def put_up(self) -> None:
-        """From now on no write under an earlier lease can land."""
+    def shut_out_earlier_runs(self) -> None:
+        """Make sure that no write under an earlier lease can take effect from now on."""
         if not self.location.is_remote:
             self._staging.mkdir(parents=True, exist_ok=True)
             for folder in list(self._staging.parent.iterdir()):
                 if folder.stem.isdigit() and int(folder.stem) < self.lease:
+                    # Renaming takes the folder away in one step, which deleting does not.
                     shutil.rmtree(folder.rename(folder.with_suffix(".over")), ignore_errors=True)
         self.check()
 
-    def check(self, *, lease: bool = True) -> None:
-        is_replaced = lease and max(lease_numbers(self.location), default=0) != self.lease
-        if is_replaced or self.location.birth() != self.birth:
+    def check(self, *, any_lease: bool = False) -> None:
+        """Raise StoreError if another run has taken over, or the store is no longer the same one.
+
+        With `any_lease`, only the store is checked.
+        """
+        has_lease = any_lease or max(lease_numbers(self.location), default=0) == self.lease
+        if not has_lease or self.location.birth() != self.birth:
             raise StoreError(f"This run no longer holds {self.location}, so it stops writing")
 
     def write(self, objects: Mapping[str, bytes], *, final: bool = False) -> None:
-        """Write each atomically, in no order. Once this returns, they survive a power failure.
+        """Write each object atomically, in any order. Afterwards they survive a power failure.
 
-        If `final`, any run here would write these very bytes.
+        `objects` maps keys, which are paths within the store, to their content. `final` promises
+        that any run on this store would write the very same bytes. A late write is then harmless,
+        which saves requests in a bucket.
         """
-        location, left = self.location, list(objects)
-        if not location.is_remote:
-            self._write_files(objects)
-            return
-        for _ in range(_CONDITIONAL_TRIES):
-            modes = ["overwrite"] * len(left) if final else location.each(self._condition, left)
-            self.check(lease=not final)
-            puts = ((key, objects[key], mode) for key, mode in zip(left, modes, strict=True))
-            # One can fail because its own first try landed, unanswered.
-            if not (left := list(filter(None, location.each(self._put, puts)))):
-                return
-        raise StoreError(f"{location}/{left[0]} keeps changing; is another program writing it?")
+        if self.location.is_remote:
+            self._write_to_bucket(objects, final)
+        else:
+            self._write_to_folder(objects)
 
     def write_all(self, parts: Iterable[Mapping[str, bytes]], *, final: bool = False) -> None:
-        """In few rounds of requests, without holding all of them in memory."""
+        """Write many sets of objects in a few large batches, without holding them all in memory."""
         batch: dict[str, bytes] = {}
         for objects in parts:
             batch |= objects
@@ -82,27 +89,45 @@ class Fence:
             self.write(batch, final=final)
 
     def delete(self, keys: Iterable[str]) -> None:
+        """Delete these objects, after checking that the run still holds the store."""
         self.check()
         self.location.each(self.location.delete, keys)
 
-    def _condition(self, key: str) -> Any:
-        with suppress(FileNotFoundError):
-            seen = self.location.request(lambda store: store.head(key))
-            return {name: seen[name] for name in ("e_tag", "version") if seen[name]}
-        return "create"
+    def _write_to_bucket(self, objects: Mapping[str, bytes], final: bool) -> None:
+        keys = list(objects)
+        for _ in range(_CONDITIONAL_TRIES):
+            # The order matters: first note the objects' versions, and then check the lease.
+            modes = {} if final else dict(self.location.each(self._if_unchanged, keys))
+            self.check(any_lease=final)
+            rejected = self.location.each(partial(self._put, objects, modes), keys)
+            # A write is also rejected if its first try took effect but the answer was lost.
+            keys = [key for key in rejected if key]
+            if not keys:
+                return
+        raise StoreError(
+            f"{self.location}/{keys[0]} keeps changing; is another program writing it?"
+        )
 
-    def _put(self, what: tuple[str, bytes, Any]) -> str | None:
-        """The key, if its condition failed."""
-        key, content, mode = what
-        with suppress(AlreadyExistsError, PreconditionError):
+    def _if_unchanged(self, key: str) -> tuple[str, Any]:
+        """Return the key, with obstore's mode for writing only if the object stays as it is now."""
+        details: Any = self.location.stamp(key)
+        if details is None:
+            return key, "create"
+        return key, {name: details[name] for name in ("e_tag", "version") if details[name]}
+
+    def _put(self, objects: Mapping[str, bytes], modes: Mapping[str, Any], key: str) -> str | None:
+        """Write one of the objects. Return its key if the server rejected it as out of date."""
+        mode = modes.get(key, "overwrite")
+        try:
             self.location.request(
-                lambda store: store.put(key, content, mode=mode, use_multipart=False)
+                lambda store: store.put(key, objects[key], mode=mode, use_multipart=False)
             )
-            return None
-        return key
+        except (AlreadyExistsError, PreconditionError):
+            return key
+        return None
 
-    def _write_files(self, objects: Mapping[str, bytes]) -> None:
-        """Content reaches the disk before its name does, so no name is left with half a file."""
+    def _write_to_folder(self, objects: Mapping[str, bytes]) -> None:
+        """Put each file's content on the disk before its name, so that none is ever half there."""
         staged = {key: self._staging / uuid.uuid4().hex for key in objects}
         top = Path(self.location.path)
         try:
@@ -113,7 +138,7 @@ class Fence:
         except OSError as error:
             for file in staged.values():
                 file.unlink(missing_ok=True)
-            self.check()
+            self.check()  # The cause may be that another run has removed the staging folder.
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise StoreError(
                     f"{self.location} cannot be written: {error.strerror}. What was stored is "

@@ -243,7 +243,7 @@ def test_endpoints_rank_as_for_the_aws_command_line(serve, environment, profile)
 def test_a_profile_chooses_among_amazons_endpoints(environment, profile, text, endpoint):
     profile(text)
     environment(AWS_ENDPOINT_URL=None)
-    assert aws.access("lab", "auto").service["endpoint"] == endpoint  # This sends nothing.
+    assert aws.find_access("lab", "auto").service["endpoint"] == endpoint  # This sends nothing.
 
 
 @pytest.mark.parametrize(
@@ -366,7 +366,7 @@ def test_a_role_outlasts_an_outage_but_not_a_refusal(serve, environment, profile
 
 def test_obstores_own_name_for_an_endpoint_is_heeded(serve, environment):
     environment(AWS_ENDPOINT_URL=None, AWS_ENDPOINT=serve(STORED).endpoint)
-    assert aws.access("lab", "auto").service["endpoint"].startswith("http://127.0.0.1")
+    assert aws.find_access("lab", "auto").service["endpoint"].startswith("http://127.0.0.1")
 
 
 # Azure
@@ -406,7 +406,7 @@ def test_a_connection_string_with_a_signature_needs_no_account(serve, environmen
 )
 def test_a_connection_string_chooses_the_endpoint(environment, text, endpoint):
     environment(AZURE_STORAGE_CONNECTION_STRING=text)
-    access = azure.access("lab", "auto")  # This sends nothing.
+    access = azure.find_access("lab", "auto")  # This sends nothing.
     assert access.service["endpoint"] == endpoint
     assert access.service["account_name"] in endpoint
     assert access.credentials

@@ -1,5 +1,6 @@
-"""S3's endpoint, certificates and credentials, as botocore finds them for the AWS command line."""
+"""Finding S3's endpoint, certificates and credentials, as the AWS command line does."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -12,8 +13,8 @@ from botocore import exceptions
 from botocore.config import Config
 from botocore.parsers import ResponseParserError
 
-from sweep.store.clouds.access import BAD_ENDPOINT, Access, Mode, given, is_one_word, variable
-from sweep.store.clouds.answers import Outage, Refusal, may_pass
+from sweep.store.clouds.access import BAD_ENDPOINT, Access, Mode, from_environment, without_empty
+from sweep.store.clouds.answers import Outage, Refusal, is_temporary
 
 # The messages of these name a profile, a setting or a file, and never quote a secret.
 _PLAIN_ERRORS = (
@@ -23,25 +24,33 @@ _PLAIN_ERRORS = (
     exceptions.PartialCredentialsError,
     exceptions.ProfileNotFound,
 )
+# These are botocore's sources of credentials that ask the machine's metadata service.
+_INSTANCE_PROVIDERS = ("iam-role", "container-role")
 _MALFORMED = "cannot be used: the AWS credentials are malformed; check the keys, or the profile"
 
 
-def access(bucket: str, mode: Mode) -> Access:
-    """Find how to reach this S3 bucket."""
-    with _in_our_words():
+def find_access(bucket: str, mode: Mode) -> Access:
+    """Return the endpoint, credentials and certificates with which to reach an S3 bucket."""
+    with _without_secrets():
         session = botocore.session.Session()
         session.get_scoped_config()  # This fails if the profile does not exist.
-        return Access(_service(session, bucket), _credentials(session, mode), _authority(session))
+        return Access(
+            _service(session, bucket), _credentials(session, mode), _certificates(session)
+        )
 
 
 def _service(session: Any, bucket: str) -> dict[str, Any]:
-    region = variable("AWS_REGION", "AWS_DEFAULT_REGION") or session.get_config_variable("region")
+    """Return the keywords that tell obstore where the bucket is."""
+    region = from_environment("AWS_REGION", "AWS_DEFAULT_REGION") or session.get_config_variable(
+        "region"
+    )
     endpoint = _endpoint(session, region)
     style = (session.get_config_variable("s3") or {}).get("addressing_style")
+    # In the "virtual" style, the bucket's name is part of the host's name and not of the path.
     is_virtual = style == "virtual" or bool(session.get_config_variable("use_fips_endpoint"))
     if is_virtual:
         endpoint = endpoint.replace("://", f"://{bucket}.", 1)
-    return given(region=region) | {
+    return without_empty(region=region) | {
         "endpoint": endpoint,
         "aws_endpoint_url_s3": endpoint,  # Or obstore would prefer the variable of that name.
         "virtual_hosted_style_request": is_virtual,
@@ -50,9 +59,10 @@ def _service(session: Any, bucket: str) -> dict[str, Any]:
 
 
 def _endpoint(session: Any, region: str | None) -> str:
-    # These come first for botocore too, but it would not forgive a space at the end of one.
-    # The last is obstore's own name for it. To ignore that would send a user's results to Amazon.
-    chosen = variable("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
+    """Return the URL of the S3 server that the user has chosen, or else of Amazon's."""
+    # botocore also looks at the first two, but it fails if one ends with a space. The third is
+    # obstore's own variable, and ignoring it would send a user's results to Amazon.
+    chosen = from_environment("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
     if chosen and not session.get_config_variable("ignore_configured_endpoint_urls"):
         return chosen
     # This client sends nothing. In another defaults mode it could ask the metadata service.
@@ -66,7 +76,7 @@ def _endpoint(session: Any, region: str | None) -> str:
     return str(client.meta.endpoint_url)
 
 
-def _authority(session: Any) -> dict[str, Any]:
+def _certificates(session: Any) -> dict[str, Any]:
     """Return the options that make obstore trust the certificates in the user's bundle."""
     bundle = (session.get_config_variable("ca_bundle") or "").strip()
     if not bundle:
@@ -86,37 +96,41 @@ def _authority(session: Any) -> dict[str, Any]:
 
 
 def _credentials(session: Any, mode: Mode) -> dict[str, Any] | None:
+    """Return the keywords that give obstore its credentials, or None if there are none to use."""
     if mode == "anonymous":
         return None
     if mode != "instance":
-        for provider in ("iam-role", "container-role"):
+        for provider in _INSTANCE_PROVIDERS:
             session.get_component("credential_provider").remove(provider)
     found = session.get_credentials()
     if found is None:
         return None
-    _current_keys(found)  # A role may ask for a code, which it should do now and on this thread.
+    # A role may prompt the user for a one-time code, which must happen now and on this thread.
+    _current_keys(found)
     return {"credential_provider": partial(_current_keys, found)}
 
 
 def _current_keys(credentials: Any) -> dict[str, Any]:
     """Return the keys as obstore takes them. botocore renews them first if they need it."""
-    with _in_our_words():
+    with _without_secrets():
         keys = credentials.get_frozen_credentials()
-    key, token = keys.access_key.strip(), (keys.token or "").strip()
-    if not is_one_word(key + token):
+    key = keys.access_key.strip()
+    token = (keys.token or "").strip()
+    # These go into headers, where anything but visible ASCII characters makes obstore panic.
+    if not re.fullmatch(r"[!-~]+", key + token):
         raise Refusal(_MALFORMED)
     return {
         "access_key_id": key,
         "secret_access_key": keys.secret_key.strip(),
         "token": token or None,
-        # botocore renews keys that have less than this left.
+        # botocore has just renewed any keys that had less than this left.
         "expires_at": datetime.now(UTC) + timedelta(minutes=10),
     }
 
 
 @contextmanager
-def _in_our_words() -> Iterator[None]:
-    """Turn botocore's failures, whose words can quote a secret, into Outages and Refusals."""
+def _without_secrets() -> Iterator[None]:
+    """Replace botocore's errors, whose messages can quote a secret, with Outages and Refusals."""
     try:
         yield
     except _PLAIN_ERRORS as error:
@@ -129,18 +143,20 @@ def _in_our_words() -> Iterator[None]:
         status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
         code = error.response.get("Error", {}).get("Code", "")
         reason = code if code == str(status) else f"{status} {code}"
-        if may_pass(status, code):
+        if is_temporary(status, code):
             raise Outage(f"{reason} from the service that issues credentials") from None
         raise _not_issued(reason, "renew the login, or check the role") from None
-    except ResponseParserError:  # It is a proxy's answer, or one cut short, which it would quote.
+    except ResponseParserError:  # A proxy answered, or the answer was cut short.
         raise Outage("a garbled answer from the service that issues credentials") from None
     except (exceptions.SSOError, exceptions.TokenRetrievalError):
         raise _not_issued("the sign-on has expired, or is absent", "run `aws sso login`") from None
     except exceptions.CredentialRetrievalError as error:
-        if error.kwargs["provider"] in ("iam-role", "container-role"):
+        if error.kwargs["provider"] in _INSTANCE_PROVIDERS:
             raise Outage("no credentials from the machine's metadata service") from None
-        remedy = "run `aws sts get-caller-identity` to see why"
-        raise _not_issued(f"the source {error.kwargs['provider']} failed", remedy) from None
+        raise _not_issued(
+            f"the source {error.kwargs['provider']} failed",
+            "run `aws sts get-caller-identity` to see why",
+        ) from None
     except exceptions.BotoCoreError as error:
         raise _not_issued(type(error).__name__, "log in again, or check the profile") from None
     except RuntimeError:  # This is botocore's way to say that even the renewed keys are too old.

@@ -1,19 +1,19 @@
-"""Azure's endpoint and credentials. Microsoft's own library reads a connection string."""
+"""Finding the endpoint and credentials of Azure Blob Storage in the environment."""
 
 from typing import Any
 
-from sweep.store.clouds.access import Access, Mode, given, variable
+from sweep.store.clouds.access import Access, Mode, from_environment, without_empty
 from sweep.store.clouds.answers import Refusal
 
 
-def access(bucket: str, mode: Mode) -> Access:
-    """Find how to reach a container in Azure Blob Storage."""
-    account = variable("AZURE_STORAGE_ACCOUNT_NAME", "AZURE_STORAGE_ACCOUNT")
-    endpoint = variable("AZURE_STORAGE_ENDPOINT")
-    if text := variable("AZURE_STORAGE_CONNECTION_STRING"):
+def find_access(bucket: str, mode: Mode) -> Access:
+    """Return the endpoint and credentials with which to reach a container, Azure's bucket."""
+    account = from_environment("AZURE_STORAGE_ACCOUNT_NAME", "AZURE_STORAGE_ACCOUNT")
+    endpoint = from_environment("AZURE_STORAGE_ENDPOINT")
+    if text := from_environment("AZURE_STORAGE_CONNECTION_STRING"):
         found = _from_connection_string(text, account, endpoint)
     elif account:
-        found = Access(given(account_name=account, endpoint=endpoint), None)
+        found = Access(without_empty(account_name=account, endpoint=endpoint), None)
     else:
         raise Refusal(
             "needs its account; set AZURE_STORAGE_ACCOUNT_NAME or AZURE_STORAGE_CONNECTION_STRING"
@@ -24,17 +24,17 @@ def access(bucket: str, mode: Mode) -> Access:
 
 
 def _from_connection_string(text: str, account: str | None, endpoint: str | None) -> Access:
-    """Read the string. The account and the endpoint fill in for any that it does not have."""
+    """Parse a connection string. `account` and `endpoint` are used if it names none itself."""
     from azure.storage.blob import BlobServiceClient  # It is slow to load.
 
-    settings = given(accountname=account, blobendpoint=endpoint)
+    settings = without_empty(accountname=account, blobendpoint=endpoint)
     try:
         # Microsoft prints these strings over several lines, which its library does not accept.
         for part in filter(str.strip, text.split(";")):
             name, value = part.strip().split("=", 1)
             settings[name.lower()] = value
-        tidy = ";".join(f"{name}={value}" for name, value in settings.items())
-        client = BlobServiceClient.from_connection_string(tidy)
+        one_line = ";".join(f"{name}={value}" for name, value in settings.items())
+        client = BlobServiceClient.from_connection_string(one_line)
     except ValueError:
         raise Refusal(
             "cannot be used: AZURE_STORAGE_CONNECTION_STRING is malformed; it must be NAME=VALUE "
@@ -42,7 +42,7 @@ def _from_connection_string(text: str, account: str | None, endpoint: str | None
         ) from None
 
     address, _, signature = client.url.partition("?")
-    # obstore insists on a name, but uses it only to sign with a key.
+    # obstore insists on an account's name, but uses it only to sign requests with a key.
     name = settings.get("accountname") or client.account_name or "unnamed"
     service = {"account_name": name, "endpoint": address.rstrip("/")}
     if client.credential:
@@ -55,15 +55,18 @@ def _from_connection_string(text: str, account: str | None, endpoint: str | None
 
 
 def _from_variables(mode: Mode) -> dict[str, Any] | None:
-    credentials = given(
-        account_key=variable("AZURE_STORAGE_ACCOUNT_KEY", "AZURE_STORAGE_KEY"),
-        sas_key=variable("AZURE_STORAGE_SAS_TOKEN"),
-        use_azure_cli=variable("AZURE_USE_AZURE_CLI") == "true",
+    """Return the credentials in Azure's separate variables, or None if there are none to use."""
+    credentials = without_empty(
+        account_key=from_environment("AZURE_STORAGE_ACCOUNT_KEY", "AZURE_STORAGE_KEY"),
+        sas_key=from_environment("AZURE_STORAGE_SAS_TOKEN"),
+        use_azure_cli=from_environment("AZURE_USE_AZURE_CLI") == "true",
     )
-    # obstore reads a service principal's variables itself.
+    # obstore reads the variables of a service principal (an application's own login) itself.
     has_principal = (
-        variable("AZURE_CLIENT_ID")
-        and variable("AZURE_TENANT_ID")
-        and variable("AZURE_CLIENT_SECRET", "AZURE_FEDERATED_TOKEN_FILE")
+        from_environment("AZURE_CLIENT_ID")
+        and from_environment("AZURE_TENANT_ID")
+        and from_environment("AZURE_CLIENT_SECRET", "AZURE_FEDERATED_TOKEN_FILE")
     )
-    return credentials if credentials or has_principal or mode == "instance" else None
+    if credentials or has_principal or mode == "instance":
+        return credentials
+    return None

@@ -1,4 +1,7 @@
-"""Google's credentials. obstore knows two kinds of credential file, so google-auth reads them."""
+"""Finding credentials for Google Cloud Storage.
+
+obstore understands only two of the kinds of credential file, so google-auth reads them instead.
+"""
 
 import os
 import re
@@ -14,40 +17,48 @@ from google.auth.exceptions import GoogleAuthError, TransportError
 from google.auth.transport.requests import Request
 from google.oauth2 import service_account
 
-from sweep.store.clouds.access import Access, Mode, given, variable
-from sweep.store.clouds.answers import Outage, Refusal, may_pass
+from sweep.store.clouds.access import Access, Mode, from_environment, without_empty
+from sweep.store.clouds.answers import Outage, Refusal, is_temporary
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 _LOGIN_SECONDS = 30
 # google-auth checks little of a file, so a wrong field can raise any of these, now or later.
 _FAILURES = (GoogleAuthError, AttributeError, LookupError, OSError, TypeError, ValueError)
+# These error codes are all of a failure's text that is safe to show.
 _CODES = r"\b(invalid_[a-z]+|unauthorized_client|access_denied|PERMISSION_DENIED)\b"
 
 
-def access(bucket: str, mode: Mode) -> Access:
-    """Find how to reach a bucket in Google Cloud Storage."""
-    return Access(given(base_url=variable("STORAGE_EMULATOR_HOST")), _credentials(mode))
+def find_access(bucket: str, mode: Mode) -> Access:
+    """Return the endpoint and credentials with which to reach a bucket in Google Cloud Storage."""
+    return Access(
+        without_empty(base_url=from_environment("STORAGE_EMULATOR_HOST")), _credentials(mode)
+    )
 
 
 def _credentials(mode: Mode) -> dict[str, Any] | None:
+    """Return the keywords that give obstore its credentials, or None if there are none to use."""
     if mode == "anonymous":
         return None
-    for_obstore = given(
-        service_account=variable("GOOGLE_SERVICE_ACCOUNT"),
-        service_account_key=variable("GOOGLE_SERVICE_ACCOUNT_KEY"),
+    for_obstore = without_empty(
+        service_account=from_environment("GOOGLE_SERVICE_ACCOUNT"),
+        service_account_key=from_environment("GOOGLE_SERVICE_ACCOUNT_KEY"),
     )
     if for_obstore:
         return for_obstore
     if file := _credential_file():
         return {"credential_provider": partial(_new_token, _load(file))}
+    # Given no keywords, obstore asks the machine's metadata service.
     return {} if mode == "instance" else None
 
 
 def _credential_file() -> Path | None:
-    """Look where `google.auth.default` does, which would go on to ask the metadata service."""
-    if named := variable("GOOGLE_APPLICATION_CREDENTIALS"):
+    """Return the user's credential file, if there is one.
+
+    `google.auth.default` looks in the same places, but then goes on to ask the metadata service.
+    """
+    if named := from_environment("GOOGLE_APPLICATION_CREDENTIALS"):
         return Path(named)
-    if folder := variable("CLOUDSDK_CONFIG"):
+    if folder := from_environment("CLOUDSDK_CONFIG"):
         settings = Path(folder)
     elif os.name == "nt":
         settings = Path(os.environ["APPDATA"], "gcloud")
@@ -58,6 +69,7 @@ def _credential_file() -> Path | None:
 
 
 def _load(file: Path) -> Any:
+    """Return google-auth's credentials from a file, without sending any request."""
     try:
         with warnings.catch_warnings():
             # It warns against files from strangers, and this one is the user's own.
@@ -91,18 +103,18 @@ def _new_token(credentials: Any) -> dict[str, Any]:
             "they may have expired, so run `gcloud auth application-default login`, or check the "
             "credential file and whatever it names",
         ) from None
-    token, expiry = credentials.token, credentials.expiry
+    token = credentials.token
     return {
         "token": token.decode() if isinstance(token, bytes) else token,
-        "expires_at": expiry.replace(tzinfo=UTC) if expiry else None,
+        "expires_at": credentials.expiry.replace(tzinfo=UTC) if credentials.expiry else None,
     }
 
 
 def _send(*arguments: Any, **keywords: Any) -> Any:
     """Send a request for google-auth, whose errors do not all tell an outage from a refusal."""
-    keywords |= {"timeout": _LOGIN_SECONDS} | given(verify=variable("SSL_CERT_FILE"))
+    keywords |= without_empty(timeout=_LOGIN_SECONDS, verify=from_environment("SSL_CERT_FILE"))
     response = Request()(*arguments, **keywords)
-    if may_pass(response.status):
+    if is_temporary(response.status):
         raise Outage(f"{response.status} from the service that issues credentials")
     if response.status >= 500:
         raise _no_token(f"{response.status} from the service", "check the file's token_url")

@@ -1,4 +1,4 @@
-"""obstore stores that behave alike, whatever the habits of the server behind them."""
+"""Wrappers that make obstore's stores behave alike, whichever server is behind them."""
 
 import uuid
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from obstore.exceptions import (
 
 from sweep.store.clouds.answers import Answer, Refusal
 
-_MANIFEST = "zarr.json"  # Every store has this.
+_MANIFEST = "zarr.json"  # Every store has this file.
 
 
 class Server:
@@ -23,23 +23,27 @@ class Server:
     To someone who may not list the whole bucket, S3 answers 403 for an object that is not there.
     """
 
-    def __init__(self, store: Any) -> None:
+    def __init__(self, store: Any, is_anonymous: bool) -> None:
         self._store = store
+        self.is_anonymous = is_anonymous
 
     def __getattr__(self, name: str) -> Any:
+        """Pass every other request straight to the obstore store."""
         return getattr(self._store, name)
 
     def get(self, key: str, **options: Any) -> Any:
-        return self._look(self._store.get, key, **options)
+        """Return an object."""
+        return self._fetch(self._store.get, key, **options)
 
     def head(self, key: str) -> Any:
-        return self._look(self._store.head, key)
+        """Return an object's size, version and time, without its content."""
+        return self._fetch(self._store.head, key)
 
-    def _look(self, method: Callable[..., Any], key: str, **options: Any) -> Any:
+    def _fetch(self, method: Callable[..., Any], key: str, **options: Any) -> Any:
         try:
             return method(key, **options)
         except PermissionDeniedError as error:
-            denial = Answer.of(error)
+            denial = Answer(error)
             if not denial.is_denial:
                 raise
         if self._is_missing(key, denial):
@@ -47,12 +51,13 @@ class Server:
         return method(key, **options)  # Either a run has just stored it, or this fails too.
 
     def _is_missing(self, key: str, denial: Answer) -> bool:
+        """Say whether access to an object was denied only because it does not exist."""
         try:
-            return not self._is_listed(key)  # Often one's own folder may be listed.
+            return not self._is_listed(key)  # Users may often list their own folder.
         except BaseError as error:
-            if not Answer.of(error).is_denial:
+            if not Answer(error).is_denial:
                 raise
-        # Amazon may name the permission that is lacking, and any but this one is for reading.
+        # Amazon may name the permission that is lacking. Any but s3:ListBucket forbids reading.
         if denial.find(r"not authorized to perform: ([\w:]+)") not in ("", "s3:ListBucket"):
             return False
         if key == _MANIFEST:
@@ -73,15 +78,17 @@ class Server:
 
 
 class S3Server(Server):
-    """The same, with conditional writes that are known to work.
+    """A Server for S3, which makes sure that conditional writes work before it relies on them.
 
-    Ceph refuses an ETag in the quotes that HTTP requires, and some servers ignore conditions. To
-    try a write both ways would be unsafe, so a scratch object shows first what the server does.
+    A conditional write replaces an object only if it still has a given ETag (its version). Ceph
+    refuses an ETag in the quotes that HTTP requires, and some servers ignore conditions. Trying a
+    real write both ways would be unsafe, so a scratch object first shows what the server does.
     """
 
     _quote: str | None = None  # What goes on each side of an ETag, once that is known.
 
     def put(self, key: str, content: bytes, *, mode: Any = None, **options: Any) -> Any:
+        """Write an object, with any ETag in `mode` quoted as this server wants it."""
         if isinstance(mode, dict) and "e_tag" in mode:
             if self._quote is None:
                 self._quote = self._find_quote()
@@ -89,14 +96,15 @@ class S3Server(Server):
         return self._store.put(key, content, mode=mode, **options)
 
     def _find_quote(self) -> str:
+        """Return the quote with which the server takes the right ETag and refuses a wrong one."""
         key = f"runs/trial-{uuid.uuid4().hex}"
         try:
-            right, wrong = self._store.put(key, b"{}")["e_tag"], uuid.uuid4().hex
+            e_tag = self._store.put(key, b"{}")["e_tag"]
             if not self._accepts(key, "create"):
                 for quote in ('"', ""):
-                    if self._accepts(key, _matching(wrong, quote)):
-                        break
-                    if self._accepts(key, _matching(right, quote)):
+                    if self._accepts(key, _matching(uuid.uuid4().hex, quote)):
+                        break  # It took a wrong ETag, so it ignores the condition.
+                    if self._accepts(key, _matching(e_tag, quote)):
                         return quote
         finally:
             with suppress(BaseError, OSError):  # It does no harm if it stays.
@@ -116,5 +124,5 @@ class S3Server(Server):
 
 
 def _matching(e_tag: str, quote: str) -> dict[str, str]:
-    bare = e_tag.strip('"')
-    return {"e_tag": f"{quote}{bare}{quote}"}
+    """Return obstore's condition that an object still has this ETag."""
+    return {"e_tag": quote + e_tag.strip('"') + quote}
