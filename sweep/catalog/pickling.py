@@ -1,4 +1,4 @@
-"""Packing a user's function for the workers, with all of the user's own code that it calls.
+"""Pickling a user's function for the workers, with all of the user's own code that it calls.
 
 Pickle normally sends only a module's name. A worker would then import the file, if it can find it,
 and miss whatever a script or notebook has changed in that module since.
@@ -15,14 +15,17 @@ from typing import Any
 log = logging.getLogger(__name__)
 
 
-def pickled_whole(function: Callable[..., Any]) -> bytes:
-    """Pickle the function with its own module's code, and that of the files beside it."""
+def pickle_with_code(function: Callable[..., Any]) -> bytes:
+    """Return a pickle of the function, with the code of its module and of the user's others.
+
+    If one of the other modules cannot be pickled, they are all left out, with a warning.
+    """
     home = sys.modules.get(getattr(function, "__module__", ""))
-    own = [home] if home and _is_users(home) else []
+    its_module = [home] if home and _is_users(home) else []
     try:
-        return _pickled(function, {*own, *_neighbours(own)})
+        return _pickle_by_value(function, {*its_module, *_modules_nearby(its_module)})
     except Exception as error:
-        content = _pickled(function, own)
+        content = _pickle_by_value(function, its_module)
         log.warning(
             "A module of yours cannot be sent to the workers (%s). They import its file, and so "
             "will not see any value that has been changed in it since.",
@@ -31,7 +34,8 @@ def pickled_whole(function: Callable[..., Any]) -> bytes:
         return content
 
 
-def _pickled(function: Callable[..., Any], modules: Iterable[ModuleType]) -> bytes:
+def _pickle_by_value(function: Callable[..., Any], modules: Iterable[ModuleType]) -> bytes:
+    """Pickle the function, with whatever it uses of these modules in place of their names."""
     import cloudpickle
 
     with ExitStack() as stack:
@@ -43,21 +47,22 @@ def _pickled(function: Callable[..., Any], modules: Iterable[ModuleType]) -> byt
 
 
 def _is_users(module: ModuleType) -> bool:
-    """Tell a user's source file from Python's own, an installed package's, and ours."""
-    file, package = str(vars(module).get("__file__")), module.__name__.partition(".")[0]
+    """Say whether a module is a user's source file, and not Python's, a package's or ours."""
+    file = str(vars(module).get("__file__"))
+    package = module.__name__.partition(".")[0]
     is_library = "-packages" in file or package in ("sweep", *sys.stdlib_module_names)
     return file.endswith(".py") and not is_library
 
 
-def _neighbours(own: Iterable[ModuleType]) -> list[ModuleType]:
-    """List the user's modules under the working folder, the script's, or that of one of `own`."""
+def _modules_nearby(modules: Iterable[ModuleType]) -> list[ModuleType]:
+    """Return the user's imported modules in the working folder, the script's or these modules'."""
     folders = [Path.cwd(), Path(sys.path[0]).resolve()]
-    folders += [Path(str(module.__file__)).resolve().parent for module in own]
+    folders += [Path(str(module.__file__)).resolve().parent for module in modules]
     return [
         module
         for name, module in list(sys.modules.items())
-        if type(module) is ModuleType
-        and module.__name__ == name
+        if type(module) is ModuleType  # Looking into a lazy stand-in for a module would import it.
+        and module.__name__ == name  # A module may also be listed under an alias.
         and _is_users(module)
-        and any(map(Path(str(module.__file__)).resolve().is_relative_to, folders))
+        and any(folder in folders for folder in Path(str(module.__file__)).resolve().parents)
     ]

@@ -1,4 +1,4 @@
-"""Checking, before any work, that a cluster can do a run."""
+"""Checking, before any work, that a cluster has the driver's software and can use its store."""
 
 import uuid
 from collections.abc import Iterator
@@ -15,19 +15,25 @@ from sweep.versions import identity
 
 @contextmanager
 def admitted(client: Client, fence: Fence) -> Iterator[Ticket]:
-    """Check the scheduler and its present workers. Later ones check themselves by the ticket."""
-    proof, own = uuid.uuid4().hex, identity()
-    _compare_dask(client, own)
-    fence.write({f"{PROOFS}/{proof}": b"{}"}, final=True)
-    ticket = tuple(own.items()), fence.location.path, fence.birth, fence.lease, proof
+    """Check the scheduler and its present workers, and give the run's ticket.
 
-    # Being local, these travel whole, and so run where this package is missing.
+    The ticket goes with every task, so that a worker that joins later can check itself. It has the
+    driver's versions, the store and lease to write under, and a random id for the run. An empty
+    file named by that id is in the store while the run lasts. A worker that can read it has proved
+    that it sees this very store, and not a folder of the same name on another machine.
+    """
+    _require_same_dask(client)
+    run_id = uuid.uuid4().hex
+    fence.write({f"{PROOFS}/{run_id}": b"{}"}, final=True)
+    ticket = tuple(identity().items()), fence.location.path, fence.birth, fence.lease, run_id
+
+    # Dask sends the code of nested functions, so these run even where this package is missing.
     def has_package() -> bool:
         from importlib.util import find_spec
 
         return bool(find_spec("sweep"))
 
-    def check() -> None:
+    def check_worker() -> None:
         from sweep.engine.worker import admit
 
         admit(ticket)
@@ -35,10 +41,11 @@ def admitted(client: Client, fence: Fence) -> Iterator[Ticket]:
     try:
         if not client.run_on_scheduler(has_package):
             raise SweepError("The scheduler lacks glv-sweep; install the driver's version there")
-        for address, answer in client.run(check, on_error="return").items():
+        # Other errors are ignored, since a worker that has just died is no reason to stop.
+        for address, answer in client.run(check_worker, on_error="return").items():
             if isinstance(answer, ImportError):
                 raise SweepError(f"The worker {address} lacks the driver's glv-sweep ({answer})")
-            if isinstance(answer, SweepError):  # One that has just died is no obstacle.
+            if isinstance(answer, SweepError):
                 raise SweepError(f"{answer} (worker {address})")
         yield ticket
     finally:
@@ -46,15 +53,14 @@ def admitted(client: Client, fence: Fence) -> Iterator[Ticket]:
             fence.delete(f"{PROOFS}/{name}" for name in fence.location.names(PROOFS))
 
 
-def _compare_dask(client: Client, own: dict[str, str]) -> None:
-    """Dask only warns of these, and they can crash whatever is sent next."""
+def _require_same_dask(client: Client) -> None:
+    """Refuse other versions of Python or Dask. Dask only warns, though they can crash a worker."""
     versions: Any = client.get_versions()
-    for who, found in {"The scheduler": versions["scheduler"], **versions["workers"]}.items():
-        theirs = found["packages"] | {
-            "python": ".".join(found["packages"]["python"].split(".")[:2])
-        }
-        for name in ("python", "dask"):
-            if theirs[name] != own[name]:
+    for who, report in {"The scheduler": versions["scheduler"], **versions["workers"]}.items():
+        packages = report["packages"]
+        python = ".".join(packages["python"].split(".")[:2])  # 3.11.9 counts as 3.11.
+        for name, theirs in {"python": python, "dask": packages["dask"]}.items():
+            if theirs != identity()[name]:
                 raise SweepError(
-                    f"{who} has {name} {theirs[name]}, not {own[name]}; install the driver's there"
+                    f"{who} has {name} {theirs}, not {identity()[name]}; install the driver's there"
                 )

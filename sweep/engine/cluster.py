@@ -6,7 +6,6 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from importlib.machinery import ModuleSpec
 from multiprocessing import resource_tracker
@@ -17,12 +16,15 @@ import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster, Status
 
+from sweep.engine.interrupts import start_uninterrupted
 from sweep.engine.owned import OwningClient
 from sweep.errors import SweepError
 
-CORES: int = CPU_COUNT  # Those that this process may use.
-# With no worker left, the run ends after so long, or once each has been started so often in vain.
-RESTART_SECONDS, MOST_STARTS = 300.0, 4
+CORES: int = CPU_COUNT  # The number of cores that this process may use.
+# When no worker is left, the run ends if none has come back within this time,
+RESTART_SECONDS = 300.0
+# or once each has been started more than this many times.
+MOST_STARTS = 4
 
 _CONFIG = {
     # Dask would close a worker for good if it took over 15 s to restart, as on a busy machine.
@@ -37,31 +39,40 @@ _CONFIG = {
 
 
 class _LocalWorkers:
-    """Dask's nannies restart workers that die. This notices when they no longer can."""
+    """The WorkerSupply of a local cluster.
+
+    Dask gives each worker a "nanny", which restarts it if it dies. So this class only has to notice
+    when the nannies no longer succeed.
+    """
 
     def __init__(self, cluster: Any) -> None:
         self._cluster = cluster
         self.asked = len(cluster.workers)
-        self._none_since: float | None = None
-        self._started: set[int] = set()  # The ids of the processes seen since then.
+        self._give_up_at: float | None = None  # It is set while there is no worker.
+        self._restarts: set[int] = set()  # The processes that have been started in that time.
 
     def tend(self, tasks: int) -> None:
+        """Raise SweepError if all the workers have died, and are not coming back."""
         if self._cluster.scheduler.workers:
-            self._none_since, self._started = None, set()
+            self._give_up_at = None
             return
-        if self._none_since is None:
-            self._none_since = time.monotonic()
-        processes = self._cluster.sync(self._processes)
-        self._started.update(filter(None, processes))
-        is_in_vain = not processes or len(self._started) > MOST_STARTS * self.asked
-        if is_in_vain or time.monotonic() - self._none_since > RESTART_SECONDS:
+        if self._give_up_at is None:
+            self._give_up_at = time.monotonic() + RESTART_SECONDS
+            self._restarts.clear()
+        process_ids = self._cluster.sync(self._process_ids)
+        self._restarts.update(pid for pid in process_ids if pid)
+        keeps_dying = len(self._restarts) > MOST_STARTS * self.asked
+        if not process_ids or keeps_dying or time.monotonic() > self._give_up_at:
             raise SweepError(
                 "The workers on this machine have died, and do not start again. What had finished "
                 "is stored; check that there is free memory and disk space, and run again"
             )
 
-    async def _processes(self) -> list[int | None]:
-        """Return the process of each nanny that still tries. This must run on the nannies' loop."""
+    async def _process_ids(self) -> list[int | None]:
+        """Return the id of each running nanny's worker process, or None if it has none just now.
+
+        This is a coroutine because it must run on the nannies' own event loop.
+        """
         nannies = self._cluster.workers.values()
         return [nanny.pid for nanny in nannies if nanny.status == Status.running]
 
@@ -69,32 +80,35 @@ class _LocalWorkers:
         """Kill the workers that are still starting, since Dask would wait for them to close."""
         for nanny in list(self._cluster.workers.values()):
             if nanny.pid and nanny.process.status == Status.starting:
-                nanny.close_gracefully()  # So that it starts no other.
+                nanny.close_gracefully()  # This keeps the nanny from starting another.
                 await nanny.process.process.kill()
 
 
 @contextmanager
 def local_cluster(workers: int) -> Iterator[Client]:
+    """Start this many worker processes, give their client, and shut them down afterwards."""
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_CONFIG))
         stack.enter_context(patch.dict(os.environ))  # Dask leaves its workers' variables in ours.
         # A spawned process runs its parent's script again, unless that claims to be `__main__`.
         # So a user's script needs no `if __name__ == "__main__"`.
-        main, claim = sys.modules["__main__"], ModuleSpec("__main__", None)
-        stack.enter_context(patch.object(main, "__spec__", claim, create=True))
-        # A half-started cluster cannot be closed, so Ctrl-C waits for this thread.
-        with ThreadPoolExecutor(1) as starter:
-            client = starter.submit(_start, workers, stack).result()
-        yield client
+        spec = ModuleSpec("__main__", None)
+        stack.enter_context(patch.object(sys.modules["__main__"], "__spec__", spec, create=True))
+        cluster = start_uninterrupted(stack, lambda: _start(workers))
+        supply = _LocalWorkers(cluster)
+        stack.callback(cluster.sync, supply.abandon_restarts)
+        yield start_uninterrupted(stack, lambda: OwningClient(cluster, supply))
 
 
-def _start(workers: int, stack: ExitStack) -> Client:
+def _start(workers: int) -> LocalCluster:
+    """Start the cluster. This blocks Ctrl-C in its thread, so that must not be the main one."""
     if os.name == "posix":
         # Ctrl-C reaches every process of the terminal, but only the driver should answer it.
-        # Workers inherit this thread's mask, which starting the tracker later would clear.
+        # Workers inherit the signals that this thread blocks. Python's resource tracker unblocks
+        # Ctrl-C when it starts, so it is started first.
         resource_tracker.ensure_running()
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    cluster = LocalCluster(
+    return LocalCluster(
         n_workers=workers,
         threads_per_worker=1,
         host="127.0.0.1",
@@ -106,8 +120,3 @@ def _start(workers: int, stack: ExitStack) -> Client:
         memory_limit=0,  # Nothing can be spilled, so a limit could only stall the run.
         silence_logs=logging.CRITICAL,
     )
-    stack.enter_context(cluster)
-    keeper = _LocalWorkers(cluster)
-    stack.callback(cluster.sync, keeper.abandon_restarts)
-    client: Client = stack.enter_context(OwningClient(cluster, keeper))
-    return client

@@ -1,7 +1,9 @@
-"""Deciding when users' functions need isolation, so that a run with no crash never pays for it.
+"""Deciding when users' functions must run in a separate process (see isolation.py).
 
-Dask hands the bundle of a dead worker to the next, which it would kill too. So workers leave notes
-in the scheduler's metadata: that a bundle has been begun, and that a function has crashed.
+That is slower, so they run inside the worker until one of them has crashed. When a worker dies,
+Dask hands its bundle of tasks to another, which the bundle would kill too. So workers leave two
+kinds of note in the scheduler's metadata: that a bundle has been begun, and that a function has
+crashed.
 """
 
 from typing import Any
@@ -12,31 +14,30 @@ from distributed.utils import sync
 _CRASHED = "crashed"
 
 
-def notes_of(proof: str) -> str:
+def notes_of(run_id: str) -> str:
     """Return the key of a run's notes in the scheduler's metadata."""
-    return f"sweep-{proof}"
+    return f"sweep-{run_id}"
 
 
-def may_crash(proof: str) -> bool:
-    """Note that this bundle is begun. Say whether it was before, or the run has had a crash."""
+def may_crash(run_id: str) -> bool:
+    """Say whether the run has had a crash, or another worker began this bundle and never ended it.
+
+    If neither is so, note that the bundle has now been begun.
+    """
     bundle = str(get_worker().get_current_task())
-    if _has_note(proof, _CRASHED) or _has_note(proof, bundle):
-        return True
-    _leave_note(proof, bundle)
+    for note in (_CRASHED, bundle):
+        if _ask_scheduler("get_metadata", keys=[notes_of(run_id), note], default=False):
+            return True
+    _ask_scheduler("set_metadata", keys=[notes_of(run_id), bundle], value=True)
     return False
 
 
-def note_crash(proof: str) -> None:
-    """From now on every bundle of the run is isolated, so that no more workers die."""
-    _leave_note(proof, _CRASHED)
+def note_crash(run_id: str) -> None:
+    """Make `may_crash` true for the rest of the run, so that no more workers die."""
+    _ask_scheduler("set_metadata", keys=[notes_of(run_id), _CRASHED], value=True)
 
 
-def _has_note(proof: str, note: str) -> bool:
+def _ask_scheduler(method: str, **arguments: Any) -> Any:
+    """Call one of the scheduler's methods from within a task, and wait for its answer."""
     worker: Any = get_worker()
-    keys = [notes_of(proof), note]
-    return bool(sync(worker.loop, worker.scheduler.get_metadata, keys=keys, default=False))
-
-
-def _leave_note(proof: str, note: str) -> None:
-    worker: Any = get_worker()
-    sync(worker.loop, worker.scheduler.set_metadata, keys=[notes_of(proof), note], value=True)
+    return sync(worker.loop, getattr(worker.scheduler, method), **arguments)

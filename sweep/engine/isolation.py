@@ -1,4 +1,8 @@
-"""A process beside the worker, for calls that may crash. A crash there is only an exception."""
+"""Calling functions that may crash in a separate process, so that a crash is only an exception.
+
+The worker sends pickled calls to the standard input of that process, and reads their results from
+its standard output.
+"""
 
 import ctypes
 import io
@@ -15,7 +19,7 @@ from sweep.catalog.plugins import Plugin
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _SET_PARENT_DEATH_SIGNAL = 1  # Linux's PR_SET_PDEATHSIG.
-_plugins: dict[tuple[str, str], Plugin] = {}  # In the isolated process, by kind and name.
+_plugins: dict[tuple[str, str], Plugin] = {}  # The separate process's, by kind and name.
 
 
 class Crash(Exception):
@@ -23,10 +27,13 @@ class Crash(Exception):
 
 
 class Isolation:
-    """The process starts with the first call, and again with the first call after a crash.
+    """A separate process, which starts at the first call and again at the first after a crash.
 
-    It takes users' functions from `pickled_tasks`, as the driver sent them. Unless `is_total`, it
-    is meant for those alone.
+    Args:
+        pickled_tasks: The tasks as the driver sent them. The process takes users' functions from
+            these.
+        on_crash: A function to call after each crash.
+        is_total: Whether the caller should run our own code there too, and not only users'.
     """
 
     def __init__(
@@ -35,16 +42,17 @@ class Isolation:
         on_crash: Callable[[], None] = lambda: None,
         is_total: bool = False,
     ) -> None:
-        self._pickled_tasks, self._on_crash, self.is_total = pickled_tasks, on_crash, is_total
-        self._process: subprocess.Popen[bytes] | None = None
+        self._pickled_tasks = pickled_tasks
+        self._on_crash = on_crash
+        self.is_total = is_total
+        self._process: Any = None
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Return or raise what the function does, or raise Crash."""
-        request = _pickled((function, arguments))
+        """Call the function in the process. Return its result, or raise its error or a Crash."""
+        request = _pickle_call(function, arguments)
         if self._process is None:
             self._process = _start()
-            request = pickle.dumps(self._pickled_tasks) + request
-        assert self._process.stdin and self._process.stdout
+            request = self._pickled_tasks + request
         try:
             self._process.stdin.write(request)
             self._process.stdin.flush()
@@ -59,14 +67,16 @@ class Isolation:
         return result
 
     def close(self) -> None:
+        """End the process, if there is one."""
         if self._process is not None:
-            with suppress(BrokenPipeError), self._process:
+            with suppress(BrokenPipeError), self._process:  # Leaving this closes its pipes.
                 self._process.kill()
             self._process = None
 
 
 def _start() -> "subprocess.Popen[bytes]":
     # Dask's workers are daemons, which `multiprocessing` allows no children.
+    # -P keeps the working folder from hiding modules, and -u turns off the buffering of output.
     return subprocess.Popen(
         [sys.executable, "-P", "-u", "-c", f"from {__name__} import serve; serve()"],
         stdin=subprocess.PIPE,
@@ -76,6 +86,7 @@ def _start() -> "subprocess.Popen[bytes]":
 
 
 def _cause(status: int) -> str:
+    """Say how a process ended. A negative exit status is the number of a signal."""
     if status >= 0:
         return f"it ended its process, with status {status}"
     cause = f"its process died of signal {-status} ({signal.strsignal(-status)})"
@@ -84,43 +95,47 @@ def _cause(status: int) -> str:
     return cause
 
 
-def _pickled(request: Any) -> bytes:
-    """Users' functions go by name, since one may be large, or hold open files once it has run."""
+def _pickle_call(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes:
+    """Pickle a call, with only the names of any plugins in it.
+
+    A user's function may be large, or hold open files once it has run.
+    """
     file = io.BytesIO()
     pickler = pickle.Pickler(file)
-    pickler.dispatch_table = {Plugin: lambda plugin: (_plugin, (plugin.kind, plugin.name))}
-    pickler.dump(request)
+    pickler.dispatch_table = {Plugin: lambda plugin: (_find_plugin, (plugin.kind, plugin.name))}
+    pickler.dump((function, arguments))
     return file.getvalue()
 
 
-def _plugin(kind: str, name: str) -> Plugin:
+def _find_plugin(kind: str, name: str) -> Plugin:
     return _plugins[kind, name]
 
 
 def serve() -> None:
-    """Answer calls from standard input until it closes. This is the isolated process."""
+    """Answer calls from standard input until it closes. The separate process runs this."""
     from sweep.pipeline.threads import one_blas_thread
 
     if sys.platform == "linux":  # A call that hangs must not outlive its worker.
         ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    # Standard output is kept for the answers, and what a function prints goes to standard error.
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # What a function prints is no answer.
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     requests = io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False))
-    for task in pickle.loads(pickle.load(requests)):
+    for task in pickle.load(requests):  # The tasks come first, and then the calls.
         _plugins.update({(plugin.kind, plugin.name): plugin for plugin in task.plugins})
     while requests.peek(1):
         function, arguments = pickle.load(requests)
-        answer: tuple[Any, BaseException | None]
+        answer: tuple[Any, BaseException | None]  # A result, or else an error.
         try:
             with one_blas_thread():
                 answer = function(*arguments), None
         except BaseException as error:
-            answer = None, _portable(error)
+            answer = None, _safe_to_send(error)
         pickle.dump(answer, answers)
         answers.flush()
 
 
-def _portable(error: BaseException) -> BaseException:
+def _safe_to_send(error: BaseException) -> BaseException:
     """Return the error itself if it survives pickling, and otherwise one with its text."""
     if isinstance(error, KeyboardInterrupt):  # It would stop the worker.
         return RuntimeError("KeyboardInterrupt")

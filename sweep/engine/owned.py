@@ -1,20 +1,30 @@
-"""The client of a cluster that a run has started, and whose workers it must look after."""
+"""The client of a cluster that the run has started itself, and so must keep supplied with workers.
+
+With a cluster that the user has started, the run only waits for workers to join.
+"""
 
 from typing import Any, Protocol
 
 from distributed import Client
 
 
-class Keeper(Protocol):
+class WorkerSupply(Protocol):
+    """Where a cluster's workers come from: processes on this machine, or jobs in a batch system."""
+
     @property
     def asked(self) -> int:
-        """How many workers have been asked for."""
+        """The number of workers that have been asked for, whether or not they have started."""
 
     def tend(self, tasks: int) -> None:
-        """Provide for so many unfinished tasks, or raise SweepError if no worker will ever come."""
+        """Provide workers for this many unfinished tasks, or raise SweepError if none will come.
+
+        The driver calls this many times a second.
+        """
 
 
 class OwningClient(Client):
-    def __init__(self, cluster: Any, keeper: Keeper) -> None:
+    """A Dask client that also carries the WorkerSupply of its cluster, for the driver to use."""
+
+    def __init__(self, cluster: Any, keeper: WorkerSupply) -> None:
         self.keeper = keeper
         super().__init__(cluster, set_as_default=False)  # type: ignore[no-untyped-call]

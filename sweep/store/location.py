@@ -105,12 +105,11 @@ class Location:
         """Make this place a store, with a new random id, unless it is one already."""
         if not self.is_remote:
             _make_any_folder(Path(self.path))
-        content = {
-            "about": "This is a sweep store. Keep this file with it.",
-            "id": uuid.uuid4().hex,
-        }
         with suppress(AlreadyExistsError):
-            self.create_json(MARK, content)
+            self.create_json(
+                MARK,
+                {"about": "This is a sweep store. Keep this file with it.", "id": uuid.uuid4().hex},
+            )
 
     def birth(self) -> int:
         """Return a number that tells this store from any that was here before, or 0 for no store.

@@ -16,8 +16,8 @@ from dask_kubernetes.operator.controller import controller
 from dask_kubernetes.operator.validation import validate_cluster_name
 from servers import installed
 
+from sweep.engine.cluster_file import read_cluster
 from sweep.engine.kubernetes import with_unique_name
-from sweep.engine.remote import read_cluster
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 
@@ -54,15 +54,17 @@ def test_the_manifests_fit_their_schemas():
 
 
 def test_the_cluster_file_fits_the_operator():
-    _, adapt, options = read_cluster(DEPLOY / "kubernetes/cluster.toml")
-    assert options.keys() <= inspect.signature(KubeCluster).parameters.keys()
-    inspect.signature(KubeCluster.adapt).bind(None, **adapt)
+    file = read_cluster(DEPLOY / "kubernetes/cluster.toml")
+    assert file.options.keys() <= inspect.signature(KubeCluster).parameters.keys()
+    inspect.signature(KubeCluster.adapt).bind(
+        None, minimum=file.min_workers, maximum=file.max_workers
+    )
 
 
 def test_a_runs_own_cluster_is_found_by_its_service_and_covered_by_the_policy(monkeypatch):
     """The pods' labels are those that the operator's own code gives them."""
     monkeypatch.chdir(DEPLOY / "kubernetes")
-    spec = with_unique_name(read_cluster(Path("cluster.toml"))[2])["custom_cluster_spec"]
+    spec = with_unique_name(read_cluster(Path("cluster.toml")).options)["custom_cluster_spec"]
     name, labels = spec["metadata"]["name"], spec["metadata"]["labels"]
     validate_cluster_name(name)
     scheduler, worker = spec["spec"]["scheduler"], spec["spec"]["worker"]

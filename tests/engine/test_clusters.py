@@ -12,9 +12,9 @@ from stores import LONG, assert_same_bits, done, started, wait_for
 
 import sweep
 from sweep.engine.backlog import Backlog
+from sweep.engine.cluster_file import read_cluster
 from sweep.engine.kubernetes import with_unique_name
 from sweep.engine.plan import Plan
-from sweep.engine.remote import read_cluster
 from sweep.store.location import Location
 from sweep.study.load import load
 
@@ -151,7 +151,7 @@ def test_a_batch_system_that_refuses_jobs_ends_the_run(write, command, monkeypat
 
 def test_each_run_on_kubernetes_has_a_cluster_of_its_own(monkeypatch):
     monkeypatch.chdir(Path(__file__).parents[2] / "deploy/kubernetes")
-    options = read_cluster(Path("cluster.toml"))[2]
+    options = read_cluster(Path("cluster.toml")).options
     one, other = (with_unique_name(options)["custom_cluster_spec"] for _ in range(2))
     assert one["metadata"]["name"] != other["metadata"]["name"]
     selector = one["spec"]["scheduler"]["service"]["selector"]

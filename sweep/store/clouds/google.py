@@ -58,13 +58,9 @@ def _credential_file() -> Path | None:
     """
     if named := from_environment("GOOGLE_APPLICATION_CREDENTIALS"):
         return Path(named)
-    if folder := from_environment("CLOUDSDK_CONFIG"):
-        settings = Path(folder)
-    elif os.name == "nt":
-        settings = Path(os.environ["APPDATA"], "gcloud")
-    else:
-        settings = Path.home() / ".config/gcloud"
-    login = settings / "application_default_credentials.json"
+    parent = os.environ.get("APPDATA", "") if os.name == "nt" else Path.home() / ".config"
+    folder = from_environment("CLOUDSDK_CONFIG") or Path(parent, "gcloud")
+    login = Path(folder, "application_default_credentials.json")
     return login if login.exists() else None
 
 
