@@ -5,7 +5,6 @@ program whose results `sweep score` has added to a store. Reading a study or a s
 plugin. That waits until one is to be run.
 """
 
-import inspect
 import pickle
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -153,12 +152,6 @@ def name_of(given: Any) -> Any:
     if callable(given) and hasattr(given, _ATTRIBUTE):
         return getattr(given, _ATTRIBUTE)["name"]
     return given
-
-
-def keywords(function: Callable[..., Any], offered: Mapping[str, Any]) -> dict[str, Any]:
-    """Return those of the offered keyword arguments that a function has parameters for."""
-    parameters = inspect.signature(function).parameters
-    return {name: value for name, value in offered.items() if name in parameters}
 
 
 def define(plugin: Plugin, taken: Iterable[str]) -> Callable[[Function], Function]:
