@@ -116,7 +116,7 @@ def _recompute(
     observed = observe(simulation, settings)
     with one_blas_thread():
         assessed = [
-            _assess(simulation, observed["abundance"], settings, method)
+            _assess(simulation, observed["abundance"], settings, method, study)
             for method in study.estimators
         ]
 
@@ -184,13 +184,16 @@ def _as_matrices(values: Floats, arcs: Arcs) -> Any:
     return by_host.map_blocks(arcs.matrix, new_axis=2, chunks=(1, arcs.species, arcs.species))
 
 
-def _assess(simulation: Simulation, tables: Array, settings: Settings, method: Method) -> Results:
+def _assess(
+    simulation: Simulation, tables: Array, settings: Settings, method: Method, study: Study
+) -> Results:
     """Run one estimator. One that this process lacks, in that version, gives NaN and "not run"."""
-    analyses = simulation.analyses
     if not method.is_available:
-        results = unscored(1, len(simulation.times), settings.community.species, analyses)
+        results = unscored(1, len(simulation.times), settings.community.species, study.analyses)
         return results | {"status": np.array([Status.NOT_RUN.value])}
-    results, errors = assess(simulation, tables, settings, method, analyses)
+    results, errors = assess(
+        simulation, tables, settings, method, study.analyses, study_times=study.times
+    )
     for error in errors.values():
         trace = "".join(traceback.format_exception(error))
         warnings.warn(f"{method.label} failed:\n{trace}", RuntimeWarning, stacklevel=5)

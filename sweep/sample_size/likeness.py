@@ -12,7 +12,7 @@ from scipy import special
 from sweep.arrays import Floats
 from sweep.errors import InputError
 from sweep.formats.tables.table import Table
-from sweep.inference.estimators.compositions import sizes
+from sweep.inference.estimators.compositions import size_factors
 from sweep.pipeline.observe import observe
 from sweep.pipeline.simulate import simulate
 from sweep.sample_size.study_text import interactions, study_text
@@ -175,7 +175,7 @@ def _without_empty_samples(values: Floats) -> Floats:
 
 def _profile(values: Floats, scale: str) -> _Profile:
     """Describe a (sample, taxon) table. A taxon that is never seen has NaN as its level."""
-    logs = np.ma.log(values if scale == "absolute" else values / sizes(values.T)[:, None])
+    logs = np.ma.log(values if scale == "absolute" else values / size_factors(values.T)[:, None])
     levels = logs.mean(axis=0)
     sightings = logs.count(axis=0)
     spread = math.sqrt(((logs - levels) ** 2).sum() / max((sightings - 1).clip(0).sum(), 1))

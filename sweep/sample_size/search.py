@@ -152,7 +152,7 @@ class Search:
         hosts_by_row = {
             store.row(scenario.label): scenario.settings.hosts.count
             for scenario in study.scenarios
-            if _case(scenario) == case and not method.objection(scenario.settings)
+            if _case(scenario) == case and not method.objection(scenario.settings, study.times)
         }
         rows = sorted(hosts_by_row)
         hosts = np.array([hosts_by_row[row] for row in rows], int)

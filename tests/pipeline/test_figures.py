@@ -80,7 +80,8 @@ def test_a_tighter_tolerance_moves_scores_far_less_than_their_error(write, estim
     for rtol in (1e-6, 1e-9):
         simulation = simulate(settings, 0, range(500), (20.0, 175.0), rtol=rtol)
         abundance = observe(simulation, settings)["abundance"]
-        f1.append(assess(simulation, abundance, settings, study.estimators[0])[0]["f1"][..., 0])
+        results = assess(simulation, abundance, settings, study.estimators[0]).results
+        f1.append(results["f1"][..., 0])
     error = f1[0].std(axis=0) / np.sqrt(500)
     assert (np.abs(f1[0].mean(axis=0) - f1[1].mean(axis=0)) < error / 4).all()
 
