@@ -67,11 +67,12 @@ class Claim:
 
     def to_json(self) -> dict[str, Any]:
         """Return the claim as JSON, for a store's attributes."""
-        cases = [
-            {"label": case.label, "cells": [cell.to_json() for cell in case.cells]}
-            for case in self.cases
-        ]
-        return vars(self) | {"cases": cases}
+        return vars(self) | {
+            "cases": [
+                {"label": case.label, "cells": [cell.to_json() for cell in case.cells]}
+                for case in self.cases
+            ]
+        }
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Claim":

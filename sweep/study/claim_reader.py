@@ -37,7 +37,8 @@ Selection = dict[str, list[Any]]  # For each key, its labels. Each label makes a
 
 MAX_CASES = 1000
 _CLAIM_KEYS = ("says", "of", "minus", "above", "below", "within")
-# What a key stands for if a claim leaves it out. The score is then F1; other keys take all labels.
+# A claim that leaves out one of these keys gets these labels. One that leaves out the score gets
+# F1, and one that leaves out any other key gets all of that key's labels.
 _DEFAULT_LABELS: Selection = {
     "rule": ["either"],
     "interaction_type": [name for name, arcs in INTERACTION_TYPES.items() if any(arcs)],
@@ -92,10 +93,13 @@ class _ClaimReader:
             **{name: list(choices) for name, choices in dimensions.items() if name in in_use},
         }
         self._labels: Selection = {
-            key: list(dict.fromkeys(place[n] for place in self._scenario_at))
-            for n, key in enumerate(self._scenario_keys)
+            **{
+                key: list(dict.fromkeys(place[n] for place in self._scenario_at))
+                for n, key in enumerate(self._scenario_keys)
+            },
+            **self._result_labels,
+            "score": list(scores),
         }
-        self._labels |= self._result_labels | {"score": list(scores)}
 
     def read(self, name: str, given: Mapping[str, Any]) -> Claim:
         """Return the claim that a table states, or raise `Invalid` for its first mistake."""

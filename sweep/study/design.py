@@ -170,8 +170,11 @@ class Design:
 
     def loose(self, names: Iterable[str]) -> list[str]:
         """Return those dimensions that are settings, but neither are an axis nor stand for one."""
-        loose = self.settings.keys() - self.directions - self.stands_for.keys()
-        return [name for name in names if name in loose]
+        return [
+            name
+            for name in names
+            if name in self.settings and name not in self.directions and name not in self.stands_for
+        ]
 
 
 def _within_scenario(study: Study) -> dict[str, Mapping[str, Any]]:

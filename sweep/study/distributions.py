@@ -66,15 +66,18 @@ def values(sign: str = "any", *, per_species: bool = True, most: float = math.in
             lowest, highest = parsed.rescale or parsed.support
             # Only rescaling, or a range of no width, puts a draw on the lower end itself.
             reaches_lowest = bool(parsed.rescale) or lowest == highest
-            if_too_large = f"narrow it, or add limits = [0, {most:g}] to truncate it"
         else:
             numbers = parsed if isinstance(parsed, tuple) else [parsed]
             lowest, highest = min(numbers), max(numbers)
             reaches_lowest = True
-            if_too_large = "write 0.8 for 80%"
 
         if most < math.inf and (lowest < 0 or highest > most):
-            raise Invalid(f"must always be from 0 to {most:g}", if_too_large)
+            raise Invalid(
+                f"must always be from 0 to {most:g}",
+                f"narrow it, or add limits = [0, {most:g}] to truncate it"
+                if isinstance(parsed, Distribution)
+                else "write 0.8 for 80%",
+            )
         if sign != "any" and (
             lowest < 0 or (sign == "positive" and lowest == 0 and reaches_lowest)
         ):

@@ -97,21 +97,18 @@ def _why_not(source: str, key: str, allowed: Collection[str]) -> str:
         return f"cannot differ between scenarios; set {name} once, above the first [table]"
     if key in TABLES:
         return f"is a table, not a setting; write {key}.NAME = VALUE, or [{key}] above them"
-
-    same_name = [setting for setting in SETTINGS if setting.endswith(f".{name}")]
     if key in SECTIONS:
-        advice = "write it at the top level of the study file"
-    elif name in HEADER or name == "extends":
-        advice = f"move {name} above the first [table]"
-    elif name in TABLES and source.endswith("]") and key.split(".")[0] not in TABLES:
-        advice = 'a name with a point in it needs quotes, like [scenarios."a0.1"]'
-    elif name in TABLES:
-        advice = f"a key belongs to the [table] above it, so put it under [{name}]"
-    elif near := same_name or get_close_matches(key, [*allowed, *SECTIONS]):
-        advice = f"did you mean {near[0]}?"
-    else:
-        advice = "`sweep new FILE` writes a study with them all"
-    return f"is not a setting; {advice}"
+        return "is not a setting; write it at the top level of the study file"
+    if name in HEADER or name == "extends":
+        return f"is not a setting; move {name} above the first [table]"
+    if name in TABLES and source.endswith("]") and key.split(".")[0] not in TABLES:
+        return 'is not a setting; a name with a point in it needs quotes, like [scenarios."a0.1"]'
+    if name in TABLES:
+        return f"is not a setting; a key belongs to the [table] above it, so put it under [{name}]"
+    same_name = [setting for setting in SETTINGS if setting.endswith(f".{name}")]
+    if near := same_name or get_close_matches(key, [*allowed, *SECTIONS]):
+        return f"is not a setting; did you mean {near[0]}?"
+    return "is not a setting; `sweep new FILE` writes a study with them all"
 
 
 def read_entry(source: str, key: str, given: Any, mistakes: Mistakes) -> Entry:

@@ -56,8 +56,7 @@ def read_directions(
     ]
     directions = [Direction(NAMED, f"{file} [scenarios]", points)]
 
-    vary = sections.get("vary", {})
-    if isinstance(vary, Mapping):
+    if isinstance(vary := sections.get("vary", {}), Mapping):
         directions += [
             _varied_setting(f"{file} [vary]", key, given, mistakes)
             for key, given in flatten(vary)

@@ -57,12 +57,14 @@ def read_matrix(given: Any, parse_rows: Parser) -> FileMatrix:
     if "file" not in paths or not all(isinstance(path, str) for path in paths.values()):
         raise Invalid("must name its files", 'write { file = "M.tsv", growth = "r.tsv" }')
     try:
-        sheet = _read(paths["file"])
+        sheet = read_sheet(Path(paths["file"])).without_row_numbers()
         names = tuple(row.cells[0] for row in sheet.rows)
         rows = _square(sheet, names)
-        if "growth" in paths or len(sheet.header) > len(names) + 1:
-            growth_sheet = _read(paths["growth"]) if "growth" in paths else sheet
+        if "growth" in paths:
+            growth_sheet = read_sheet(Path(paths["growth"])).without_row_numbers()
             rows, settings = _from_glv(sheet, growth_sheet, names, rows)
+        elif len(sheet.header) > len(names) + 1:  # The growth rates are in a further column.
+            rows, settings = _from_glv(sheet, sheet, names, rows)
         else:
             _require_zero_diagonal(sheet, names, rows)
             settings = {}
@@ -72,10 +74,6 @@ def read_matrix(given: Any, parse_rows: Parser) -> FileMatrix:
     matrix.file_name = sheet.path.name
     matrix.settings = {"community.names": names} | settings
     return matrix
-
-
-def _read(path: str) -> Sheet:
-    return read_sheet(Path(path)).without_row_numbers()
 
 
 def _square(sheet: Sheet, names: tuple[str, ...]) -> Rows:

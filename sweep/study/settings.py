@@ -10,6 +10,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import Field, asdict, dataclass, field, fields, replace
 from functools import cached_property, partial
+from operator import attrgetter
 from typing import Any
 
 from sweep.catalog.choices import Choice
@@ -364,8 +365,7 @@ class Settings:
     scoring: Scoring = Scoring()
 
     def __getitem__(self, key: str) -> Any:
-        table, name = key.split(".")
-        return getattr(getattr(self, table), name)
+        return attrgetter(key)(self)
 
     def changed(self, changes: Mapping[str, Any]) -> "Settings":
         """Return these settings with some parsed values replaced, by keys like "hosts.count"."""
@@ -373,8 +373,9 @@ class Settings:
         for key, value in changes.items():
             table, name = key.split(".")
             by_table.setdefault(table, {})[name] = value
-        tables = {table: replace(getattr(self, table), **new) for table, new in by_table.items()}
-        return replace(self, **tables)
+        return replace(
+            self, **{table: replace(getattr(self, table), **new) for table, new in by_table.items()}
+        )
 
     def differences(self, other: "Settings") -> dict[str, Any]:
         """Return, as JSON by key, the values of those settings that differ from `other`'s."""

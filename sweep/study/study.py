@@ -186,9 +186,10 @@ class Study:
 
     def plugins(self) -> list[Plugin]:
         """Return the users' own estimators and topologies that the study needs, each once."""
-        estimators = [method.estimator for method in self.estimators]
-        topologies = [scenario.settings.community.topology for scenario in self.scenarios]
-        choices = [*estimators, *topologies]
+        choices = [
+            *(method.estimator for method in self.estimators),
+            *(scenario.settings.community.topology for scenario in self.scenarios),
+        ]
         return list(dict.fromkeys(choice.plugin for choice in choices if choice and choice.plugin))
 
     def header(self) -> dict[str, Any]:
