@@ -77,8 +77,13 @@ class Claim:
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Claim":
         """Return the claim that `to_json` wrote."""
-        cases = tuple(
-            Case(case["label"], tuple(map(Cell.from_json, case["cells"])))
-            for case in stored["cases"]
+        return cls(
+            name=stored["name"],
+            says=stored["says"],
+            above=stored["above"],
+            below=stored["below"],
+            cases=tuple(
+                Case(case["label"], tuple(map(Cell.from_json, case["cells"])))
+                for case in stored["cases"]
+            ),
         )
-        return cls(stored["name"], stored["says"], stored["above"], stored["below"], cases)

@@ -36,7 +36,6 @@ from sweep.study.study import Study, coordinate_name, parse, parse_times, show_t
 Selection = dict[str, list[Any]]  # For each key, its labels. Each label makes a case.
 
 MAX_CASES = 1000
-_CLAIM_KEYS = ("says", "of", "minus", "above", "below", "within")
 # A claim that leaves out one of these keys gets these labels. One that leaves out the score gets
 # F1, and one that leaves out any other key gets all of that key's labels.
 _DEFAULT_LABELS: Selection = {
@@ -104,7 +103,9 @@ class _ClaimReader:
     def read(self, name: str, given: Mapping[str, Any]) -> Claim:
         """Return the claim that a table states, or raise `Invalid` for its first mistake."""
         table = parse_value("the claim", given, lower_keys)
-        require_known_keys(table, _CLAIM_KEYS, "{} is not part of a claim")
+        require_known_keys(
+            table, ("says", "of", "minus", "above", "below", "within"), "{} is not part of a claim"
+        )
         of = self._selection("of", table.get("of", {}))
         minus = self._selection("minus", table.get("minus", {}))
         if "minus" in table and {len(chosen) for chosen in minus.values()} != {1}:

@@ -20,7 +20,7 @@ _TITLES = {
     "path_sign": "Effect of the removed species",
     "threshold": "Keystone threshold",
 }
-_USUAL_LABELS = {"partner": "1", "interaction_type": "mutualism"}
+_USUAL_LABELS = {"partner": "1", "interaction_type": "mutualism"}  # For others it is the first.
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +135,7 @@ class Design:
         drawbacks = [
             (
                 scenario.label in dropped,
-                bool(self.study.estimators[0].objection(scenario.settings)),
+                bool(self.study.estimators[0].objection(scenario.settings, self.study.times)),
                 scenario.name != BASE,
             )
             for scenario in self.study.scenarios

@@ -155,8 +155,7 @@ def _are_labels(values: list[Any]) -> bool:
 
 
 def _check_distinct(source: str, key: str, points: list[Point], mistakes: Mistakes) -> None:
-    seen = set()
+    first_with_label: dict[str, Point] = {}
     for point in points:
-        if point.label in seen:
+        if first_with_label.setdefault(point.label, point) is not point:
             mistakes.add(f"{source}: {key} has {brief(point.value)} twice; list it once")
-        seen.add(point.label)

@@ -40,8 +40,8 @@ def load(study: PathLike, overrides: Mapping[str, Any] | None = None) -> Study:
     file = str(path)
     mistakes = Mistakes()
     layers, sections = _read_with_ancestors([path], mistakes)
-    pairs = flatten(located(builtin(overrides or {}), Path()))
-    overridden = read_layer("--set", pairs, FIELDS, mistakes)
+    given = list(flatten(located(builtin(overrides or {}), Path())))
+    overridden = read_layer("--set", given, FIELDS, mistakes)
     layers.append(overridden)
 
     values = {key: entry.value for layer in layers for key, entry in layer.items()}
@@ -65,8 +65,7 @@ def load(study: PathLike, overrides: Mapping[str, Any] | None = None) -> Study:
         mistakes.add(*unfit)
     mistakes.refuse()
 
-    recipe = Recipe.of(path, {key: entry.given for key, entry in overridden.items()})
-    return replace(loaded, recipes=(recipe,))
+    return replace(loaded, recipes=(Recipe.of(path, dict(given)),))
 
 
 def _is_valid(path: Path) -> bool:

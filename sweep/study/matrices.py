@@ -131,8 +131,7 @@ def _growth_rates(sheet: Sheet, names: tuple[str, ...]) -> tuple[float, ...]:
 
     rates = {}
     for row in sheet.rows:
-        index = species.find(row.cells[0])
-        if index is None or index in rates:
+        if (index := species.find(row.cells[0])) is None or index in rates:
             raise sheet.mistake(
                 row, f"{row.cells[0]!r} is repeated or not in the matrix; remove it"
             )

@@ -28,8 +28,11 @@ class Recipe:
         files: dict[str, str] = {}
         study = _add_study(files, path, path.stem)
         overrides = with_paths(overrides, partial(_add_matrix_file, files, Path()))
-        assignments = [f"{key}={show(value)}" for key, value in overrides.items()]
-        return cls(study, assignments, dict(reversed(files.items())))
+        return cls(
+            study=study,
+            overrides=[f"{key}={show(value)}" for key, value in overrides.items()],
+            files=dict(reversed(files.items())),
+        )
 
     def command(self, store: str) -> str:
         """Return the shell command that runs the study into a store, from a folder with `files`."""

@@ -81,15 +81,13 @@ def _size_mistakes(settings: Settings, entries: Layer, times: int, file: str) ->
     """Yield a message for each setting that does not fit the number of species, or the memory."""
     species = settings.community.species
     for key in _PER_SPECIES:
-        values = settings[key]
-        if isinstance(values, tuple) and len(values) != species:
+        if isinstance(values := settings[key], tuple) and len(values) != species:
             or_one = "" if key == "community.names" else ", or a single number"
             yield (
                 f"{entries[key]} has {len(values)} values for {species} species; "
                 f"give one for each{or_one}"
             )
-    spreads = settings.hosts.interaction_sd
-    if isinstance(spreads, tuple) and len(spreads) != species:
+    if isinstance(spreads := settings.hosts.interaction_sd, tuple) and len(spreads) != species:
         yield (
             f"{entries['hosts.interaction_sd']} has {len(spreads)} rows for {species} species; "
             "give a row and a column for each, or a single number"

@@ -180,7 +180,7 @@ class Study:
         found: dict[tuple[str, str], list[str]] = {}
         for scenario in self.scenarios:
             for method in self.estimators:
-                if reason := method.objection(scenario.settings):
+                if reason := method.objection(scenario.settings, self.times):
                     found.setdefault((method.label, reason), []).append(scenario.label)
         return found
 

@@ -3,12 +3,14 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import sweep
 from sweep.study.cautions import cautions
 from sweep.study.design import Design
-from sweep.study.load import load, parse_overrides
+from sweep.study.load import load
+from sweep.study.overrides import parse_overrides
 from sweep.study.settings import DEFAULTS
 from sweep.study.study import Study
 from sweep.study.template import write_new
@@ -81,6 +83,13 @@ def test_they_become_coordinates(run):
     assert results.dynamics_model.values.tolist() == ["glv", "glv"]
     assert results.inference_adjust.values.tolist() == ["[]", '["habitat"]']
     assert sweep.cube(results).f1.sizes["inference_adjust"] == 2
+
+
+def test_with_one_habitat_adjusting_really_has_no_effect(run):
+    results = run("networks = 2\n[vary]\ninference.adjust = [[], ['habitat']]")
+    plain, adjusted = results.p_value.values
+    assert np.isfinite(plain).any()
+    np.testing.assert_array_equal(adjusted, plain)
 
 
 def test_a_stored_study_without_them_gets_their_defaults(write):

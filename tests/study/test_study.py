@@ -13,7 +13,8 @@ from sweep import InputError
 from sweep.catalog.estimators import ESTIMATORS, Estimator
 from sweep.catalog.values import Option, number
 from sweep.study.distributions import Distribution
-from sweep.study.load import load, parse_overrides
+from sweep.study.load import load
+from sweep.study.overrides import parse_overrides
 from sweep.study.settings import DEFAULTS
 from sweep.study.study import FIELDS, Study
 
@@ -317,3 +318,11 @@ def test_checking_a_study_loads_no_numerical_library():
 def test_a_file_that_is_too_large_is_refused(write):
     with pytest.raises(InputError, match="over the limit of 32 MiB"):
         load(write("#" * (32 * 2**20 + 1)))
+
+
+def test_a_longitudinal_estimator_is_judged_by_the_studys_times(write, monkeypatch):
+    record = Estimator("", function="unused:unused", longitudinal=True)
+    monkeypatch.setitem(ESTIMATORS, "over-time", record)
+    assert load(write("estimators = 'over-time'\ntimes = [1, 2]")).objections() == {}
+    with pytest.raises(InputError, match="it needs at least two finite times"):
+        load(write("estimators = 'over-time'"))
