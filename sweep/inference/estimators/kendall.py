@@ -15,7 +15,7 @@ from sweep.arrays import Array, Floats, Indices
 from sweep.compiled.kernels import count_bits, inlined, kernel
 from sweep.inference.estimators.host_pairs import MOST_HOSTS, hosts_with_less, scores_by_host_pairs
 from sweep.inference.ranks import ranks
-from sweep.inference.significance.nulls import Measure, Tails
+from sweep.inference.significance.nulls import PairMeasure, Tails
 from sweep.inference.significance.shuffles import over_all_pairs, pairwise
 
 # With a species' hosts sorted by its abundance, each host has a place, counted from 0. The hosts
@@ -24,7 +24,7 @@ _PLACE, _TIE_START, _TIE_END = range(3)
 _ONE = np.uint64(1)  # Unsigned, because Numba checks every signed index for being negative.
 
 
-def kendall(profiles: Floats, _: np.random.Generator) -> Measure:
+def kendall(profiles: Floats, _: np.random.Generator) -> PairMeasure:
     """Return τ-b for every pair of species, with its null distribution under shuffling."""
     species, hosts = profiles.shape
     ascending = profiles.argsort(axis=1, kind="stable").astype(np.uint32)
@@ -39,7 +39,7 @@ def kendall(profiles: Floats, _: np.random.Generator) -> Measure:
     scores = over_all_pairs(score, species, hosts)
     untied = scores.diagonal()  # A species agrees with itself on every pair of hosts that differ.
     tau = scores / np.sqrt(np.outer(untied, untied))
-    return Measure(tau, np.abs(tau), pairwise(score, hosts, Tails.ABSOLUTE, bound=0.0))
+    return PairMeasure(tau, np.abs(tau), pairwise(score, hosts, Tails.ABSOLUTE, bound=0.0))
 
 
 @kernel

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sweep.arrays import Flags, Floats
-from sweep.inference.estimators.compositions import sizes
+from sweep.inference.estimators.compositions import size_factors
 from sweep.inference.ranks import ranks
 
 _FEWEST_HOSTS = 8  # With fewer, no trend is fitted.
@@ -50,7 +50,7 @@ def levels(table: Floats, scale: str) -> Levels:
         # Shares reveal their depth only by the smallest of them, which is taken to be one read.
         smallest = np.where(reads > 0, reads, np.inf).min(axis=0)
         reads = reads / np.maximum(smallest, reads.max(axis=0) / _MOST_READS)
-    size, depth = sizes(reads), reads.sum(axis=0)
+    size, depth = size_factors(reads), reads.sum(axis=0)
 
     # Faint species go unseen together in a shallow sample, or in one that a few others fill. The
     # rest must keep their trend with size, or those few would seem to exclude each other.

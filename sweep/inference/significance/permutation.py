@@ -15,7 +15,7 @@ import numpy as np
 from sweep.arrays import Flags, Floats, Indices
 from sweep.compiled.kernels import kernel
 from sweep.inference.significance.nulls import Null, Tails
-from sweep.inference.spread import abandonment, each, sources
+from sweep.inference.spread import cancellation_check, generators_for_parts, map_parts
 
 _ENOUGH_EXTREME = 10  # This is h.
 _FIRST_ROUND = 32  # Permutations.
@@ -101,7 +101,7 @@ class _Tally:
     def draw(self, chosen: Indices, count: int) -> None:
         """Give the chosen pairs `count` more permutations, in batches that threads can share."""
         null = self._null
-        is_abandoned = abandonment()
+        is_cancelled = cancellation_check()
 
         def draw_batch(job: tuple[int, np.random.Generator]) -> None:
             start, generator = job
@@ -113,13 +113,13 @@ class _Tally:
                 statistics = null.draw(first, second, min(at_once, count - done), generator)
                 _count(statistics, bounds, self._is_absolute, self._enough, counts)
                 fewest_extreme = min(counts[_HIGH].min(), counts[_LOW].min())
-                if fewest_extreme >= self._enough or is_abandoned():
+                if fewest_extreme >= self._enough or is_cancelled():
                     break
             self.counts[:, batch] = counts
 
         starts = range(0, len(chosen), null.pairs_at_once)
-        jobs = list(zip(starts, sources(self._generator, len(starts)), strict=True))
-        list(each(draw_batch, jobs, f"{count:,} more permutations of {len(chosen):,} pairs"))
+        jobs = list(zip(starts, generators_for_parts(self._generator, len(starts)), strict=True))
+        list(map_parts(draw_batch, jobs, f"{count:,} more permutations of {len(chosen):,} pairs"))
 
     def p_value(self, one_tail: Floats) -> Floats:
         """Return the test's p-values from those of one tail, doubled if either tail counts."""

@@ -12,9 +12,9 @@ from functools import cache, partial
 import numpy as np
 
 from sweep.arrays import Floats, Indices
-from sweep.inference.estimators.compositions import sizes
+from sweep.inference.estimators.compositions import size_factors
 from sweep.inference.estimators.stepwise import Partners
-from sweep.inference.spread import each
+from sweep.inference.spread import map_parts
 
 FEWEST_HOSTS = 6  # A species in fewer hosts gets no equation.
 _RESOLUTION = 1e-6  # That of float32 abundances, with a margin. A smaller residual is no evidence.
@@ -55,7 +55,7 @@ def fit_community(profiles: Floats, scale: str, rounds: int) -> FittedCommunity:
     """
     if scale == "absolute":
         return _fit_all(profiles, np.ones(profiles.shape[1]), scale, totals_error=0.0)
-    community = _fit_all(profiles, 1 / sizes(profiles), scale, _FIRST_TOTALS_ERROR)
+    community = _fit_all(profiles, 1 / size_factors(profiles), scale, _FIRST_TOTALS_ERROR)
     for _ in range(rounds):
         corrections = _unit_corrections(community)
         units = community.units * corrections
@@ -68,7 +68,7 @@ def _fit_all(profiles: Floats, units: Floats, scale: str, totals_error: float) -
     common = np.flatnonzero(np.count_nonzero(profiles, axis=1) >= FEWEST_HOSTS).tolist()
     one_read = units if scale == "counts" else None
     fit = partial(_fit_species, Partners(abundances), one_read, totals_error)
-    equations = dict(zip(common, each(fit, common, "Regressions"), strict=True))
+    equations = dict(zip(common, map_parts(fit, common, "Regressions"), strict=True))
     return FittedCommunity(equations, units, abundances)
 
 
