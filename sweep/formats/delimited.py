@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from sweep.errors import InputError
-from sweep.formats.cells import is_numeral
+from sweep.formats.cells import escape_formula, is_numeral
 from sweep.formats.sheets import Row, Sheet, sheet_of_rows
 
 MAX_BYTES = 2**28
@@ -99,11 +99,4 @@ def _numerals_with(sheet: Sheet, mark: str) -> Iterator[tuple[Row, str]]:
             yield from ((row, cell) for cell in row.cells[1:] if mark in cell and is_numeral(cell))
 
 
-# isort: off
-# These names have moved. They go from here once nothing imports them from this module.
-from sweep.formats.cells import MISSING as MISSING, escape_formula  # noqa: E402
-from sweep.formats.spelling import NameFinder, simplified as simplified  # noqa: E402
-
-Names = NameFinder
-as_text, is_number = escape_formula, is_numeral
-__all__ = ["Row", "Sheet"]
+as_text = escape_formula  # This old name goes once exchange/tables.py no longer imports it.

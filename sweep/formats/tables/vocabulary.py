@@ -162,8 +162,8 @@ def kind_by_label(label: str) -> str | None:
     word = simplified(label)
     if word in SAMPLE_LABELS:
         return "samples"
-    is_profilers = word.startswith(("genefamily", "pathwayhumann", "motus2clade"))
-    return "taxa" if word in _TAXON_LABELS or word in NCBI_ID_LABELS or is_profilers else None
+    is_from_profiler = word.startswith(("genefamily", "pathwayhumann", "motus2clade"))
+    return "taxa" if word in _TAXON_LABELS or word in NCBI_ID_LABELS or is_from_profiler else None
 
 
 def is_neutral(label: str) -> bool:

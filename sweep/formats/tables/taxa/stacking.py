@@ -60,7 +60,7 @@ def stacked_share(lineages: list[Lineage], values: Floats) -> float:
         for parent in sorted(children):
             for child in children[parent]:
                 lineages[child] = lineages[parent] + lineages[child]
-    elif _have_ranks_like_totals(ranks, values):
+    elif _ranks_have_similar_totals(ranks, values):
         return 1.0
     return share
 
@@ -132,7 +132,7 @@ def _share_of_reads_with_parent(children: Children, ranks: Array, values: Floats
     return float(with_parent / totals[np.isin(ranks, lower_ranks)].sum())
 
 
-def _have_ranks_like_totals(ranks: Array, values: Floats) -> bool:
+def _ranks_have_similar_totals(ranks: Array, values: Floats) -> bool:
     """Tell whether each rank from phylum to species has about as many reads as the next one."""
     totals = [values[:, ranks == rank].sum(axis=1) for rank in RANKS[2:-1] if rank in ranks]
     return len(totals) > 1 and all(
