@@ -4,13 +4,15 @@ import sys
 from functools import cache
 from pathlib import Path
 
-FORMAT_VERSION = 1  # The store's layout.
-# Raise this whenever the same study would give other results, unless an estimator is the cause.
-# Each of those has a version of its own, in the catalog.
+# The rules by which a store is laid out. A new variable needs no new version.
+FORMAT_VERSION = 2
+# Raise this whenever the same study would give other results, unless the cause is one estimator or
+# one model of dynamics. Each of those has a version of its own, in the catalog.
 MODEL_VERSION = 1
 
 
 def software() -> dict[str, str]:
+    """Return the versions of the packages that results may depend on."""
     from importlib.metadata import version
 
     names = ("glv-sweep", "numpy", "scipy", "numba", "llvmlite", "zarr", "xarray", "dask")
@@ -19,10 +21,17 @@ def software() -> dict[str, str]:
 
 @cache
 def identity() -> dict[str, str]:
-    """A digest of the source tells apart two clones that have one version number."""
+    """Return the versions that a worker must share with the driver.
+
+    They include a digest of the source, which tells apart two clones with one version number.
+    """
     import hashlib
 
     files = sorted(Path(__file__).parent.rglob("*.py"))
     digest = hashlib.blake2b("".join(f.read_text("utf-8") for f in files).encode(), digest_size=6)
-    own = {"model": str(MODEL_VERSION), "source": digest.hexdigest()}
-    return {"python": "{}.{}".format(*sys.version_info)} | own | software()
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    return {
+        "python": python,
+        "model": str(MODEL_VERSION),
+        "source": digest.hexdigest(),
+    } | software()

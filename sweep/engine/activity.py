@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 
 class Step(NamedTuple):
+    """One step in computing a block."""
+
     row: int  # The scenario's.
-    networks: range  # The task's.
+    networks: range  # The block's.
     what: str  # Like "the simulation", or an estimator's label.
     network: int | None = None  # The one that it is at, if it takes them one by one.
 
@@ -26,7 +28,7 @@ def end() -> None:
 
 
 def current_steps(dask_worker: Any) -> dict[str, tuple[Step, float]]:
-    """Return the step of each bundle that a worker is running, and its seconds so far, by key."""
+    """Return the step of each task that a worker is running, and its seconds so far, by key."""
     steps, now = _steps.copy(), time.monotonic()
     found = {}
     for thread, key in dask_worker.active_threads.copy().items():

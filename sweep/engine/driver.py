@@ -9,27 +9,25 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
 from distributed import Client, Future, KilledWorker, as_completed
 
-from sweep.catalog.variables import Status
 from sweep.engine.admission import admitted
-from sweep.engine.backlog import Backlog
+from sweep.engine.backlog import Backlog, Task
+from sweep.engine.blocks import Block
+from sweep.engine.compute import failure_of
 from sweep.engine.crashes import notes_of
+from sweep.engine.failed import FailureLog
 from sweep.engine.left_out import LeftOut
 from sweep.engine.owned import OwningClient
 from sweep.engine.plan import Plan
 from sweep.engine.stalls import Stalls
-from sweep.engine.task import Task, diagnose
-from sweep.engine.worker import Report, Ticket, work
+from sweep.engine.worker import Outcome, Ticket, work
 from sweep.errors import StoreError, SweepError
-from sweep.store.array import Chunks
-from sweep.store.failures import Failure
-from sweep.store.writer import Piece, Writer
+from sweep.store.writer import Writer
 
 FLUSH_SECONDS = 3.0
-BUNDLES_PER_THREAD = 3  # Submitted ahead: no worker waits, and memory does not grow with the plan.
-FEWEST_BUNDLES = 16  # So that an adaptive cluster sees a demand.
+TASKS_PER_THREAD = 3  # Submitted ahead: no worker waits, and memory does not grow with the plan.
+FEWEST_TASKS = 16  # So that an adaptive cluster sees a demand.
 # Dask gives up on a task after a few of its workers have died, which preemption can do by chance.
 # It is then submitted again, to be done in isolation, where a crash names its cause.
 RESUBMISSIONS = 2
@@ -39,7 +37,7 @@ log = logging.getLogger(__name__)
 
 
 def drive(plan: Plan, writer: Writer, client: Client, advance: Callable[[int], None]) -> str | None:
-    """Run every task. If some fail, say so."""
+    """Compute all of a plan, telling `advance` of the networks done. Describe any failures."""
     try:
         with admitted(client, writer.fence) as ticket:
             return _Driver(plan, writer, client, advance).run(ticket)
@@ -50,7 +48,7 @@ def drive(plan: Plan, writer: Writer, client: Client, advance: Callable[[int], N
 
 
 def _is_lost(error: Exception) -> bool:
-    """Dask's connection errors have no number, unlike those of the file system."""
+    """Tell Dask's connection errors, which have no number, from those of the file system."""
     return isinstance(error, OSError) and error.errno is None
 
 
@@ -62,18 +60,20 @@ def _lost_scheduler() -> SweepError:
 
 
 class _Driver:
+    """It keeps a cluster supplied with tasks, and writes what they return."""
+
     def __init__(
         self, plan: Plan, writer: Writer, client: Client, advance: Callable[[int], None]
     ) -> None:
-        self._plan, self._writer, self._client, self._advance = plan, writer, client, advance
-        self._backlog, self._threads = Backlog(plan), 0
-        self._running: dict[Future[Any], list[Task]] = {}
+        self._writer, self._client, self._advance = writer, client, advance
+        self._backlog = Backlog(plan)
+        self._threads = 0  # Of all the cluster's workers.
+        self._running: dict[Future[Any], Task] = {}
         self._finished = as_completed(loop=client.loop, with_results=True, raise_errors=False)
-        self._declared: set[str] = set()
-        self._killed: Counter[object] = Counter()
-        self._failures, self._failed_results, self._first_failure = 0, 0, ""
+        self._kills: Counter[object] = Counter()  # How often each block's task has lost workers.
         self._remind_at = time.monotonic() + FLUSH_SECONDS / 2
         self._keeper = client.keeper if isinstance(client, OwningClient) else None
+        self._failures = FailureLog(writer)
         self._stalls = Stalls(client, plan.manifest.study)
         self._left_out = LeftOut(plan.manifest.study)
 
@@ -105,10 +105,10 @@ class _Driver:
         self._writer.flush()
         self._ask_scheduler("set_metadata", keys=[notes_of(ticket[-1])], value={})
         self._left_out.report()
-        return self._outcome()
+        return self._failures.summary(self._backlog.skipped)
 
     def _ask_scheduler(self, question: str, **arguments: Any) -> Any:
-        """Unlike the client's own methods, this gives up on a scheduler that has frozen."""
+        """Ask the scheduler, but unlike the client's own methods give up if it has frozen."""
         ask = getattr(self._client.scheduler, question)
         return self._client.sync(ask, **arguments, callback_timeout=SILENCE_SECONDS)
 
@@ -129,102 +129,62 @@ class _Driver:
 
     def _name_stalls(self) -> None:
         if self._running:
-            bundles = {future.key: bundle for future, bundle in self._running.items()}
-            self._stalls.report(self._ask_scheduler("processing"), bundles)
+            tasks = {future.key: task for future, task in self._running.items()}
+            self._stalls.report(self._ask_scheduler("processing"), tasks)
 
     def _submit(self, ticket: Ticket) -> None:
-        bundles: list[list[Task]] = []
-        room = max(BUNDLES_PER_THREAD * self._threads, FEWEST_BUNDLES) - len(self._running)
-        while len(bundles) < room and (bundle := self._backlog.take(max(self._threads, 1))):
-            bundles.append(bundle)
-        declarations: Chunks = {}
-        for job in (job for bundle in bundles for job in bundle[0].jobs):
-            if job.detail.key not in self._declared:
-                declarations |= job.detail.declaration()
-                self._declared.add(job.detail.key)
-        if declarations:
-            self._writer.fence.write(declarations)
-        if bundles:
-            pickled = [*map(pickle.dumps, bundles)]
-            has_killed = [any(self._killed[_name(task)] for task in bundle) for bundle in bundles]
-            tickets = [ticket] * len(bundles)
-            futures = self._client.map(work, tickets, pickled, has_killed, pure=False)
-            self._running |= zip(futures, bundles, strict=True)
+        tasks: list[Task] = []
+        room = max(TASKS_PER_THREAD * self._threads, FEWEST_TASKS) - len(self._running)
+        while len(tasks) < room and (task := self._backlog.take(max(self._threads, 1))):
+            tasks.append(task)
+        if tasks:
+            pickled = [pickle.dumps(task) for task in tasks]
+            has_killed = [any(self._kills[_name(block)] for block in task) for task in tasks]
+            futures = self._client.map(work, [ticket] * len(tasks), pickled, has_killed, pure=False)
+            self._running.update(zip(futures, tasks, strict=True))
             self._finished.update(futures)
 
     def _collect(self, future: "Future[Any]", result: Any) -> None:
-        bundle = self._running.pop(future)
-        if not isinstance(result, Report):
-            if future.status != "error":
-                raise _lost_scheduler()
-            error = result[1]
-            if not isinstance(error, KilledWorker):
-                raise error if isinstance(error, SweepError) else _unfit(error)
-            self._killed.update(map(_name, bundle))
-            if self._killed[_name(bundle[0])] <= RESUBMISSIONS:
-                self._backlog.put_back(bundle)
+        task = self._running.pop(future)
+        if not isinstance(result, list):
+            error = _killed_worker(future, result)
+            self._kills.update(_name(block) for block in task)
+            if self._kills[_name(task[0])] <= RESUBMISSIONS:
+                self._backlog.put_back(task)
                 return
-            failures = {n: diagnose(task, error, search=False) for n, task in enumerate(bundle)}
-            result = Report([], failures, 0)
+            result = [
+                Outcome([], [failure_of(job, error) for job in block.jobs], has_failed=True)
+                for block in task
+            ]
         future.release()
-        self._stalls.finished(result.seconds)
-        for piece in result.pieces:
-            self._writer.add(piece)
-            self._left_out.add(piece)
-        for failure in result.partial:
-            self._failed_results += failure.count
-            self._note(failure)
-        for n, task in enumerate(bundle):
-            if n in result.failures:
-                self._record(task, result.failures[n])
+        self._stalls.finished(sum(outcome.seconds for outcome in result))
+        for block, outcome in zip(task, result, strict=True):
+            for piece in outcome.pieces:
+                self._writer.add(piece)
+                self._left_out.add(piece)
+            if outcome.has_failed:
+                self._backlog.failed(block)
+                self._failures.add_failed_block(block, outcome.failures)
             else:
-                self._backlog.succeeded(task, result.seconds / len(bundle))
-        self._advance(sum(task.size for task in bundle))
-
-    def _record(self, task: Task, failures: list[Failure]) -> None:
-        self._backlog.failed(task)
-        self._failures += 1
-        span = slice(task.networks.start, task.networks.stop)
-        for job, failure in sorted(
-            zip(task.jobs, failures, strict=True), key=lambda pair: pair[1].network is None
-        ):
-            self._note(failure)
-            for row in job.rows:
-                for column in job.methods:
-                    before = self._plan.status[row, span, column]
-                    status = np.where(before == Status.NOT_RUN, Status.ERROR.value, before)
-                    self._writer.add(Piece(row, task.networks, {"status": status}, column))
-
-    def _note(self, failure: Failure) -> None:
-        manifest, location = self._plan.manifest, self._writer.location
-        row, labels = manifest.rows[failure.key][0], [m.label for m in manifest.study.estimators]
-        described = failure.describe(location, manifest.study.scenarios[row].label, labels)
-        self._first_failure = self._first_failure or described
-        self._writer.fence.write(failure.record(manifest.blocks[row]))
-
-    def _outcome(self) -> str | None:
-        if not self._first_failure:
-            return None
-        skipped = self._backlog.skipped
-        early = (
-            f"Since all like them had failed, {skipped:,} more were not tried.\n" if skipped else ""
-        )
-        tasks, results = self._failures, self._failed_results
-        counts = f"{tasks} task(s)" * bool(tasks), f"{results:,} estimate(s)" * bool(results)
-        return (
-            f"{' and '.join(filter(None, counts))} failed. The first:\n"
-            f"{self._first_failure}\n{early}"
-            f"The other results are stored. `sweep status {self._writer.location}` lists the "
-            "failures, and running again retries them."
-        )
+                self._backlog.succeeded(block, outcome.seconds)
+                self._failures.add_failed_estimates(outcome.failures)
+            self._advance(block.size)
 
 
-def _name(task: Task) -> tuple[tuple[str, ...], range]:
-    return task.kind, task.networks
+def _name(block: Block) -> tuple[tuple[str, ...], range]:
+    return block.kind, block.networks
 
 
-def _unfit(error: BaseException) -> SweepError:
-    return SweepError(
+def _killed_worker(future: "Future[Any]", result: Any) -> KilledWorker:
+    """Return the error of a task that has lost its workers. Any other ends the run."""
+    if future.status != "error":
+        raise _lost_scheduler()
+    _, error, _ = result
+    if isinstance(error, KilledWorker):
+        return error
+    if isinstance(error, SweepError):
+        raise error
+    raise SweepError(
         f"A worker could not take its task ({type(error).__name__}: {error}); "
         "check that it has the driver's glv-sweep. What had finished is stored"
     )

@@ -1,36 +1,36 @@
-"""What a plan will cost, from a short trial of some of its tasks."""
+"""What a plan will cost, from a short trial of some of its blocks."""
 
 import pickle
 import time
 import tracemalloc
 from contextlib import closing
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import psutil
 from numcodecs import Blosc
 
+from sweep.engine.blocks import Block
+from sweep.engine.compute import perform, trial_of
 from sweep.engine.isolation import Crash, Isolation
 from sweep.engine.plan import Plan
-from sweep.engine.task import Task, perform
 from sweep.errors import SweepError
-from sweep.store.writer import Piece
 
 MAX_TRIALS = 8
 TRIAL_SECONDS = 0.02
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(NamedTuple):
+    """What a plan is expected to cost."""
+
     cpu_seconds: float
     worker_bytes: float
     store_bytes: float
 
 
 class _Trial(NamedTuple):
-    overhead: float  # Seconds a task.
-    process_bytes: float  # Of a process that has loaded what a worker does.
+    block_seconds: float  # What a block costs before its first network.
+    process_bytes: float  # The memory of a process that has loaded what a worker does.
     seconds: float  # This and the rest are for each network.
     memory_bytes: float
     detail_bytes: float
@@ -38,42 +38,41 @@ class _Trial(NamedTuple):
 
 
 def estimate(plan: Plan) -> Estimate:
-    """Each batch of tasks is scaled from the trial that is nearest to it in size."""
-    batches = sorted(plan.batches, key=lambda batch: _weight(batch.first))
+    """Try a few of a plan's blocks, and scale each of the others from the nearest in size."""
+    by_size = sorted(plan.blocks.similar, key=lambda blocks: _cells_per_network(blocks.example))
     seconds = memory = size = 0.0
     process = psutil.Process().memory_info().rss
-    for similar in np.array_split(np.arange(len(batches)), max(1, min(len(batches), MAX_TRIALS))):
-        if similar.size:
-            tried = batches[similar[len(similar) // 2]].first
-            trial = _guarded_trial(tried, plan)
-            process = max(process, trial.process_bytes)
-            for batch in (batches[n] for n in similar):
-                ratio, count = _weight(batch.first) / _weight(tried), batch.networks()
-                seconds += len(batch.starts) * trial.overhead + count * trial.seconds * ratio
-                size += (
-                    batch.networks(below=plan.manifest.study.detailed) * trial.detail_bytes * ratio
-                )
-                size += count * trial.root_bytes * len(batch.first.jobs) / len(tried.jobs)
-                largest = int((batch.stops - batch.starts).max())
-                memory = max(memory, trial.memory_bytes * ratio * largest)
+    for places in np.array_split(np.arange(len(by_size)), min(len(by_size), MAX_TRIALS)):
+        tried = by_size[places[len(places) // 2]].example
+        trial = _guarded_trial(tried, plan)
+        process = max(process, trial.process_bytes)
+        for blocks in (by_size[place] for place in places):
+            ratio = _cells_per_network(blocks.example) / _cells_per_network(tried)
+            seconds += len(blocks.starts) * trial.block_seconds
+            seconds += blocks.networks() * trial.seconds * ratio
+            size += blocks.networks(below=plan.manifest.study.detailed) * trial.detail_bytes * ratio
+            size += (
+                blocks.networks() * trial.root_bytes * len(blocks.example.jobs) / len(tried.jobs)
+            )
+            largest = int((blocks.stops - blocks.starts).max())
+            memory = max(memory, trial.memory_bytes * ratio * largest)
     return Estimate(seconds, memory + process, size)
 
 
-def _weight(task: Task) -> int:
-    settings = task.jobs[0].settings
-    return settings.hosts.count * settings.community.species * len(task.jobs)
+def _cells_per_network(block: Block) -> float:
+    return block.cells / len(block.networks)
 
 
-def _guarded_trial(task: Task, plan: Plan) -> _Trial:
-    """Try users' functions in another process, since they may crash."""
-    if not task.plugins:
-        return _trial(task)
-    with closing(Isolation(pickle.dumps([task]))) as isolation:
+def _guarded_trial(block: Block, plan: Plan) -> _Trial:
+    """Try a block, in another process if it has users' functions, since those may crash."""
+    if not block.plugins:
+        return _trial(block)
+    with closing(Isolation(pickle.dumps([block]))) as isolation:
         try:
-            trial: _Trial = isolation.call(_trial, task)
+            trial: _Trial = isolation.call(_trial, block)
         except Crash as crash:
-            scenario = plan.manifest.study.scenarios[task.jobs[0].rows[0]].label
-            suspects = " or ".join(sorted(map(str, task.plugins)))
+            scenario = plan.manifest.study.scenarios[block.jobs[0].rows[0]].label
+            suspects = " or ".join(sorted(map(str, block.plugins)))
             raise SweepError(
                 f"The cost is not known, since the pilot of {scenario} crashed, probably in "
                 f"{suspects}: {crash}. A run goes on after a crash, and names the network"
@@ -81,33 +80,41 @@ def _guarded_trial(task: Task, plan: Plan) -> _Trial:
     return trial
 
 
-def _trial(task: Task) -> _Trial:
-    def first(count: int) -> tuple[int, list[Piece]]:
-        """The bytes of detail, and the scores."""
-        jobs = (
-            replace(j, finished=None, detail=replace(j.detail, block=count, detailed=count))
-            for j in task.jobs
-        )
-        size, pieces = 0, []
-        for chunks, small, _ in perform(replace(task, networks=range(count), jobs=tuple(jobs))):
-            size += sum(map(len, chunks.values()))
-            pieces += small
-        return size, pieces
-
-    first(1)  # Loads, or compiles, the solver.
-    count, times, most = 1, [], min(task.jobs[0].detail.block, task.jobs[0].detail.sizes["network"])
+def _trial(block: Block) -> _Trial:
+    """Compute more and more of the block's first networks, until that takes long enough to time."""
+    _compute_first(block, 1)  # This loads, or compiles, the solver.
+    detail = block.jobs[0].destination.detail
+    most = min(detail.block, detail.lengths["network"])
+    count, times = 1, []
     while True:
         start = time.process_time()
-        detail, pieces = first(count)
+        detail_bytes, root_bytes = _compute_first(block, count)
         times.append(time.process_time() - start)
         if times[-1] > TRIAL_SECONDS or count >= most:
             break
         count = min(4 * count, most)
-    each = max(times[-1] - times[0], 0) / (count - 1) if count > 1 else times[0]
+    seconds = max(times[-1] - times[0], 0) / (count - 1) if count > 1 else times[0]
+
+    traced = min(count, 16)  # Tracing is slow.
     tracemalloc.start()
-    first(traced := min(count, 16))  # Tracing is slow.
-    memory = tracemalloc.get_traced_memory()[1]
+    _compute_first(block, traced)
+    _, peak_bytes = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    root = sum(len(Blosc().encode(v)) for piece in pieces for v in piece.results.values())
-    overhead, process = max(times[0] - each, 0), psutil.Process().memory_info().rss
-    return _Trial(overhead, process, each, memory / traced, detail / count, root / count)
+    return _Trial(
+        block_seconds=max(times[0] - seconds, 0),
+        process_bytes=psutil.Process().memory_info().rss,
+        seconds=seconds,
+        memory_bytes=peak_bytes / traced,
+        detail_bytes=detail_bytes / count,
+        root_bytes=root_bytes / count,
+    )
+
+
+def _compute_first(block: Block, networks: int) -> tuple[int, int]:
+    """Compute so many networks, and return the bytes that their detail and their scores take."""
+    detail_bytes = root_bytes = 0
+    for part in perform(trial_of(block, range(networks), block.jobs)):
+        detail_bytes += sum(map(len, part.encoded.files.values()))
+        for piece in part.encoded.pieces:
+            root_bytes += sum(len(Blosc().encode(values)) for values in piece.results.values())
+    return detail_bytes, root_bytes

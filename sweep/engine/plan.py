@@ -1,154 +1,106 @@
-"""Which tasks a study still needs in a store. Only the manifest and `status` are read."""
-
-from collections import defaultdict
-from collections.abc import Iterator
-from functools import cached_property
-from typing import NamedTuple
+"""What a study still needs in a store."""
 
 import numpy as np
 
-from sweep.arrays import Indices
-from sweep.catalog.choices import Choice
-from sweep.catalog.variables import Status
-from sweep.engine.task import Job, Task
+from sweep.arrays import Flags
+from sweep.catalog.variables import Home, Status
+from sweep.engine.blocks import Blocks
+from sweep.store.gaps import TIME_AXIS, empty_cells, is_stored
 from sweep.store.growth import grow
-from sweep.store.layout import DetailGroup, root_array
 from sweep.store.location import Location
-from sweep.store.manifest import Manifest, find_manifest
-from sweep.store.owed import is_outside, is_stored
-from sweep.study.study import Study
-
-Groups = dict[tuple[int, ...], DetailGroup]  # By the rows that share one.
-
-
-class Batch(NamedTuple):
-    """Tasks of one simulation, for as many scenarios each."""
-
-    first: Task
-    starts: Indices
-    stops: Indices
-
-    def networks(self, below: int | None = None) -> int:
-        return int((self.stops.clip(0, below) - self.starts).clip(0).sum())
+from sweep.store.store import Store
+from sweep.study.study import Scenario, Study
 
 
 class Plan:
-    def __init__(
-        self,
-        study: Study,
-        location: Location,
-        manifest: Manifest | None = None,
-        *,
-        repair: bool = False,
-    ) -> None:
-        """Nothing is written. A study that would alter the store's results is refused.
+    """The work that would bring a store up to date with a study. Making a plan writes nothing.
 
-        With `repair`, all that has failed or been damaged is needed, whatever the study asks for.
-        Until a `manifest` shows that the store is held, and mended, `status` is then not read.
+    Attributes:
+        study: The study to be run.
+        location: Where its store is.
+        repair: Whether all that is damaged or has failed is needed, whatever the study asks for.
+        manifest: The store's, once it has taken the study.
+        blocks: The blocks of networks that are to be computed.
+        filling: The columns of the estimators whose older results are to gain newer variables.
+    """
+
+    def __init__(
+        self, study: Study, location: Location, held: Store | None = None, *, repair: bool = False
+    ) -> None:
+        """Compare the study with its store, and refuse it if it would alter stored results.
+
+        `held` is the store once a run holds it, and has grown and mended it.
         """
-        stored = manifest or find_manifest(location)
         self.study, self.location, self.repair = study, location, repair
-        self.manifest = manifest or grow(stored, study, location)
-        whole = self.manifest.study
-        self.status = np.zeros((len(whole.scenarios), whole.networks, len(whole.estimators)), "i1")
-        if stored and (manifest or not repair):
-            known = root_array(location, stored.study, "status")[:]
-            self.status[tuple(map(slice, known.shape))] = known
+        store = held or _as_it_will_be(study, location, repair)
+        self.manifest, status = store.manifest, store.read("status")
 
         labels = {method.label for method in study.estimators}
-        asked = np.array([method.label in labels for method in whole.estimators])
-        rows = [self.manifest.labels[scenario.label] for scenario in study.scenarios]
-        self._stored = is_stored(self.status)
-        # An outside program's results do not show that a network's simulation is stored.
-        self._is_own = np.array([not is_outside(method) for method in whole.estimators])
-        self._missing = (self.status == Status.ERROR.value) & repair
-        if repair:  # But for what this process has no means to compute.
-            self._missing &= [method.is_available for method in whole.estimators]
-            self._missing[
-                [not _is_available(s.settings.community.topology) for s in whole.scenarios]
-            ] = False
-        # What failed is tried again.
-        self._missing[rows, : study.networks] |= ~self._stored[rows, : study.networks] & asked
+        is_asked = np.array([method.label in labels for method in store.study.estimators])
+        rows = [store.row(scenario.label) for scenario in study.scenarios]
+        missing = np.zeros(status.shape, bool)
+        # This includes what has failed, which is tried again.
+        missing[rows, : study.networks] = ~is_stored(status[rows, : study.networks]) & is_asked
 
-        # Rows by simulation, and within it by settings.
-        self._rows: dict[tuple[object, int], dict[str, list[int]]] = defaultdict(
-            lambda: defaultdict(list)
-        )
-        for row in dict.fromkeys([*rows, *range(len(whole.scenarios))]):
-            if self._missing[row].any():
-                settings = whole.scenarios[row].settings
-                self._rows[settings.simulation, self.manifest.blocks[row]][settings.key].append(row)
-
-    @cached_property
-    def batches(self) -> list[Batch]:
-        """The tasks, of which there may be millions, are counted without being made."""
-        batches = []
-        for groups, starts, stops in self._spans():
-            lacking = (self._missing[rows, :].any(axis=(0, 2)) for rows in groups)
-            rows = sum(
-                len(own) * np.logical_or.reduceat(gaps, starts).astype(np.int32)
-                for own, gaps in zip(groups, lacking, strict=True)
-            )
-            for count, n in zip(*np.unique(rows, return_index=True), strict=True):
-                first, like = self._task(groups, int(starts[n]), int(stops[n])), rows == count
-                batches.append(Batch(first, starts[like], stops[like]))
-        return batches
+        unfilled = store.manifest.contents.unfilled
+        self.filling = [column for column in unfilled if is_asked[column]]
+        if repair or self.filling:
+            can_simulate = np.array([_can_simulate(each) for each in store.study.scenarios])
+            if repair:
+                can_estimate = [method.is_available for method in store.study.estimators]
+                missing |= (
+                    (status == Status.ERROR.value) & can_simulate[:, None, None] & can_estimate
+                )
+            if not can_simulate.all():
+                self.filling = []  # That is left to a run that has all of the store's functions.
+        for column in self.filling:
+            if (stored := is_stored(status[..., column])).any():
+                missing[..., column] |= stored & _lacks_newer(store, column)
+        self.blocks = Blocks(store, missing)
 
     @property
     def tasks(self) -> int:
-        return sum(len(batch.starts) for batch in self.batches)
+        """The most tasks that the work can take, which is one for each block."""
+        return sum(len(similar.starts) for similar in self.blocks.similar)
 
     @property
     def networks(self) -> int:
-        """The sum of the tasks' sizes."""
-        return sum(b.networks() * b.first.size // len(b.first.networks) for b in self.batches)
+        """The networks to be computed, counted once for each scenario."""
+        return sum(
+            similar.networks() * similar.example.size // len(similar.example.networks)
+            for similar in self.blocks.similar
+        )
 
-    def has_results(self, task: Task) -> bool:
-        """Whether the store held any of such a task's results before."""
-        return any(self._stored[job.rows, :][..., [*job.methods]].any() for job in task.jobs)
-
-    def __iter__(self) -> Iterator[Task]:
-        for groups, starts, stops in self._spans():
-            for start, stop in zip(map(int, starts), map(int, stops), strict=True):
-                yield self._task(groups, start, stop)
-
-    def _spans(self) -> Iterator[tuple[Groups, Indices, Indices]]:
-        """For each simulation, the networks at which its tasks start and stop."""
-        whole = self.manifest.study
-        for (_, block), by_key in self._rows.items():
-            groups = {
-                tuple(rows): DetailGroup.of(
-                    self.location, whole, whole.scenarios[rows[0]].settings, block
-                )
-                for rows in by_key.values()
-            }
-            needed = self._missing[[row for rows in groups for row in rows]].any(axis=(0, 2))
-            # A chunk is written whole, so its task also covers what it may already hold.
-            sharing = [row for key in by_key for row in self.manifest.rows[key]]
-            covered = np.asarray(needed | self.status[sharing].any(axis=(0, 2)))
-            starts = np.arange(0, len(needed), block)
-            stops = np.maximum.reduceat(covered * np.arange(1, len(needed) + 1), starts)
-            is_needed = np.logical_or.reduceat(needed, starts)
-            yield groups, starts[is_needed], stops[is_needed]
-
-    def _task(self, groups: Groups, start: int, stop: int) -> Task:
-        whole = self.manifest.study
-        jobs = (self._job(rows, slice(start, stop), group) for rows, group in groups.items())
-        return Task(whole.seed, whole.times, range(start, stop), (*filter(None, jobs),))
-
-    def _job(self, rows: tuple[int, ...], span: slice, group: DetailGroup) -> Job | None:
-        whole, missing = self.manifest.study, self._missing[rows, span].any(axis=(0, 1))
-        if not missing.any():
-            return None
-        methods = {column: whole.estimators[column] for column in np.flatnonzero(missing).tolist()}
-        stored = self._stored[rows, span] & self._is_own
-        is_measured = bool(stored.any(axis=2).all())
-        settings = whole.scenarios[rows[0]].settings
-        choices = (settings.community.topology, *(method.estimator for method in methods.values()))
-        is_users = any(choice and choice.plugin for choice in choices)
-        finished = stored if is_users else None
-        return Job(settings, rows, methods, group, is_measured, finished)
+    @property
+    def is_done(self) -> bool:
+        """Whether a run would have nothing to write."""
+        return self.manifest.laid_out and not self.tasks and not self.filling
 
 
-def _is_available(choice: Choice | None) -> bool:
-    return not (choice and choice.plugin) or choice.plugin.is_available
+def _as_it_will_be(study: Study, location: Location, repair: bool) -> Store:
+    """Return the store as it will be once it has grown, with its status in memory."""
+    store = Store.find(location)
+    manifest = grow(store, study, location)
+    grown = manifest.study
+    status = np.zeros((len(grown.scenarios), grown.networks, len(grown.estimators)), np.int8)
+    if store and not repair:  # Until it has been mended, any of it may be damaged or needed.
+        known = store.read("status")
+        status[tuple(map(slice, known.shape))] = known
+    return Store(location, manifest, status)
+
+
+def _can_simulate(scenario: Scenario) -> bool:
+    topology = scenario.settings.community.topology
+    return not (topology and topology.plugin) or topology.plugin.is_available
+
+
+def _lacks_newer(store: Store, column: int) -> Flags:
+    """Flag, by scenario and network, an estimator's results that may lack a newer variable."""
+    lacking = np.zeros((len(store.study.scenarios), store.study.networks), bool)
+    for name in store.manifest.contents.unfilled[column]:
+        if store.variables[name].home is not Home.ROOT:
+            return np.ones_like(lacking)  # To look would take about as long as to compute it.
+        array = store.stored_array(name)
+        empty = empty_cells(array.read({"estimator": slice(column, column + 1)}), array.dims)
+        lacking |= np.all(empty, axis=TIME_AXIS)[..., 0]
+    return lacking

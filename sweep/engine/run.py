@@ -12,7 +12,7 @@ from sweep.engine.progress import showing_progress
 from sweep.engine.units import check_units
 from sweep.errors import InputError, SweepError
 from sweep.store.location import Location
-from sweep.store.writer import writing
+from sweep.store.writing import record_filled, writing
 from sweep.study.files import PathLike, find
 from sweep.study.load import load
 from sweep.study.study import Study
@@ -35,14 +35,22 @@ def run(
     verify: bool = False,
     progress: bool = True,
 ) -> "xr.Dataset":
-    """Run what `store` lacks of a study, and open it.
-
-    `study` is a path or a shipped name. `store` is a folder (results/STUDY.zarr) or a URL.
-    `set` overrides settings, like {"hosts.count": 100}. Without a Dask `client`, `workers` local
-    processes are started: by default one for each core. `verify` first looks for damaged chunks,
-    and recomputes them.
+    """Run whatever a store lacks of a study, and open the store.
 
     It works in a notebook, and in a script with no `if __name__ == "__main__"`.
+
+    Args:
+        study: The path of a study file, or the name of a shipped study.
+        store: A folder, or a URL in a bucket. By default it is `results/STUDY.zarr`.
+        set: Settings that override the file's, like `{"hosts.count": 100}`.
+        client: A Dask client whose workers are to do the work.
+        workers: Without a client, how many local processes to start. The default is one for each
+            core.
+        verify: Whether to look for damaged chunks first, and compute them again.
+        progress: Whether to show a progress bar.
+
+    Returns:
+        All of the store's results, as `sweep.open` gives them.
     """
     from sweep.store.dataset import open
 
@@ -59,6 +67,8 @@ def run(
 
 
 def on_this_machine(workers: int | None) -> Connect:
+    """Return the means to start so many local workers, or by default one for each core."""
+
     def connect(tasks: int) -> AbstractContextManager["Client"]:
         from sweep.engine.cluster import CORES, local_cluster
 
@@ -96,7 +106,7 @@ def plan_all(
 
 
 def runnable(path: Path, overrides: Mapping[str, Any] | None) -> Study:
-    """Packages that add to it are imported only now, and then it is checked against them."""
+    """Load a study, import any packages whose functions it uses, and check it against them."""
     study = load(path, overrides)
     if waiting := [plugin for plugin in study.plugins() if not plugin.function]:
         for plugin in waiting:
@@ -110,20 +120,23 @@ def execute(
     plans: Sequence[Plan], connect: Connect, progress: bool
 ) -> Generator[tuple[Plan, SweepError | None], None, None]:
     """Carry out plans on one cluster, giving each as it ends, with any failure of its tasks."""
-    most, client = max(plan.tasks for plan in plans), None
+    most_tasks = max(plan.tasks for plan in plans)
+    client = None
     with ExitStack() as stack:
         for plan in plans:
+            if plan.is_done:
+                yield plan, None
+                continue
             failure = None
-            if plan.tasks or not plan.manifest.laid_out:
-                with writing(plan.location, plan.study) as writer:
-                    if plan.repair:
-                        writer.reopen_damaged()
-                    # Another run may have written since the plan was made.
-                    plan = Plan(plan.study, plan.location, writer.manifest, repair=plan.repair)
-                    if plan.tasks:
-                        from sweep.engine.driver import drive
+            with writing(plan.location, plan.study, repair=plan.repair) as writer:
+                # Another run may have written since the plan was made.
+                plan = Plan(plan.study, plan.location, writer.store, repair=plan.repair)
+                if plan.tasks:
+                    from sweep.engine.driver import drive  # Dask is slow to load.
 
-                        client = client or stack.enter_context(connect(max(most, plan.tasks)))
-                        with showing_progress(plan.location.name, plan.networks, progress) as bar:
-                            failure = drive(plan, writer, client, bar)
+                    client = client or stack.enter_context(connect(max(most_tasks, plan.tasks)))
+                    with showing_progress(plan.location.name, plan.networks, progress) as advance:
+                        failure = drive(plan, writer, client, advance)
+                if plan.filling and not failure:
+                    record_filled(writer, plan.filling)
             yield plan, SweepError(failure) if failure else None

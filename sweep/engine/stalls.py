@@ -8,10 +8,10 @@ from typing import Any
 from distributed import Client
 
 from sweep.engine.activity import Step, current_steps
-from sweep.engine.task import Task
+from sweep.engine.backlog import Task
 from sweep.study.study import Study
 
-# A step is named once it has lasted this long, and so many times as long as any finished bundle.
+# A step is named once it has lasted this long, and so many times as long as any finished task.
 STALL_SECONDS, TIMES_THE_LONGEST = 60.0, 3
 ANSWER_SECONDS = 5.0
 MOST_AT_ONCE = 3
@@ -19,33 +19,33 @@ log = logging.getLogger(__name__)
 
 
 class Stalls:
-    """Workers are asked only once they have held a bundle for long, so other runs pay nothing."""
+    """Workers are asked only once they have held a task for long, so other runs pay nothing."""
 
     def __init__(self, client: Client, study: Study) -> None:
         self._client, self._study = client, study
         self._patience = STALL_SECONDS
-        self._held_since: dict[tuple[str, str], float] = {}  # By worker and bundle.
+        self._held_since: dict[tuple[str, str], float] = {}  # By worker and task.
         self._quiet_until: dict[str, float] = {}  # By worker.
 
     def finished(self, seconds: float) -> None:
-        """Take account of how long a bundle has taken."""
+        """Take account of how long a task has taken."""
         self._patience = max(self._patience, TIMES_THE_LONGEST * seconds)
 
-    def report(self, held: Mapping[str, list[str]], bundles: Mapping[Any, list[Task]]) -> None:
-        """Warn of stalls. `held` has each worker's keys, and `bundles` ours, as submitted."""
+    def report(self, held: Mapping[str, list[str]], tasks: Mapping[Any, Task]) -> None:
+        """Warn of stalls. `held` has each worker's keys, and `tasks` ours, as submitted."""
         now = time.monotonic()
         self._held_since = {
             (worker, key): self._held_since.get((worker, key), now)
             for worker, keys in held.items()
             for key in keys
-            if key in bundles
+            if key in tasks
         }
         named = 0
         for (worker, _), since in self._held_since.items():
             if now - since < self._patience or now < self._quiet_until.get(worker, 0):
                 continue
-            own = {key: bundle for key, bundle in bundles.items() if key in held[worker]}
-            if stall := self._describe(worker, own, now - since):
+            its_tasks = {key: task for key, task in tasks.items() if key in held[worker]}
+            if stall := self._describe(worker, its_tasks, now - since):
                 log.warning(
                     "%s. The run waits for it; if it hangs, stop the run, which keeps all finished "
                     "tasks.",
@@ -58,18 +58,21 @@ class Stalls:
             if named == MOST_AT_ONCE:
                 return
 
-    def _describe(self, worker: str, own: Mapping[str, list[Task]], held: float) -> str | None:
+    def _describe(self, worker: str, tasks: Mapping[str, Task], held: float) -> str | None:
         try:
             answers = self._client.run(
                 current_steps, workers=[worker], on_error="ignore", callback_timeout=ANSWER_SECONDS
             )
         except TimeoutError:  # Compiled code that keeps Python's lock silences its whole process.
-            bundle = next(iter(own.values()))
-            row = bundle[0].jobs[0].rows[0]
-            networks = range(bundle[0].networks.start, bundle[-1].networks.stop)
-            return self._sentence(Step(row, networks, f"the silent worker {worker}"), held)
+            task = next(iter(tasks.values()))
+            first = task[0]
+            last = [block for block in task if block.kind == first.kind][-1]
+            networks = range(first.networks.start, last.networks.stop)
+            step = Step(first.jobs[0].rows[0], networks, f"the silent worker {worker}")
+            others = "" if last is task[-1] else ", or at the scenarios that follow in its task"
+            return self._sentence(step, held) + others
         for key, (step, seconds) in answers.get(worker, {}).items():
-            if key in own and seconds >= self._patience:
+            if key in tasks and seconds >= self._patience:
                 return self._sentence(step, seconds)
         return None
 

@@ -3,104 +3,107 @@
 import pickle
 import socket
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing
 from functools import lru_cache, partial
 from typing import NamedTuple
 
 from sweep.engine import activity
+from sweep.engine.blocks import Block
+from sweep.engine.compute import diagnose, perform
 from sweep.engine.crashes import may_crash, note_crash
 from sweep.engine.isolation import Isolation
-from sweep.engine.task import Task, diagnose, perform
 from sweep.errors import InputError, StoreError, SweepError
-from sweep.store.array import Chunks
+from sweep.store.array import Files
 from sweep.store.failures import Failure
 from sweep.store.fence import Fence
 from sweep.store.location import Location
-from sweep.store.writer import Piece
+from sweep.store.results import Piece
 from sweep.versions import identity
 
 # The driver's identity, and the store, its birth, and the lease and proof of the run.
 # Its types are Python's own, so that a worker of any version can read it.
 Ticket = tuple[tuple[tuple[str, str], ...], str, int, int, str]
 PROOFS = "runs/proofs"
-_ATTEMPTS = 2
+_RETRIES = 1
 _SHARING_SECONDS = 5.0  # A shared file system may take a moment to show a new file.
 
 
-class Report(NamedTuple):
-    pieces: list[Piece]
-    failures: dict[int, list[Failure]]  # By the task's position.
-    seconds: float
-    partial: Sequence[Failure] = ()  # Of single estimators, in tasks that are otherwise done.
+class Outcome(NamedTuple):
+    """What became of one block, whose large arrays the worker has written itself."""
+
+    pieces: list[Piece]  # The small arrays, for the driver to write.
+    failures: list[Failure]
+    seconds: float = 0
+    has_failed: bool = False  # If so, nothing was stored, and there is a failure for each job.
 
 
-def work(ticket: Ticket, pickled_tasks: bytes, has_killed: bool) -> Report:
-    """Write the tasks' large arrays, and return the small ones. Doing this twice does no harm.
+def work(ticket: Ticket, pickled_task: bytes, has_killed: bool) -> list[Outcome]:
+    """Do a task, and say what became of each of its blocks. Doing it twice does no harm.
 
-    If these tasks have killed workers before, even our own code is run in isolation.
+    If its blocks have killed workers before, even our own code is run in isolation.
     """
     fence, proof = admit(ticket), ticket[-1]
-    tasks: list[Task] = pickle.loads(pickled_tasks)
+    blocks: list[Block] = pickle.loads(pickled_task)
     isolation = None
-    if has_killed or (any(task.plugins for task in tasks) and may_crash(proof)):
-        isolation = Isolation(pickled_tasks, partial(note_crash, proof), is_total=has_killed)
+    if has_killed or (any(block.plugins for block in blocks) and may_crash(proof)):
+        isolation = Isolation(pickled_task, partial(note_crash, proof), is_total=has_killed)
     try:
-        return _do(tasks, fence, isolation)
+        return [_attempt(block, fence, isolation, _RETRIES) for block in blocks]
     finally:
         activity.end()
         if isolation:
             isolation.close()
 
 
-def _do(tasks: list[Task], fence: Fence, isolation: Isolation | None) -> Report:
-    start = time.perf_counter()
-    pieces, partly_failed, failures = [], [], {}
-    for n, task in enumerate(tasks):
-        for attempt in range(1, _ATTEMPTS + 1):
-            try:
-                done, failed = _store(task, fence, isolation)
-                pieces += done
-                partly_failed += failed
-                break
-            except (StoreError, InputError):
-                raise
-            except Exception as error:
-                if attempt == _ATTEMPTS:
-                    failures[n] = diagnose(task, error, isolation)
-    return Report(pieces, failures, time.perf_counter() - start, partly_failed)
+def _attempt(block: Block, fence: Fence, isolation: Isolation | None, retries: int) -> Outcome:
+    try:
+        return _compute_and_write(block, fence, isolation)
+    except (StoreError, InputError):
+        raise  # These would stop any other block too.
+    except Exception as error:
+        if not retries:
+            return Outcome([], diagnose(block, error, isolation), has_failed=True)
+    return _attempt(block, fence, isolation, retries - 1)
 
 
-def _store(
-    task: Task, fence: Fence, isolation: Isolation | None
-) -> tuple[list[Piece], list[Failure]]:
+def _compute_and_write(block: Block, fence: Fence, isolation: Isolation | None) -> Outcome:
+    started = time.perf_counter()
     pieces: list[Piece] = []
     failures: list[Failure] = []
-    is_whole = len(task.networks) == task.jobs[0].detail.block
-    # A user's function may fail in one run and work in the next, and so may anything that crashes.
-    may_differ = isolation is not None or any(job.finished is not None for job in task.jobs)
+    is_first = block.networks.start == 0
+    undeclared = [job for job in block.jobs if is_first and not job.is_measured]
 
-    def chunks() -> Iterator[Chunks]:
-        for large, small, failed in parts:
-            pieces.extend(small)
-            failures.extend(failed)
-            yield large
+    def files() -> Iterator[Files]:
+        for job in undeclared:
+            yield job.destination.detail.declaration()
+        for part in parts:
+            pieces.extend(part.encoded.pieces)
+            failures.extend(part.failures)
+            yield part.encoded.files
 
-    with closing(perform(task, isolation)) as parts:
-        fence.write_all(chunks(), final=is_whole and not may_differ)
-    return pieces, failures
+    # Any run would write these very bytes, unless the block is to be filled up later, or declares
+    # its arrays' sizes, or has a function that may fail in one run and work in the next.
+    is_full = len(block.networks) == block.jobs[0].destination.detail.block
+    keeps_results = any(job.destination.keep is not None for job in block.jobs)
+    is_final = is_full and not (undeclared or keeps_results or isolation)
+    with closing(perform(block, isolation)) as parts:
+        fence.write_all(files(), final=is_final)
+    return Outcome(pieces, failures, time.perf_counter() - started)
 
 
 @lru_cache(16)
 def admit(ticket: Ticket) -> Fence:
     """Raise unless this process has the driver's versions, and can read and write its store."""
     expected, path, birth, lease, proof = ticket
-    who, own = f"A worker on {socket.gethostname()}", identity()
-    if differences := [(k, own.get(k), v) for k, v in expected if own.get(k) != v]:
-        listed = "; ".join(f"{k} {theirs}, not {ours}" for k, theirs, ours in differences)
+    who, here = f"A worker on {socket.gethostname()}", identity()
+    differing = [(name, version) for name, version in expected if here.get(name) != version]
+    if differing:
+        listed = "; ".join(f"{name} {here.get(name)}, not {version}" for name, version in differing)
         raise SweepError(f"{who} has other versions ({listed}); install the driver's there")
 
-    fence, deadline = Fence(Location(path), birth, lease), time.monotonic() + _SHARING_SECONDS
+    fence = Fence(Location(path), birth, lease)
+    deadline = time.monotonic() + _SHARING_SECONDS
     try:
         fence.location.require_writable()
         while fence.location.read(f"{PROOFS}/{proof}") is None:

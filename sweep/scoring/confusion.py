@@ -1,4 +1,4 @@
-"""Confusion counts under each rule. Matrices are (..., species, partner), and broadcast."""
+"""Counting right and wrong edges under each rule. Matrices are (..., species, partner)."""
 
 import numpy as np
 
@@ -8,16 +8,18 @@ from sweep.study.settings import Scoring
 
 
 def scored_strength(truth: Floats, scoring: Scoring) -> Floats:
+    """Return the true strengths, with 0 for the arcs that are too weak to count."""
     return np.where(np.abs(truth) < scoring.min_strength, 0, truth)
 
 
 def scored_pairs(association: Floats, scoring: Scoring) -> Flags:
+    """Flag the pairs that count: all of them, or those that were tested in either direction."""
     tested = ~np.isnan(association)
     return np.asarray(tested | tested.mT | (scoring.pairs == "all"))
 
 
 def undirected(edge: Array, association: Floats) -> Array:
-    """Each pair's stronger edge, both ways. Of two as strong, that above the diagonal."""
+    """Give each pair its stronger edge both ways, or if they tie, that above the diagonal."""
     size = np.where(edge != 0, np.abs(association), -1)
     above = np.triu(np.where(size >= size.mT, edge, edge.mT))
     return np.asarray(above + above.mT)
@@ -26,7 +28,7 @@ def undirected(edge: Array, association: Floats) -> Array:
 def confusion(
     strength: Floats, edge: Array, scored: Flags, signed: bool = True, pairs: Array | None = None
 ) -> dict[str, Array]:
-    """`tp`, `fp`, `fn` and `tn`, each (..., rule), over the pairs that are `scored`.
+    """Count `tp`, `fp`, `fn` and `tn`, each (..., rule), over the pairs that are `scored`.
 
     An edge with no sign is right wherever there is an arc. Directed edges come with `pairs`,
     which are those that the undirected rules count.

@@ -10,12 +10,17 @@ _NEVER = 2**31  # A size from which rustworkx would use threads. Workers already
 
 
 def describe(linked: Flags) -> dict[str, Array]:
-    """`nodes` (species, feature), `graph` (feature) and `degrees`: how many species have each."""
+    """Return a graph's features by species (`nodes`), their means (`graph`), and `degrees`.
+
+    The last counts the species that have each degree.
+    """
     graph, species = _graph(linked), len(linked)
     steps = rustworkx.graph_distance_matrix(graph, _NEVER)  # 0 where there is no path.
     reached, total = np.count_nonzero(steps, axis=1), steps.sum(axis=1)
-    degree, bits = np.count_nonzero(linked, axis=1), np.packbits(linked, axis=1)
-    closed = np.array([np.bitwise_count(bits[own] & bits[n]).sum() for n, own in enumerate(linked)])
+    degree = np.count_nonzero(linked, axis=1)
+    # The links among each species' partners, counted from both ends. Bits keep big graphs quick.
+    bits = np.packbits(linked, axis=1)
+    closed = np.array([np.bitwise_count(bits[linked[n]] & bits[n]).sum() for n in range(species)])
     betweenness = rustworkx.graph_betweenness_centrality(graph, False, False, _NEVER)
     features = {
         "degree": degree,
@@ -32,9 +37,10 @@ def describe(linked: Flags) -> dict[str, Array]:
 
 
 def false_edges(linked: Flags, called: Flags, scored: Flags) -> dict[str, Array]:
-    """Scored pairs with no arc, and their edges: by distance, and at two steps by degree."""
+    """Count the scored pairs with no arc, and their edges, by distance and by degree."""
     steps = rustworkx.graph_distance_matrix(_graph(linked), _NEVER, null_value=np.inf)
-    degree, counts = np.count_nonzero(linked, axis=1), {}
+    degree = np.count_nonzero(linked, axis=1)
+    counts = {}
     for name, chosen in {"pairs": scored, "edges": scored & called}.items():
         counts[f"distant_{name}"] = _by_distance(steps[np.triu(chosen, 1) & ~linked])
         each = np.count_nonzero(chosen & (steps == 2), axis=1)

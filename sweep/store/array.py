@@ -1,46 +1,45 @@
-"""One Zarr array of a store. Chunks are encoded and decoded in memory, and moved by the caller."""
+"""One Zarr array of a store: its metadata, and its chunks as bytes.
+
+The chunks are encoded here, and not by the Zarr library, because a run must write them through its
+lease, and a reader must tell a lost chunk from an empty one. Zarr reads what this writes.
+"""
 
 import itertools
-from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numcodecs import CRC32C, Blosc, VLenUTF8, blosc
 
-from sweep.arrays import Array, Flags
+from sweep.arrays import Array
 from sweep.errors import SweepError
 from sweep.store.location import Location, as_json
-from sweep.store.owed import CELL, Region, by_cell, gaps
 
-Index = tuple[int, ...]  # A chunk's place in the grid.
-Chunks = dict[str, bytes]  # By key.
+# A part of an array, as a slice for each dimension. A dimension that is left out is taken whole.
+Region = Mapping[str, slice]
+ChunkIndex = tuple[int, ...]  # A chunk's place in the grid of chunks.
+Files = dict[str, bytes]  # The contents of files, by their keys within a store.
 MISSING = {"float32": "NaN", "float64": "NaN", "int8": -128, "int32": -1, "int64": -1, "string": ""}
-STALE = "older than `status`, and lacks finished results"
-_BLOSC, _CHECKSUM = Blosc("lz4", 5, Blosc.SHUFFLE), CRC32C(location="end")
+CHECKSUM = CRC32C(location="end")
+_BLOSC = Blosc("lz4", 5, Blosc.SHUFFLE)
 blosc.use_threads = False  # As under Zarr. With its own threads, the bytes would not repeat.
-_decoders, _FEW_CHUNKS = ThreadPoolExecutor(4, "sweep-decode"), 16
+# Reading a long slice is mostly decompression, which other threads can share.
+_decoders = ThreadPoolExecutor(4, "sweep-decode")
+_FEW_CHUNKS = 16
 
 
 class DamageError(SweepError):
     """A chunk does not hold what was stored in it."""
 
 
-class Promises(Protocol):
-    """What `status` says that an array holds."""
-
-    def has_chunk(self, name: str, region: Region) -> bool:
-        """Say whether anything in the region has been stored."""
-
-    def has_values(self, name: str, region: Region, among: Flags) -> Flags:
-        """Flag those `among` these cells of the region that must hold a value."""
-
-
 @dataclass(frozen=True)
 class StoredArray:
-    """It is read and written as floats with NaN for missing, except for `status`."""
+    """An array in a store. Whole numbers are read as floats, with NaN where they are missing.
+
+    `status` is the exception, since none of its values is ever missing.
+    """
 
     location: Location
     path: str
@@ -49,33 +48,34 @@ class StoredArray:
     chunks: tuple[int, ...]
     stored_as: str
     attributes: Mapping[str, Any]
-    promises: Promises | None = None  # With these, to read what should be there and is not fails.
 
     @property
     def name(self) -> str:
+        """The name of the variable or coordinate that it holds."""
         return self.path.rpartition("/")[2]
 
     @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    @property
     def dtype(self) -> np.dtype[Any]:
-        masked = "_FillValue" in self.attributes
-        return np.promote_types(self.stored_as, "float32") if masked else np.dtype(self.stored_as)
+        """The type of the values that `read` gives."""
+        if "_FillValue" in self.attributes:
+            return np.promote_types(self.stored_as, "float32")
+        return np.dtype(self.stored_as)
 
-    def metadata(self) -> dict[str, Any]:
-        is_text = self.stored_as == "string"
-        encoding = ("vlen-utf8", {}) if is_text else ("bytes", {"endian": "little"})
+    def declaration(self) -> Files:
+        """Return the file of metadata by which other programs read the array."""
+        if self.stored_as == "string":
+            encoding, item_size = {"name": "vlen-utf8", "configuration": {}}, 1
+        else:
+            encoding = {"name": "bytes", "configuration": {"endian": "little"}}
+            item_size = np.dtype(self.stored_as).itemsize
         compression = {
             "cname": _BLOSC.cname,
             "clevel": _BLOSC.clevel,
             "shuffle": "shuffle",
             "blocksize": 0,
+            "typesize": item_size,
         }
-        compression["typesize"] = 1 if is_text else np.dtype(self.stored_as).itemsize
-        codecs: tuple[tuple[str, Any], ...] = (encoding, ("blosc", compression), ("crc32c", {}))
-        return {
+        metadata = {
             "zarr_format": 3,
             "node_type": "array",
             "shape": self.shape,
@@ -83,147 +83,125 @@ class StoredArray:
             "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": self.chunks}},
             "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
             "fill_value": self._fill,
-            "codecs": [{"name": name, "configuration": options} for name, options in codecs],
+            "codecs": [
+                encoding,
+                {"name": "blosc", "configuration": compression},
+                {"name": "crc32c", "configuration": {}},
+            ],
             "dimension_names": self.dims,
             "attributes": dict(self.attributes),
         }
+        return {f"{self.path}/zarr.json": as_json(metadata)}
 
-    def declaration(self) -> Chunks:
-        return {f"{self.path}/zarr.json": as_json(self.metadata())}
-
-    def key(self, index: Index) -> str:
+    def key(self, index: ChunkIndex) -> str:
+        """Return the key of a chunk's file."""
         return f"{self.path}/c.{'.'.join(map(str, index))}"
 
-    def region(self, index: Index) -> dict[str, slice]:
-        parts = zip(self.dims, index, self.chunks, self.shape, strict=True)
-        return {dim: slice(n * size, min((n + 1) * size, end)) for dim, n, size, end in parts}
+    def spans(self, region: Region) -> list[range]:
+        """Return the positions that a region covers along each dimension."""
+        dims = zip(self.dims, self.shape, strict=True)
+        return [range(length)[region.get(dim, slice(None))] for dim, length in dims]
 
-    def _spans(self, where: Any) -> list[range]:
-        """What these integers and slices select along each dimension."""
-        parts = itertools.chain(
-            where if isinstance(where, tuple) else [where], [slice(None)] * self.ndim
+    def chunks_in(self, region: Region) -> Iterable[ChunkIndex]:
+        """Go through the chunks that overlap a region."""
+        along_each_dim = (
+            range(span[0] // size, span[-1] // size + 1) if span else ()
+            for span, size in zip(self.spans(region), self.chunks, strict=True)
         )
-        chosen = (range(end)[part] for end, part in zip(self.shape, parts, strict=False))
-        return [span if isinstance(span, range) else range(span, span + 1) for span in chosen]
+        return itertools.product(*along_each_dim)
 
-    def touched(self, where: Any = ()) -> Iterable[Index]:
-        """The chunks that these integers and slices select from."""
-        along = (
-            range(span[0] // size, span[-1] // size + 1)
-            if span and 0 < span.step <= size
-            else sorted({place // size for place in span})
-            for span, size in zip(self._spans(where), self.chunks, strict=True)
-        )
-        return itertools.product(*along)
+    def region_of(self, index: ChunkIndex) -> dict[str, slice]:
+        """Return the region that a chunk covers."""
+        dims = zip(self.dims, index, self.chunks, self.shape, strict=True)
+        return {dim: slice(n * size, min((n + 1) * size, end)) for dim, n, size, end in dims}
 
-    def fetch(self, indices: Iterable[Index]) -> Chunks:
-        """Those of the chunks that exist. One that should and does not is an error."""
-        keys = {self.key(index): index for index in indices}
-        found = dict(zip(keys, self.location.each(self.location.read, keys), strict=True))
-        for key in (key for key in keys if found[key] is None):
-            if self.promises and self.promises.has_chunk(self.name, self.region(keys[key])):
-                # A run may have stored it, and then its status, since the first look.
-                found[key] = self.location.read(key)
-                if found[key] is None:
-                    raise self._damaged(f"{key} is missing")
-        return {key: content for key, content in found.items() if content is not None}
+    def read(self, region: Region) -> Array:
+        """Read a region, with NaN for whatever the array lacks."""
+        return self.with_nan(self.decode(region, self.fetch(region)))
 
-    def decode(self, where: Any, chunks: Chunks) -> Array:
-        """Through Zarr this would keep to one thread, and a long slice is mostly decompression."""
-        spans, values = self._spans(where), self.blank(where)
+    def fetch(self, region: Region) -> Files:
+        """Fetch those of a region's chunks that exist."""
+        keys = [self.key(index) for index in self.chunks_in(region)]
+        contents = zip(keys, self.location.each(self.location.read, keys), strict=True)
+        return {key: content for key, content in contents if content is not None}
 
-        def place(index: Index) -> None:
-            ours, theirs = [], []
-            for span, n, size in zip(spans, index, self.chunks, strict=True):
-                part = slice(bisect_left(span, n * size), bisect_left(span, (n + 1) * size))
-                ours.append(part)
-                theirs.append(slice(span[part][0] % size, span[part][-1] % size + 1, span.step))
-            values[tuple(ours)] = self.unpacked(chunks[self.key(index)])[tuple(theirs)]
+    def decode(self, region: Region, files: Files) -> Array:
+        """Return a region's values as they are stored, from those of its chunks that are given."""
+        spans = self.spans(region)
+        values = np.full([len(span) for span in spans], self._fill, self.stored_as)
 
-        there = [index for index in self.touched(where) if self.key(index) in chunks]
-        list((_decoders.map if len(there) > _FEW_CHUNKS else map)(place, there))
-        parts = where if isinstance(where, tuple) else (where,)
-        return np.asarray(
-            values[tuple(slice(None) if isinstance(part, slice) else 0 for part in parts)]
-        )
+        def copy_from(index: ChunkIndex) -> None:
+            in_region, in_chunk = self._overlap(spans, index)
+            values[in_region] = self._decode_chunk(files[self.key(index)])[in_chunk]
 
-    def unpacked(self, content: bytes) -> Array:
-        """One whole chunk."""
-        try:
-            raw = _BLOSC.decode(_CHECKSUM.decode(content))
-            if self.stored_as == "string":
-                return np.asarray(VLenUTF8().decode(raw)).reshape(self.chunks)
-            return np.frombuffer(raw, np.dtype(self.stored_as).newbyteorder("<")).reshape(
-                self.chunks
-            )
-        except (ValueError, RuntimeError) as error:
-            raise self._damaged(str(error)) from error
+        given = [index for index in self.chunks_in(region) if self.key(index) in files]
+        each = _decoders.map if len(given) > _FEW_CHUNKS else map
+        list(each(copy_from, given))
+        return values
 
-    def blank(self, where: Any) -> Array:
-        """What `decode` gives where there are no chunks."""
-        return np.full([*map(len, self._spans(where))], self._fill, self.stored_as)
+    def encode(self, region: Region, values: Array) -> Files:
+        """Return the chunks that hold these values of a region, and nothing beyond it.
 
-    def encode(self, where: Any, values: Array) -> Chunks:
-        """The chunks that hold these values, which start where chunks do, and nothing else.
-
-        Even an empty one is written, so that a lost one shows. Through Zarr this takes five times
-        as long, which would limit the driver.
+        Even an empty chunk is given, so that a lost one can be told from it.
         """
-        spans, chunks = self._spans(where), {}
-        values = values.reshape([*map(len, spans)])
-        for index in self.touched(where):
-            starts = (
-                n * size - span.start
-                for n, size, span in zip(index, self.chunks, spans, strict=True)
-            )
-            part = values[
-                tuple(slice(at, at + size) for at, size in zip(starts, self.chunks, strict=True))
-            ]
+        spans, files = self.spans(region), {}
+        values = values.reshape([len(span) for span in spans])
+        for index in self.chunks_in(region):
+            in_region, in_chunk = self._overlap(spans, index)
             if self.stored_as == "string":
-                whole = np.frombuffer(VLenUTF8().encode(part), np.uint8)
+                chunk = np.frombuffer(VLenUTF8().encode(values[in_region]), np.uint8)
             else:
-                whole = np.full(self.chunks, self._fill, np.dtype(self.stored_as).newbyteorder("<"))
-                whole[tuple(map(slice, part.shape))] = part
-            chunks[self.key(index)] = bytes(_CHECKSUM.encode(_BLOSC.encode(whole)))
-        return chunks
-
-    @property
-    def _fill(self) -> Any:
-        return 0 if "flag_values" in self.attributes else MISSING[self.stored_as]
+                chunk = np.full(self.chunks, self._fill, self._little_endian)
+                chunk[in_chunk] = values[in_region]
+            files[self.key(index)] = bytes(CHECKSUM.encode(_BLOSC.encode(chunk)))
+        return files
 
     def as_stored(self, values: Array) -> Array:
+        """Return the values in the stored type, with the fill value in place of NaN."""
         if "_FillValue" in self.attributes:
-            values = np.where(np.isnan(values), self.attributes["_FillValue"], values)
+            values = np.where(np.isnan(values), self._fill, values)
         return values.astype(self.stored_as, copy=False)
 
     def with_nan(self, stored: Array) -> Array:
         """Undo `as_stored`."""
         if "_FillValue" in self.attributes:
-            return np.where(stored == self.attributes["_FillValue"], self.dtype.type("nan"), stored)
+            return np.where(stored == self._fill, self.dtype.type("nan"), stored)
         return stored
 
-    def __getitem__(self, where: Any) -> Array:
-        values = self._read(where)
-        if self.promises and np.isnan(values).any():
-            spans = dict(zip(self.dims, self._spans(where), strict=True))
-            cells = {d: slice(s.start, s.stop, s.step) for d, s in spans.items() if d in CELL}
-            empty = gaps(by_cell(values.reshape([*map(len, spans.values())]), self.dims))
-            owed = self.promises.has_values(self.name, cells, empty)
-            # Look again, at whole cells. Only a part of them may have been asked for, or a run may
-            # have stored them, and then their status, since the first look.
-            if owed.any() and (owed & gaps(self.cells(cells))).any():
-                raise self._damaged(f"one is {STALE}")
-        return values
-
-    def cells(self, region: Region) -> Array:
-        """Read a region as `by_cell` shapes it, without asking whether its gaps are right."""
-        return by_cell(self._read(tuple(region.get(d, slice(None)) for d in self.dims)), self.dims)
-
-    def _read(self, where: Any) -> Array:
-        return self.with_nan(self.decode(where, self.fetch(self.touched(where))))
-
-    def _damaged(self, how: str) -> DamageError:
+    def damaged(self, how: str) -> DamageError:
+        """Return the error that tells the user of a damaged chunk."""
         return DamageError(
             f"{self.location}/{self.path} has a damaged chunk ({how}); "
             "`sweep run STUDY --verify` recomputes it"
         )
+
+    @property
+    def _fill(self) -> Any:
+        return 0 if self.name == "status" else MISSING[self.stored_as]
+
+    @property
+    def _little_endian(self) -> np.dtype[Any]:
+        return np.dtype(self.stored_as).newbyteorder("<")
+
+    def _overlap(
+        self, spans: list[range], index: ChunkIndex
+    ) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
+        """Return what a region and a chunk have in common, as an index into each of the two."""
+        in_region, in_chunk = [], []
+        for span, n, size in zip(spans, index, self.chunks, strict=True):
+            start, stop = max(span.start, n * size), min(span.stop, (n + 1) * size)
+            in_region.append(slice(start - span.start, stop - span.start))
+            in_chunk.append(slice(start - n * size, stop - n * size))
+        return tuple(in_region), tuple(in_chunk)
+
+    def _decode_chunk(self, content: bytes) -> Array:
+        try:
+            raw = _BLOSC.decode(CHECKSUM.decode(content))
+            return np.frombuffer(raw, self._little_endian).reshape(self.chunks)
+        except (ValueError, RuntimeError) as error:
+            raise self.damaged(str(error)) from error
+
+
+def one(position: int) -> slice:
+    """Return the slice that takes just this position."""
+    return slice(position, position + 1)

@@ -28,9 +28,9 @@ class JsonDict(_WrittenAsJson, dict[str, Any]):
 
 
 def dataset_attributes(manifest: Manifest) -> dict[str, Any]:
-    """Give the store's attributes, but for those that serve only its own upkeep."""
+    """Return the store's attributes, but for those that serve only its own upkeep."""
     attributes = manifest.attributes()
-    del attributes["checksum"], attributes["laid_out"]
+    del attributes["checksum"], attributes["contents"], attributes["laid_out"]
     return attributes | {
         "study": JsonDict(attributes["study"]),
         "software": JsonList(attributes["software"]),

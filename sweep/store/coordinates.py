@@ -1,37 +1,48 @@
-"""The labels of a store's dimensions, and what tells its scenarios apart."""
+"""The labels of a store's dimensions, and the settings that tell its scenarios apart."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from sweep.arrays import Array
 from sweep.catalog.values import is_number, unquoted
-from sweep.catalog.variables import labels
-from sweep.study.study import BASE, Study
+from sweep.catalog.variables import Labels
+from sweep.store.manifest import Manifest
+from sweep.study.study import BASE
+
+Coordinates = dict[str, tuple[str, Array]]  # By name: the dimension, and the values along it.
 
 
-def coordinates(study: Study) -> dict[str, tuple[str, Array]]:
-    """By name: the dimension, and the values along it."""
-    scenarios = study.scenarios
-    on_scenario: dict[str, list[Any]] = {
-        "scenario": [scenario.label for scenario in scenarios],
-        "key": [scenario.settings.key for scenario in scenarios],
+def coordinates(manifest: Manifest) -> Coordinates:
+    """Return the coordinates of a store's root."""
+    study = manifest.study
+    by_scenario: dict[str, list[Any]] = {
+        "scenario": [scenario.label for scenario in study.scenarios],
+        "key": [scenario.settings.key for scenario in study.scenarios],
     }
-    if study.axes and any(scenario.name != BASE for scenario in scenarios):
-        on_scenario["scenario_name"] = [scenario.name for scenario in scenarios]
-    if dropped := {*study.dropped}:
-        on_scenario["in_study"] = [int(scenario.label not in dropped) for scenario in scenarios]
-    on_scenario |= study.columns()
-    return {name: ("scenario", _column(values)) for name, values in on_scenario.items()} | {
-        "network": ("network", np.arange(study.networks)),
-        "time": ("time", np.array(study.times)),
-        "estimator": ("estimator", _column([method.label for method in study.estimators])),
-        **{dim: (dim, _column(list(some))) for dim, some in labels(study.analyses).items()},
-    }
+    if study.axes and any(scenario.name != BASE for scenario in study.scenarios):
+        by_scenario["scenario_name"] = [scenario.name for scenario in study.scenarios]
+    if dropped := set(study.dropped):
+        by_scenario["in_study"] = [int(label not in dropped) for label in by_scenario["scenario"]]
+    by_scenario |= study.columns()
+
+    found = {name: ("scenario", _as_array(values)) for name, values in by_scenario.items()}
+    found["network"] = "network", np.arange(study.networks)
+    estimators = [method.label for method in study.estimators]
+    return found | shared_coordinates(study.times, estimators, manifest.contents.labels)
 
 
-def _column(values: list[Any]) -> Array:
-    """Numbers if they all are, otherwise text. A value that is not set is NaN or empty."""
+def shared_coordinates(
+    times: Sequence[float], estimators: Sequence[str], labels: Labels
+) -> Coordinates:
+    """Return the coordinates that are the same in the root and in every scenario's group."""
+    by_dim = {"time": times, "estimator": estimators, **labels}
+    return {dim: (dim, _as_array(values)) for dim, values in by_dim.items()}
+
+
+def _as_array(values: Sequence[Any]) -> Array:
+    """Return numbers if they all are, and otherwise text. What is not set is NaN or empty."""
     if all(value is None or is_number(value) for value in values):
         return np.array([np.nan if value is None else value for value in values])
-    return np.array(["" if v is None else unquoted(v) for v in values], object)
+    return np.array(["" if value is None else unquoted(value) for value in values], object)

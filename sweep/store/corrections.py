@@ -1,34 +1,32 @@
 """Whatever has stored no result has no claim to its name, so a study may correct it."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from sweep.catalog.choices import Choice
 from sweep.catalog.plugins import Plugin
-from sweep.catalog.variables import Status
+from sweep.store.array import one
 from sweep.store.fence import Fence
-from sweep.store.layout import block_length, root_array
-from sweep.store.location import Location
+from sweep.store.gaps import is_stored
+from sweep.store.layout import block_length_in
 from sweep.store.manifest import Manifest
-from sweep.store.owed import is_stored
+from sweep.store.store import Store
 from sweep.study.method import Method
 from sweep.study.study import Study
 
 
-def with_corrections(stored: Manifest, study: Study, location: Location) -> Manifest:
+def with_corrections(store: Store, study: Study) -> Manifest:
     """Give the study's meaning to each estimator, scenario and function that has no results."""
-    old, status = stored.study, root_array(location, stored.study, "status")[:]
-    has_results = np.asarray((status == Status.DONE.value).any(axis=(0, 1)))
-    is_simulated = np.asarray(is_stored(status).any(axis=(1, 2)))
-
-    in_use = [m.estimator for m, has in zip(old.estimators, has_results, strict=True) if has]
-    in_use += [
-        scenario.settings.community.topology
-        for scenario, has in zip(old.scenarios, is_simulated, strict=True)
-        if has and scenario.settings.community.topology
-    ]
-    fixed = {_name(choice.plugin) for choice in in_use if choice.plugin}
+    old, has_results = store.study, store.has_results()
+    is_simulated = np.any(is_stored(store.read("status")), axis=(1, 2))
+    used = replace(
+        old,
+        estimators=tuple(compress(old.estimators, has_results)),
+        scenarios=tuple(compress(old.scenarios, is_simulated)),
+    )
+    fixed = {_name(plugin) for plugin in used.plugins()}
     functions = {_name(plugin): plugin for plugin in study.plugins() if _name(plugin) not in fixed}
 
     def renewed(choice: Choice) -> Choice:
@@ -37,34 +35,33 @@ def with_corrections(stored: Manifest, study: Study, location: Location) -> Mani
             return choice
         return replace(choice, plugin=functions.get(_name(choice.plugin), choice.plugin))
 
-    methods, asked = list(old.estimators), {method.label: method for method in study.estimators}
+    methods = list(old.estimators)
+    asked = {method.label: method for method in study.estimators}
     for column in np.flatnonzero(~has_results):
         method = asked.get(methods[column].label, methods[column])
         methods[column] = replace(method, estimator=renewed(method.estimator))
 
-    scenarios, blocks = list(old.scenarios), list(stored.blocks)
+    scenarios, blocks = list(old.scenarios), list(store.manifest.blocks)
     wanted = {scenario.label: scenario.settings for scenario in study.scenarios}
-    shared = {s.settings.key: block for s, block in zip(scenarios, blocks, strict=True)}
     for row in np.flatnonzero(~is_simulated):
         settings = wanted.get(scenarios[row].label, scenarios[row].settings)
         if topology := settings.community.topology:
             settings = settings.changed({"community.topology": renewed(topology)})
         scenarios[row] = replace(scenarios[row], settings=settings)
-        blocks[row] = shared.get(settings.key) or block_length(settings, old.times)
+        blocks[row] = block_length_in(store.manifest, settings)
 
     corrected = replace(old, scenarios=tuple(scenarios), estimators=tuple(methods))
-    return replace(stored, study=corrected, blocks=blocks, laid_out=False)
+    return replace(store.manifest, study=corrected, blocks=blocks, laid_out=False)
 
 
-def reopen_corrected(fence: Fence, stored: Study, grown: Study) -> None:
+def reopen_corrected(fence: Fence, before: Store, grown: Study) -> None:
     """Mark a corrected estimator as not run, since it may apply where the earlier one did not."""
-    status = root_array(fence.location, stored, "status")
-    for column, (old, new) in enumerate(zip(stored.estimators, grown.estimators, strict=False)):
-        if _meaning(old) != _meaning(new):
-            for index in status.touched((slice(None), slice(None), column)):
-                if status.fetch([index]):
-                    region = tuple(status.region(index).values())
-                    fence.write(status.encode(region, status.blank(region)))
+    status = before.stored_array("status")
+    for column, old in enumerate(before.study.estimators):
+        if _meaning(old) != _meaning(grown.estimators[column]):
+            for region in map(status.region_of, status.chunks_in({"estimator": one(column)})):
+                if status.fetch(region):
+                    fence.write(status.encode(region, status.decode(region, {})))
 
 
 def _meaning(method: Method) -> tuple[object, ...]:

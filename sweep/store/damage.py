@@ -1,151 +1,151 @@
-"""Finding chunks that are corrupt, or that lack what `status` says was stored in them."""
+"""Finding files that are corrupt, or that lack what `status` says was stored in them."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from sweep.arrays import Array, Flags
-from sweep.store.array import STALE, DamageError, Index, StoredArray
-from sweep.store.layout import DetailGroup, Ledger, coordinate_arrays, root_array, root_names
-from sweep.store.location import Location
-from sweep.store.manifest import Manifest
-from sweep.store.owed import CELL, by_cell, gaps, is_stored
+from sweep.catalog.variables import Home
+from sweep.store.array import CHECKSUM, ChunkIndex, DamageError, Files, StoredArray, one
+from sweep.store.gaps import STALE, TIME_AXIS, empty_cells, is_stored, must_have_chunk, unexplained
+from sweep.store.layout import root_declaration
 
-_AT_ONCE = 8  # Chunks in memory.
-Cells = tuple[list[int] | slice, slice, slice]  # Of (scenario, network, estimator).
-_NO_CELLS = (slice(0),) * 3
+if TYPE_CHECKING:
+    from sweep.store.store import Store
+
+Places = tuple[list[int] | slice, slice, slice]  # An index into `status`.
 _MISSING, _CORRUPT = "missing", "corrupt or cut short"
+_CHUNKS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
 class Damage:
+    """One damaged file of a store."""
+
     key: str
     problem: str
-    cells: Cells  # The results that belong in it,
-    lost: Flags | bool = True  # and which of those it lacks.
+    places: Places = (slice(0), slice(0), slice(0))  # The results that belong in the file.
+    lost: Flags | bool = True  # Which of those it lacks.
+
+
+class Findings(NamedTuple):
+    """The damage in a store, and its `status` as far as that can be read."""
+
+    damage: list[Damage]
+    status: Array
 
 
 @dataclass(frozen=True)
 class _Chunk:
     array: StoredArray
-    index: Index
-    cells: Cells
-    must_exist: bool
-    ledgers: Sequence[Ledger] = ()  # One for the root, or one for each row that shares the detail.
+    index: ChunkIndex
+    rows: list[int] | None = None  # If it is not the root's, the scenarios that share it.
+
+    @property
+    def places(self) -> Places:
+        region = self.array.region_of(self.index)
+        rows = self.rows or region["scenario"]
+        return rows, region["network"], region.get("estimator", slice(None))
 
 
-def find_damage(location: Location, manifest: Manifest) -> tuple[list[Damage], Array]:
-    """Every damaged chunk, and `status` as far as it can be read."""
-    study, found = manifest.study, []
-    flags, counts = root_array(location, study, "status"), root_array(location, study, "tp")
-    status = np.zeros(flags.shape, np.int8)
-    for index in flags.touched():
-        cells = _cells(flags, index)
-        # A chunk of `status` is made before any of the results that it covers.
-        results = counts.touched((*cells[:2], 0, cells[2]))
-        try:
-            status[cells] = _values(flags, index)
-        except DamageError:
-            found.append(Damage(flags.key(index), _CORRUPT, cells))
-        except FileNotFoundError:
-            if any(location.read(counts.key(other)) for other in results):
-                found.append(Damage(flags.key(index), _MISSING, cells))
-
-    chunks = _chunks(location, manifest, status)
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
+def find_damage(store: "Store") -> Findings:
+    """Examine every file of a store."""
+    damage, status = _examine_status(store)
+    store = replace(store, known_status=status)
+    chunks = _chunks_of_results(store, is_stored(status))
+    with ThreadPoolExecutor(_CHUNKS_AT_ONCE) as pool:
         while batch := list(islice(chunks, 1000)):
-            found += filter(None, pool.map(_examine, batch))
-    declared: dict[str, bytes] = {}
-    for name in root_names(study) if manifest.laid_out else ():
-        declared |= root_array(location, study, name).declaration()
-    for group, rows in groups(location, manifest):
-        declared |= group.declaration() if is_stored(status[rows]).any() else {}
-    problems = location.each(lambda key: _metadata_problem(location, key, declared[key]), declared)
-    found += [Damage(key, p, _NO_CELLS) for key, p in zip(declared, problems, strict=True) if p]
-    return found, status
+            damage += filter(None, pool.map(lambda chunk: _examine(store, chunk), batch))
+
+    declared = _declarations(store, is_stored(status))
+    contents = store.location.each(store.location.read, declared)
+    for key, content in zip(declared, contents, strict=True):
+        if content is None:
+            damage.append(Damage(key, _MISSING))
+        elif not _is_sound(key, content, declared[key]):
+            damage.append(Damage(key, _CORRUPT))
+    return Findings(damage, status)
 
 
-def groups(location: Location, manifest: Manifest) -> Iterator[tuple[DetailGroup, list[int]]]:
-    """Each with the rows that share it."""
-    for rows in manifest.rows.values():
-        settings, block = manifest.study.scenarios[rows[0]].settings, manifest.blocks[rows[0]]
-        yield DetailGroup.of(location, manifest.study, settings, block), rows
+def _examine_status(store: "Store") -> Findings:
+    array = store.stored_array("status")
+    damage, status = [], np.zeros(array.shape, np.int8)
+    for index in array.chunks_in({}):
+        region, places = array.region_of(index), _Chunk(array, index).places
+        try:
+            files = array.fetch(region)
+            status[places] = array.decode(region, files)
+        except DamageError:
+            damage.append(Damage(array.key(index), _CORRUPT, places))
+            continue
+        # A chunk of `status` is made before any of the results that it covers.
+        if not files and store.stored_array("tp").fetch({**region, "time": one(0)}):
+            damage.append(Damage(array.key(index), _MISSING, places))
+    return Findings(damage, status)
 
 
-def _metadata_problem(location: Location, key: str, declared: bytes) -> str | None:
-    """Only other programs read this. The shape of detail lags until a grown store's task runs."""
-    free = dict.fromkeys(["attributes", *["shape"] * key.startswith("detail/")])
+def _chunks_of_results(store: "Store", stored: Flags) -> Iterator[_Chunk]:
+    for name in store.manifest.contents.names_in(Home.ROOT):
+        if name != "status":
+            array = store.stored_array(name)
+            yield from (_Chunk(array, index) for index in array.chunks_in({}))
+    for rows in store.manifest.rows.values():
+        detail = store.detail(rows[0])
+        for array in map(detail.array, detail.names):
+            for index in array.chunks_in({}):
+                chunk = _Chunk(array, index, rows)
+                if stored[chunk.places].any():  # Any other is written whole before it is used.
+                    yield chunk
+
+
+def _examine(store: "Store", chunk: _Chunk) -> Damage | None:
+    array, key = chunk.array, chunk.array.key(chunk.index)
+    region = array.region_of(chunk.index)
+    regions = [region | {"scenario": one(row)} for row in chunk.rows] if chunk.rows else [region]
+    if not (files := array.fetch(region)):
+        is_lost = any(must_have_chunk(store, array.name, each) for each in regions)
+        return Damage(key, _MISSING, chunk.places) if is_lost else None
     try:
-        is_sound = location.read_json(key) | free == json.loads(declared) | free
-    except FileNotFoundError:
-        return _MISSING
-    except (ValueError, TypeError):
-        is_sound = False
-    return None if is_sound else _CORRUPT
-
-
-def _chunks(location: Location, manifest: Manifest, status: Array) -> Iterator[_Chunk]:
-    """Go through all chunks but those of `status`."""
-    study, stored = manifest.study, is_stored(status)
-    for array, _ in coordinate_arrays(location, study) if manifest.laid_out else ():
-        yield _Chunk(array, (0,), _NO_CELLS, must_exist=True)
-    ledgers = [Ledger(location, study, status=status)]
-    for name in root_names(study):
-        array = root_array(location, study, name)
-        for index in array.touched() if name != "status" else ():
-            cells = _cells(array, index)
-            yield _Chunk(array, index, cells, bool(stored[cells].any()), ledgers)
-    for group, rows in groups(location, manifest):
-        ledgers = [Ledger(location, study, group, row, status) for row in rows]
-        for name in group.names:
-            for index in (array := group[name]).touched():
-                cells = (rows, *_cells(array, index)[1:])
-                # Any other is written whole before it is used.
-                if stored[cells].any() and group.has(name, cells[2].start or 0):
-                    yield _Chunk(array, index, cells, True, ledgers)
-
-
-def _cells(array: StoredArray, index: Index) -> Cells:
-    region = array.region(index)
-    return region.get("scenario", slice(0)), region["network"], region.get("estimator", slice(None))
-
-
-def _values(array: StoredArray, index: Index) -> Array:
-    """Read one chunk, as far as it lies within its array."""
-    if (content := array.location.read(array.key(index))) is None:
-        raise FileNotFoundError(array.key(index))
-    within = (slice(part.stop - part.start) for part in array.region(index).values())
-    return array.unpacked(content)[tuple(within)]
-
-
-def _examine(chunk: _Chunk) -> Damage | None:
-    key = chunk.array.key(chunk.index)
-    try:
-        lost = _lost(chunk, _values(chunk.array, chunk.index))
-    except FileNotFoundError:
-        return Damage(key, _MISSING, chunk.cells) if chunk.must_exist else None
+        empty = empty_cells(array.with_nan(array.decode(region, files)), array.dims)
     except DamageError:
-        return Damage(key, _CORRUPT, chunk.cells)
-    return None if lost is None else Damage(key, STALE, chunk.cells, lost)
-
-
-def _lost(chunk: _Chunk, stored: Array) -> Flags | None:
-    """If the chunk is older than `status`, flag by scenario and network what it may lack."""
-    if not chunk.ledgers:
-        return None
-    array = chunk.array
-    region = {dim: part for dim, part in array.region(chunk.index).items() if dim in CELL}
-    empty = gaps(by_cell(array.with_nan(stored), array.dims))
+        return Damage(key, _CORRUPT, chunk.places)
     try:
-        owed = np.concatenate([own.has_values(array.name, region, empty) for own in chunk.ledgers])
+        wrong = np.concatenate([unexplained(store, array.name, each, empty) for each in regions])
     except DamageError:
         return None  # That is another chunk of the same results, and it is reported in its turn.
-    if not owed.any():
+    if not wrong.any():
         return None
     # In a chunk that is known to be old, no gap can be trusted.
-    time = CELL.index("time")
-    return np.asarray(owed.any(axis=time) | empty.all(axis=time))
+    lost = np.asarray(wrong.any(axis=TIME_AXIS) | empty.all(axis=TIME_AXIS))
+    return Damage(key, STALE, chunk.places, lost)
+
+
+def _declarations(store: "Store", stored: Flags) -> Files:
+    """Return the metadata and coordinates that the store should have, for other programs."""
+    if not store.manifest.laid_out:
+        return {}  # The next run writes all of them.
+    files = root_declaration(store.location, store.manifest)
+    for rows in store.manifest.rows.values():
+        if stored[rows, 0].any():  # A group is declared with its first block.
+            with_coordinates = store.manifest.format_version > 1
+            files |= store.detail(rows[0]).declaration(with_coordinates=with_coordinates)
+    return files
+
+
+def _is_sound(key: str, content: bytes, declared: bytes) -> bool:
+    """Say whether a file of metadata is as declared, or a coordinate passes its checksum."""
+    # Users may add attributes, and in format 1 the shape of detail lags behind a grown study.
+    may_differ = ["attributes", "shape"] if key.startswith("detail/") else ["attributes"]
+    try:
+        if key.endswith("zarr.json"):
+            ignored = dict.fromkeys(may_differ)
+            return bool(json.loads(content) | ignored == json.loads(declared) | ignored)
+        CHECKSUM.decode(content)
+    except (ValueError, TypeError, RuntimeError):
+        return False
+    return True

@@ -6,25 +6,36 @@ from dataclasses import replace
 from itertools import groupby
 from typing import TypeVar
 
+from sweep.catalog.models import MODELS
 from sweep.catalog.values import brief
+from sweep.catalog.variables import labels, variables
 from sweep.errors import InputError
+from sweep.store.contents import Contents, root_chunk_for
 from sweep.store.corrections import with_corrections
-from sweep.store.layout import block_length
+from sweep.store.layout import block_length_in
 from sweep.store.location import Location
 from sweep.store.manifest import Manifest
+from sweep.store.store import Store
 from sweep.study.method import Method
 from sweep.study.settings import SETTINGS, plain
 from sweep.study.study import Scenario, Study
-from sweep.versions import MODEL_VERSION, software
+from sweep.versions import MODEL_VERSION
 
 Labelled = TypeVar("Labelled", Scenario, Method)
 _FIXED = ("seed", "times", "analyses", "detail")
 
 
-def grow(stored: Manifest | None, study: Study, location: Location) -> Manifest:
-    stored = stored or Manifest(replace(study, scenarios=(), estimators=()), (), ())
-    if any(_conflicts(stored, study)):
-        stored = with_corrections(stored, study, location)
+def grow(store: Store | None, study: Study, location: Location) -> Manifest:
+    """Return the manifest that a store, or a new one, will have once it has taken the study.
+
+    Nothing is written. A study that would alter stored results is refused.
+    """
+    empty = replace(study, scenarios=(), estimators=())
+    stored = (
+        store.manifest if store else Manifest(empty, Contents({}, {}, root_chunk_for(study), {}))
+    )
+    if store and any(_conflicts(stored, study)):
+        stored = with_corrections(store, study)
     if conflicts := list(_conflicts(stored, study)):
         raise InputError(
             "\n".join(
@@ -35,7 +46,37 @@ def grow(stored: Manifest | None, study: Study, location: Location) -> Manifest:
                 ]
             )
         )
-    old = stored.study
+    grown, contents = _grown_study(stored.study, study), _grown_contents(stored, study)
+    is_same = (
+        grown == stored.study and contents.variables.keys() == stored.contents.variables.keys()
+    )
+    return replace(
+        stored,
+        study=grown,
+        contents=contents,
+        blocks=[block_length_in(stored, scenario.settings) for scenario in grown.scenarios],
+        laid_out=stored.laid_out and is_same,
+    )
+
+
+def _grown_contents(stored: Manifest, study: Study) -> Contents:
+    """Add the variables that the store lacks, and note that its results have yet to get them."""
+    old, wanted = stored.contents, variables(study.analyses)
+    gained = tuple(name for name in wanted if name not in old.variables)
+    unfilled = dict(old.unfilled)
+    if gained:
+        for column in range(len(stored.study.estimators)):
+            unfilled[column] = unfilled.get(column, ()) + gained
+    versions = {**old.model_versions, **_model_versions(study)}
+    return Contents(wanted, labels(study.analyses), old.root_chunk, versions, unfilled)
+
+
+def _model_versions(study: Study) -> dict[str, int]:
+    names = (scenario.settings.dynamics.model.name for scenario in study.scenarios)
+    return {name: MODELS[name].version for name in names}
+
+
+def _grown_study(old: Study, study: Study) -> Study:
     scenarios = _merge(old.scenarios, study.scenarios, lambda scenario: scenario.settings.key)
     axes = _axes(old, study, scenarios)
     for row, before in enumerate(old.scenarios):
@@ -56,40 +97,26 @@ def grow(stored: Manifest | None, study: Study, location: Location) -> Manifest:
         # A task fills its chunk as far as any estimator has, so the order of the runs matters.
         in_turn = (recipe for recipe, _ in groupby([*old.recipes, *study.recipes]))
         grown = replace(grown, recipes=tuple(in_turn))
-    # Scenarios with the same settings share their detail, and so must share its chunks.
-    blocks = {s.settings.key: block for s, block in zip(old.scenarios, stored.blocks, strict=True)}
-    return Manifest(
-        grown,
-        [blocks.get(s.settings.key) or block_length(s.settings, study.times) for s in scenarios],
-        stored.software,
-        laid_out=stored.laid_out and grown == old,
-    )
+    return grown
 
 
 def _dropped(old: Study, study: Study, scenarios: Sequence[Scenario]) -> tuple[str, ...]:
     """List the store's scenarios that the study no longer has."""
-    current = {scenario.label for scenario in study.scenarios} - {*study.dropped}
+    current = {scenario.label for scenario in study.scenarios} - set(study.dropped)
     left_out = [scenario.label for scenario in scenarios if scenario.label not in current]
     return tuple(label for label in left_out if not study.is_partial or label in old.dropped)
 
 
 def _covers(study: Study, grown: Study) -> bool:
-    """Whether this study alone would give all that the store then holds."""
+    """Say whether this study alone would give all that the store then holds."""
     sizes = [(len(s.scenarios), len(s.estimators), s.networks) for s in (study, grown)]
     return sizes[0] == sizes[1]
 
 
-def signed(manifest: Manifest) -> Manifest:
-    """The manifest with the versions that are about to write to the store."""
-    if (versions := software()) in manifest.software:
-        return manifest
-    return replace(manifest, software=[*manifest.software, versions], laid_out=False)
-
-
 def _axes(old: Study, study: Study, scenarios: Sequence[Scenario]) -> tuple[str, ...]:
-    """The study's axes, and those that it takes to place the store's other scenarios."""
-    labels = {scenario.label for scenario in study.scenarios}
-    others = [scenario for scenario in scenarios if scenario.label not in labels]
+    """Return the study's axes, and those that it takes to place the store's other scenarios."""
+    in_study = {scenario.label for scenario in study.scenarios}
+    others = [scenario for scenario in scenarios if scenario.label not in in_study]
     if not others:
         return study.axes
     needed = [a for a in old.axes if a in SETTINGS or any(a in other.position for other in others)]
@@ -104,12 +131,16 @@ def _axes(old: Study, study: Study, scenarios: Sequence[Scenario]) -> tuple[str,
 def _merge(
     stored: Sequence[Labelled], wanted: Sequence[Labelled], identity: Callable[[Labelled], Hashable]
 ) -> list[Labelled]:
-    """Each keeps its row. What is stored under a label that is no longer used takes the new one."""
-    merged, labels = list(stored), {item.label for item in wanted}
+    """Add what is wanted to what is stored, all of which keeps its place.
+
+    What is stored under a label that is no longer used takes the label of its equal, if it has one.
+    """
+    merged = list(stored)
+    in_use = {item.label for item in wanted}
     rows = {item.label: row for row, item in enumerate(stored)}
     unclaimed = defaultdict(list)
     for row, item in enumerate(stored):
-        if item.label not in labels:
+        if item.label not in in_use:
             unclaimed[identity(item)].append(row)
     for item in wanted:
         if item.label in rows:
@@ -122,27 +153,53 @@ def _merge(
 
 
 def _conflicts(stored: Manifest, study: Study) -> Iterator[str]:
-    def differs(what: str, there: object, here: object) -> str:
-        return f"{what} is {brief(there)} in the store, and {brief(here)} now"
+    """Describe each way in which the study, run by this release, would alter stored results."""
+    for what, there, here in _comparisons(stored, study):
+        if there != here:
+            yield f"{what} is {brief(there)} in the store, and {brief(here)} now"
+    known = {method.label: method for method in stored.study.estimators}
+    for method in study.estimators:
+        earlier = known.get(method.label, method)
+        if earlier.estimator == method.estimator and earlier.version != method.version:
+            yield (
+                f"the version of estimator {method.label} is {earlier.version} in the store, and "
+                f"{method.version} now; leave it out, or give it a new label to keep both"
+            )
+    if study.analyses == stored.study.analyses:
+        yield from _unknown_contents(stored.contents, study)
 
-    if stored.model_version != MODEL_VERSION:
-        yield differs("the model version", stored.model_version, MODEL_VERSION)
+
+def _comparisons(stored: Manifest, study: Study) -> Iterator[tuple[str, object, object]]:
+    """Give each thing that must stay the same, with its value in the store and in the study."""
+    yield "the model version", stored.model_version, MODEL_VERSION
+    for name, version in _model_versions(study).items():
+        yield f"the version of {name}", stored.contents.model_versions.get(name, version), version
     there, here = stored.study.header(), study.header()
-    yield from (differs(key, there[key], here[key]) for key in _FIXED if there[key] != here[key])
+    for key in _FIXED:
+        yield key, there[key], here[key]
     for scenario in study.scenarios:
         if scenario.label in stored.labels:
             before = stored.study.scenarios[stored.labels[scenario.label]].settings
             for key, value in scenario.settings.differences(before).items():
-                yield differs(f"scenario {scenario.label}: {key}", plain(before[key]), value)
+                yield f"scenario {scenario.label}: {key}", plain(before[key]), value
     plugins = {(plugin.kind, plugin.name): plugin for plugin in stored.study.plugins()}
     for plugin in study.plugins():
-        was, now = plugins.get((plugin.kind, plugin.name), plugin).plain(), plugin.plain()
-        yield from (differs(f"{plugin}: {k}", was[k], now[k]) for k in now if was[k] != now[k])
-    known = {method.label: method for method in stored.study.estimators}
+        earlier = plugins.get((plugin.kind, plugin.name), plugin).plain()
+        for trait, value in plugin.plain().items():
+            yield f"{plugin}: {trait}", earlier[trait], value
+    known = {method.label: method.estimator for method in stored.study.estimators}
     for method in study.estimators:
-        earlier, what = known.get(method.label, method), f"estimator {method.label}"
-        if earlier.estimator != method.estimator:
-            yield differs(what, earlier.estimator.plain(), method.estimator.plain())
-        elif earlier.version != method.version:
-            change = differs(f"the version of {what}", earlier.version, method.version)
-            yield f"{change}; leave it out, or give it a new label to keep both"
+        choice = known.get(method.label, method.estimator)
+        yield f"estimator {method.label}", choice.plain(), method.estimator.plain()
+
+
+def _unknown_contents(stored: Contents, study: Study) -> Iterator[str]:
+    """Name what the store has, and this release would leave out or write in another form."""
+    ours, our_labels = variables(study.analyses), labels(study.analyses)
+    for name, theirs in stored.variables.items():
+        is_known = name in ours and (ours[name].dims, ours[name].dtype) == (
+            theirs.dims,
+            theirs.dtype,
+        )
+        if not is_known or any(our_labels.get(d) != stored.labels.get(d) for d in theirs.dims):
+            yield f"its variable {name} is not one that this release computes; upgrade glv-sweep"

@@ -1,33 +1,38 @@
 """The shapes, chunks and Zarr metadata of a store's arrays.
 
-All of it follows from the manifest, so arrays are used without reading their metadata. That saves
-a request for each, and lets a store open while it is half grown.
+All of it follows from the manifest, so arrays are used without reading their own metadata. That
+saves a request for each, and lets a store open while it is half grown.
 """
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from sweep.arrays import Array, Flags
 from sweep.catalog.estimators import record
-from sweep.catalog.variables import VARIABLES, Home, Status, sizes, variables
-from sweep.store.array import MISSING, Chunks, StoredArray
-from sweep.store.coordinates import coordinates
+from sweep.catalog.variables import Home, Status, Variable, sizes
+from sweep.store.array import MISSING, Files, StoredArray
+from sweep.store.contents import Contents
+from sweep.store.coordinates import Coordinates, coordinates, shared_coordinates
 from sweep.store.location import Location, as_json
-from sweep.store.owed import Region, by_cell, is_stored, owed
+from sweep.store.manifest import Manifest
 from sweep.study.settings import Settings
-from sweep.study.study import Study
 
-SCENARIO_CHUNK, NETWORK_CHUNK = 16, 4096
-COORDINATE = {"source": "sweep study"}  # Tells ours from any array that a user adds.
-_STATUS = ("scenario", "network", "estimator")  # Its dimensions.
+COORDINATE = {"source": "sweep study"}  # These attributes tell ours from arrays that a user adds.
+_MOST_TIMES_IN_A_CHUNK = 64
 
 
-def block_length(settings: Settings, times: Sequence[float]) -> int:
-    """Networks to a task: a power of two that keeps its arrays small and its work brief."""
+def block_length_in(manifest: Manifest, settings: Settings) -> int:
+    """Return how many networks make a block of a scenario that is to join this store."""
+    if rows := manifest.rows.get(settings.key):
+        return manifest.blocks[rows[0]]  # It shares their arrays, and so their chunks.
+    return _block_length(settings, manifest.study.times)
+
+
+def _block_length(settings: Settings, times: Sequence[float]) -> int:
+    """Choose how many networks make a block: a power of two that keeps it small and brief."""
     hosts, species = settings.hosts.count, settings.community.species
     by_size = 2**23 / (len(times) * species * (hosts + 4 * species))
     by_work = 2**23 / (hosts * (settings.community.arcs + 8 * species))
@@ -40,159 +45,149 @@ def block_length(settings: Settings, times: Sequence[float]) -> int:
     return 1 << int(math.log2(max(1, min(by_size, by_work, by_pairs, 1024))))
 
 
-def group(attributes: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    return {"zarr_format": 3, "node_type": "group", "attributes": attributes or {}}
-
-
-def _variable(
-    location: Location,
-    path: str,
-    dims: tuple[str, ...],
-    lengths: Mapping[str, int],
-    chunks: Mapping[str, int],
-) -> StoredArray:
-    name = path.rpartition("/")[2]
-    variable = VARIABLES[name]
-    attributes: dict[str, Any] = {"long_name": variable.about}
-    if name == "status":
-        attributes["flag_values"] = [flag.value for flag in Status]
-        attributes["flag_meanings"] = " ".join(flag.name.lower() for flag in Status)
-    elif variable.dtype.startswith("int"):
-        attributes["_FillValue"] = MISSING[variable.dtype]
-    dims += variable.dims
-    # An estimator has chunks of its own, so adding one rewrites nothing.
-    chunks = {**lengths, **chunks, "estimator": 1}
-    shape, chunk_shape = (tuple(each[dim] for dim in dims) for each in (lengths, chunks))
-    return StoredArray(location, path, dims, shape, chunk_shape, variable.dtype, attributes)
-
-
-def _lengths(study: Study, species: int) -> dict[str, int]:
-    shared = {"network": study.networks, "time": len(study.times)}
-    return shared | {"estimator": len(study.estimators)} | sizes(species)
-
-
-def root_names(study: Study) -> list[str]:
-    return [name for name, v in variables(study.analyses).items() if v.home is Home.ROOT]
-
-
-def root_array(location: Location, study: Study, name: str) -> StoredArray:
-    lengths = {"scenario": len(study.scenarios)} | _lengths(study, species=0)
+def root_array(location: Location, manifest: Manifest, name: str) -> StoredArray:
+    """Return one of the arrays that hold a small variable for all scenarios."""
+    variable = manifest.contents.variables[name]
+    scenarios, networks = manifest.contents.root_chunk
+    times = min(len(manifest.study.times), _MOST_TIMES_IN_A_CHUNK) if "time" in variable.dims else 1
     # With many times a chunk spans fewer scenarios, and so keeps its size.
-    times = min(len(study.times), 64) if "time" in VARIABLES[name].dims else 1
-    chunks = {"scenario": max(1, SCENARIO_CHUNK // times), "network": NETWORK_CHUNK, "time": times}
-    array = _variable(location, name, ("scenario", "network"), lengths, chunks)
-    return array if name == "status" else replace(array, promises=Ledger(location, study))
+    chunk = {"scenario": max(1, scenarios // times), "network": networks, "time": times}
+    lengths = {"scenario": len(manifest.study.scenarios)} | _lengths(manifest, species=0)
+    return _array(location, name, variable, lengths, chunk)
 
 
-def coordinate_arrays(location: Location, study: Study) -> list[tuple[StoredArray, Array]]:
-    """Each with its values."""
-    arrays = []
-    for name, (dim, values) in coordinates(study).items():
-        kind, shape = "string" if values.dtype == object else values.dtype.name, values.shape
-        arrays.append((StoredArray(location, name, (dim,), shape, shape, kind, COORDINATE), values))
-    return arrays
+def root_declaration(location: Location, manifest: Manifest) -> Files:
+    """Return the metadata and coordinates by which other programs read the root's arrays."""
+    files = _coordinate_files(location, "", coordinates(manifest))
+    for name in manifest.contents.names_in(Home.ROOT):
+        files |= root_array(location, manifest, name).declaration()
+    return files | group_declaration("runs/") | group_declaration("detail/")
+
+
+def group_declaration(folder: str, **attributes: Any) -> Files:
+    """Return the file that makes a folder, whose path ends in a slash, a Zarr group."""
+    metadata = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
+    return {f"{folder}zarr.json": as_json(metadata)}
 
 
 @dataclass(frozen=True)
 class DetailGroup:
-    """One scenario's arrays that have its own size."""
+    """The arrays that one scenario has to itself, at its own numbers of hosts and species.
+
+    Workers are sent this, and not the whole manifest, which may describe thousands of scenarios.
+    """
 
     location: Location
-    key: str
-    sizes: Mapping[str, int]
-    block: int
-    detailed: int  # Networks that keep their large arrays.
-    analyses: tuple[str, ...]
-    stable: tuple[bool, ...]  # For each estimator, whether it has `stability`. Most have no chunks.
+    contents: Contents
+    key: str  # The hash of the scenario's settings.
+    label: str  # The first of the scenarios that have these settings.
+    species_names: Sequence[str] | None
+    times: Sequence[float]
+    estimators: Sequence[str]
+    gives_stability: Sequence[bool]  # For each estimator. The others have no chunks of it.
+    lengths: Mapping[str, int]  # By dimension.
+    block: int  # How many networks a chunk holds.
+    detailed: int  # How many networks keep their large arrays.
 
     @classmethod
-    def of(cls, location: Location, study: Study, settings: Settings, block: int) -> "DetailGroup":
-        lengths = _lengths(study, settings.community.species) | {"host": settings.hosts.count}
-        stable = tuple(record(method.estimator).gives_stability for method in study.estimators)
-        return cls(location, settings.key, lengths, block, study.detailed, study.analyses, stable)
+    def of(cls, location: Location, manifest: Manifest, row: int) -> "DetailGroup":
+        """Return the group of the scenario in this row."""
+        study = manifest.study
+        settings = study.scenarios[row].settings
+        return cls(
+            location,
+            manifest.contents,
+            key=settings.key,
+            label=study.scenarios[manifest.rows[settings.key][0]].label,
+            species_names=settings.community.names,
+            times=study.times,
+            estimators=[method.label for method in study.estimators],
+            gives_stability=[record(m.estimator).gives_stability for m in study.estimators],
+            lengths=_lengths(manifest, settings.community.species) | {"host": settings.hosts.count},
+            block=manifest.blocks[row],
+            detailed=study.detailed,
+        )
 
     @property
     def names(self) -> list[str]:
-        return [name for name, v in variables(self.analyses).items() if v.home is not Home.ROOT]
+        """The names of its variables."""
+        return self.contents.names_in(Home.DETAIL, Home.NODES)
 
-    def __getitem__(self, name: str) -> StoredArray:
-        path, lengths = f"detail/{self.key}/nodes/{name}", self.sizes
-        if VARIABLES[name].home is Home.DETAIL:
-            path, lengths = f"detail/{self.key}/{name}", {**lengths, "network": self.detailed}
-        return _variable(self.location, path, ("network",), lengths, {"network": self.block})
+    def array(self, name: str) -> StoredArray:
+        """Return the array of one of its variables."""
+        variable = self.contents.variables[name]
+        if variable.home is Home.DETAIL:
+            path, lengths = f"detail/{self.key}/{name}", {**self.lengths, "network": self.detailed}
+        else:
+            path, lengths = f"detail/{self.key}/nodes/{name}", dict(self.lengths)
+        return _array(self.location, path, variable, lengths, {"network": self.block})
 
-    def has(self, name: str, column: int) -> bool:
-        return name != "stability" or self.stable[column]
+    def has_chunks(self, name: str, column: int) -> bool:
+        """Say whether the estimator in this column stores any chunks of a variable."""
+        return name != "stability" or self.gives_stability[column]
 
-    def checked(self, study: Study, row: int, name: str) -> StoredArray:
-        """Give the array so that it is an error to read what was stored and is not there."""
-        return replace(self[name], promises=Ledger(self.location, study, self, row))
+    def declaration(self, *, with_coordinates: bool = True) -> Files:
+        """Return the metadata and coordinates by which other programs read its arrays."""
+        files: Files = {}
+        lengths_by_folder: dict[str, dict[str, int]] = {}
+        for array in map(self.array, self.names):
+            if array.shape[0]:  # With `detail = 0` the large arrays have no networks.
+                files |= array.declaration() | group_declaration(f"detail/{self.key}/")
+                lengths = lengths_by_folder.setdefault(array.path.removesuffix(array.name), {})
+                lengths.update(zip(array.dims, array.shape, strict=True))
+        for folder, lengths in lengths_by_folder.items():
+            labels = self._coordinates(lengths) if with_coordinates else {}
+            files |= _coordinate_files(self.location, folder, labels)
+            files |= group_declaration(folder, scenario=self.label, **auxiliary(labels))
+        return files
 
-    def declaration(self) -> Chunks:
-        """The metadata of the groups and their arrays."""
-        objects: Chunks = {}
-        for array in (array for name in self.names if (array := self[name]).shape[0]):
-            for folder in (f"detail/{self.key}", array.path.rpartition("/")[0]):
-                objects[f"{folder}/zarr.json"] = as_json(group())
-            objects |= array.declaration()
-        return objects
-
-    def keeping(
-        self, networks: range, results: Mapping[str, Array], column: int, is_kept: Flags
-    ) -> dict[str, Array]:
-        """The results that belong here, with those of some networks as they are stored."""
-        merged = {}
-        for name in (name for name in self.names if name in results and self.has(name, column)):
-            array, merged[name] = self[name], results[name].copy()
-            where = {"network": slice(networks.start, networks.stop), "estimator": column}
-            if is_kept.any():
-                stored = array[tuple(where.get(dim, slice(None)) for dim in array.dims)]
-                places = np.flatnonzero(is_kept[: len(stored)])
-                merged[name][places] = stored[places]
-        return merged
-
-    def encode(self, networks: range, results: Mapping[str, Array], column: int = 0) -> Chunks:
-        """Those of the results that belong here. `column` is their estimator's."""
-        chunks: Chunks = {}
-        for name in (name for name in self.names if name in results and self.has(name, column)):
-            array = self[name]
-            if kept := range(networks.start, min(networks.stop, array.shape[0])):
-                where = {"network": slice(kept.start, kept.stop), "estimator": column}
-                region = tuple(where.get(dim, slice(None)) for dim in array.dims)
-                chunks |= array.encode(region, array.as_stored(results[name][: len(kept)]))
-        return chunks
+    def _coordinates(self, lengths: Mapping[str, int]) -> Coordinates:
+        shared = shared_coordinates(self.times, self.estimators, self.contents.labels)
+        labels = {dim: shared.get(dim, (dim, np.arange(n))) for dim, n in lengths.items()}
+        if self.species_names:
+            labels["species_name"] = "species", np.array(self.species_names, object)
+        return labels
 
 
-@dataclass(frozen=True)
-class Ledger:
-    """What `status` promises of the root's arrays, or of those of one scenario's detail."""
+def auxiliary(labels: Coordinates) -> dict[str, Any]:
+    """Return the attribute that shows xarray the coordinates that are not named as dimensions."""
+    names = [name for name, (dim, _) in labels.items() if name != dim]
+    return {"coordinates": " ".join(names)} if names else {}
 
-    location: Location
-    study: Study
-    detail: DetailGroup | None = None
-    row: int = 0  # The scenario that the detail is read for.
-    status: Array | None = None  # All of it, if it is not to be read anew for each question.
-    remembered: dict[str, bool] | None = None  # Takes the answers, if `status` will not change.
 
-    def has_chunk(self, name: str, region: Region) -> bool:
-        if self.detail and not self.detail.has(name, region.get("estimator", slice(0, 1)).start):
-            return False
-        cells = {dim: part for dim, part in self._placed(region).items() if dim in _STATUS}
-        answers = {} if self.remembered is None else self.remembered
-        if (question := repr(cells)) not in answers:
-            answers[question] = bool(is_stored(self.read("status", cells)).any())
-        return answers[question]
+def _lengths(manifest: Manifest, species: int) -> dict[str, int]:
+    study = manifest.study
+    lengths = {"network": study.networks, "time": len(study.times)}
+    return lengths | {"estimator": len(study.estimators)} | sizes(species, manifest.contents.labels)
 
-    def has_values(self, name: str, region: Region, among: Flags) -> Flags:
-        return owed(name, among, self.study, self._placed(region), self.read)
 
-    def read(self, name: str, region: Region) -> Array:
-        """Read any variable as it is, with NaN for whatever it lacks."""
-        if name == "status" and self.status is not None:
-            return by_cell(self.status[tuple(region.get(d, slice(None)) for d in _STATUS)], _STATUS)
-        if self.detail and name in self.detail.names:
-            return self.detail[name].cells(region)
-        return replace(root_array(self.location, self.study, name), promises=None).cells(region)
+def _array(
+    location: Location,
+    path: str,
+    variable: Variable,
+    lengths: Mapping[str, int],
+    chunk: Mapping[str, int],
+) -> StoredArray:
+    """Return a variable's array, whose chunks are whole along the dimensions that `chunk` omits."""
+    attributes: dict[str, Any] = {"long_name": variable.about}
+    if path == "status":
+        attributes["flag_values"] = [flag.value for flag in Status]
+        attributes["flag_meanings"] = " ".join(flag.name.lower() for flag in Status)
+    elif variable.dtype.startswith("int"):
+        attributes["_FillValue"] = MISSING[variable.dtype]
+    leading = ("scenario", "network") if variable.home is Home.ROOT else ("network",)
+    dims = (*leading, *variable.dims)
+    # An estimator has chunks of its own, so adding one rewrites nothing.
+    chunk = {**lengths, **chunk, "estimator": 1}
+    shape, chunks = tuple(lengths[dim] for dim in dims), tuple(chunk[dim] for dim in dims)
+    return StoredArray(location, path, dims, shape, chunks, variable.dtype, attributes)
 
-    def _placed(self, region: Region) -> Region:
-        return {"scenario": slice(self.row, self.row + 1), **region}
+
+def _coordinate_files(location: Location, folder: str, labels: Coordinates) -> Files:
+    files: Files = {}
+    for name, (dim, values) in labels.items():
+        dtype = "string" if values.dtype == object else values.dtype.name
+        shape = values.shape
+        array = StoredArray(location, folder + name, (dim,), shape, shape, dtype, COORDINATE)
+        files |= array.declaration() | array.encode({}, values)
+    return files

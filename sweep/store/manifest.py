@@ -1,4 +1,4 @@
-"""The root's attributes: the study that a store holds, from which its whole layout follows."""
+"""The manifest: the attributes of a store's root, from which its whole layout follows."""
 
 import json
 import zlib
@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from sweep.errors import InputError, SweepError
+from sweep.store.contents import Contents, contents_of_format_1
 from sweep.store.location import MARK, Location
 from sweep.study.study import Study, coordinate_name
 from sweep.versions import FORMAT_VERSION, MODEL_VERSION
@@ -17,87 +18,104 @@ FORMAT = "glv-sweep"
 
 @dataclass(frozen=True)
 class Manifest:
+    """All that a store says about itself.
+
+    Attributes:
+        study: The scenarios, networks and estimators of all the studies that were run into it.
+        contents: Its variables, and how they are chunked.
+        blocks: For each scenario, how many networks are computed and stored together.
+        software: Each set of library versions that has written to it.
+        model_version: The `MODEL_VERSION` under which its results were computed.
+        format_version: The `FORMAT_VERSION` under which it was last laid out.
+        laid_out: Whether the arrays' own metadata, which other programs read, agrees with this.
+    """
+
     study: Study
-    blocks: Sequence[int]  # For each scenario, the networks in a task and in a chunk of detail.
-    software: Sequence[Mapping[str, str]]  # Each set of versions that has written here.
+    contents: Contents
+    blocks: Sequence[int] = ()
+    software: Sequence[Mapping[str, str]] = ()
     model_version: int = MODEL_VERSION
-    laid_out: bool = False  # Whether the arrays' own metadata has caught up with this.
+    format_version: int = FORMAT_VERSION
+    laid_out: bool = False
 
     @cached_property
     def labels(self) -> dict[str, int]:
+        """The row of each scenario, by its label."""
         return {scenario.label: row for row, scenario in enumerate(self.study.scenarios)}
 
     @cached_property
     def rows(self) -> dict[str, list[int]]:
-        """By key: the scenarios that have those settings, and so share their detail."""
+        """The rows of the scenarios that have the same settings, by those settings' key."""
         rows: dict[str, list[int]] = {}
         for row, scenario in enumerate(self.study.scenarios):
             rows.setdefault(scenario.settings.key, []).append(row)
         return rows
 
     def attributes(self) -> dict[str, Any]:
-        return {
+        """Return the manifest as strict JSON."""
+        attributes = {
             "format": FORMAT,
-            "format_version": FORMAT_VERSION,
+            "format_version": self.format_version,
             "model_version": self.model_version,
             "software": list(self.software),
             "title": self.study.title,
             "axes": " ".join(map(coordinate_name, self.study.axes)),
-            "study": (study := self.study.to_json()),
-            "checksum": _checksum(study, self.blocks),
+            "study": self.study.to_json(),
             "blocks": list(self.blocks),
+            "contents": self.contents.to_json(),
             "laid_out": self.laid_out,
         }
+        return attributes | {"checksum": _checksum(attributes)}
 
 
-def _checksum(study: Mapping[str, Any], blocks: Sequence[int]) -> int:
-    return zlib.crc32(json.dumps([study, list(blocks)], sort_keys=True).encode())
+def _checksum(attributes: Mapping[str, Any]) -> int:
+    covered = [attributes[name] for name in ("study", "blocks", "contents") if name in attributes]
+    return zlib.crc32(json.dumps(covered, sort_keys=True).encode())
 
 
-def _attributes(content: bytes | None) -> Any:
-    """None unless they are ours."""
-    try:
-        stored = json.loads(content or "")["attributes"]
-        return stored if stored["format"] == FORMAT else None
-    except (LookupError, TypeError, ValueError):
-        return None
+def read_manifest(location: Location) -> Manifest:
+    """Read the manifest of a store that must exist."""
+    if not (location.is_remote or location.is_marked()):
+        for guess in (f"{location}.zarr", f"results/{location.name}.zarr"):
+            if (other := Location.of(guess)).is_marked():
+                raise InputError(f"There is no store at {location}; did you mean {other}?")
+    if manifest := find_manifest(location):
+        return manifest
+    raise InputError(f"There is no store at {location}; check the path, or `sweep run` a study")
 
 
 def find_manifest(location: Location) -> Manifest | None:
-    """None if the place is free. Anything there that is not a store is an error."""
+    """Read the manifest, or return None if the place is free. Anything but a store is an error."""
     content, mark = location.each(location.read, ["zarr.json", MARK])
     for _ in range(2):  # A run may be making the store: first its mark, and then its manifest.
         if content is not None and mark is not None:
             break
         if location.is_vacant():
             return None
-        content, mark = map(location.read, ["zarr.json", MARK])
-    is_marked = mark is not None
-    if content is None and is_marked:
-        raise SweepError(
-            f"{location} has results, but has lost the zarr.json that says what they are; "
-            "restore it, or use another --store"
-        )
-    stored = _attributes(content)
-    if is_marked and not stored:
-        raise SweepError(f"{location}/zarr.json is damaged; restore it, or use another --store")
-    if not stored:
+        content, mark = location.read("zarr.json"), location.read(MARK)
+
+    attributes = _our_attributes(content)
+    if mark is None and not attributes:
         raise InputError(f"{location} holds something that is not a sweep store; use another path")
-    if not is_marked:
+    if mark is None:
         raise InputError(
             f"{location} is not a sweep store, as it has no file {MARK}. If xarray saved it, open "
             "it with xarray; if that file was deleted, make an empty one in its place"
         )
-    if stored.get("format_version") != FORMAT_VERSION:
+    if content is None:
+        raise SweepError(
+            f"{location} has results, but has lost the zarr.json that says what they are; "
+            "restore it, or use another --store"
+        )
+    if not attributes:
+        raise SweepError(f"{location}/zarr.json is damaged; restore it, or use another --store")
+    if (version := attributes.get("format_version")) not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"{location} has format version {stored.get('format_version')}, and this program reads "
-            f"version {FORMAT_VERSION}; upgrade glv-sweep"
+            f"{location} has format version {version}, and this program reads versions up to "
+            f"{FORMAT_VERSION}; upgrade glv-sweep"
         )
     try:
-        study, rest = stored["study"], ("blocks", "software", "model_version", "laid_out")
-        if stored["checksum"] != _checksum(study, stored["blocks"]):
-            raise ValueError("its study does not match its checksum")
-        return Manifest(Study.from_json(study), *(stored[name] for name in rest))
+        return _parse(attributes)
     except (LookupError, TypeError, ValueError) as error:
         raise SweepError(
             f"{location}/zarr.json is damaged, or is from a later version ({error!r}); "
@@ -105,11 +123,22 @@ def find_manifest(location: Location) -> Manifest | None:
         ) from error
 
 
-def read_manifest(location: Location) -> Manifest:
-    if not (location.is_remote or location.is_marked()):
-        guesses = Location.of(f"{location}.zarr"), Location.of(f"results/{location.name}.zarr")
-        if guess := next(filter(Location.is_marked, guesses), None):
-            raise InputError(f"There is no store at {location}; did you mean {guess}?")
-    if manifest := find_manifest(location):
-        return manifest
-    raise InputError(f"There is no store at {location}; check the path, or `sweep run` a study")
+def _our_attributes(content: bytes | None) -> Any:
+    """Return the attributes in a zarr.json, or None unless they are those of a sweep store."""
+    try:
+        attributes = json.loads(content or "")["attributes"]
+        return attributes if attributes["format"] == FORMAT else None
+    except (LookupError, TypeError, ValueError):
+        return None
+
+
+def _parse(attributes: Mapping[str, Any]) -> Manifest:
+    if attributes["checksum"] != _checksum(attributes):
+        raise ValueError("its study does not match its checksum")
+    study = Study.from_json(attributes["study"])
+    if attributes["format_version"] == 1:
+        contents = contents_of_format_1(study)
+    else:
+        contents = Contents.from_json(attributes["contents"])
+    as_they_are = ("blocks", "software", "model_version", "format_version", "laid_out")
+    return Manifest(study, contents, **{name: attributes[name] for name in as_they_are})

@@ -9,6 +9,7 @@ from stores import assert_same_bits
 
 import sweep
 from sweep.catalog.variables import variables
+from sweep.engine.backlog import Backlog
 from sweep.engine.plan import Plan
 from sweep.store.location import Location
 from sweep.study.load import load
@@ -42,13 +43,55 @@ def test_results_do_not_depend_on_what_else_the_study_holds(run):
         np.testing.assert_array_equal(whole[name], part[name])
 
 
-def test_scenarios_that_share_a_simulation_share_its_tasks(write):
-    tasks = list(Plan(load(write(STUDY)), Location.of("store.zarr")))
-    assert [(task.networks, len(task.jobs)) for task in tasks] == [
+def test_scenarios_that_share_a_simulation_share_its_blocks(write):
+    plan = Plan(load(write(STUDY)), Location.of("store.zarr"))
+    assert [(block.networks, len(block.jobs)) for block in plan.blocks] == [
         (range(64), 2),
         (range(64, 70), 2),
         (range(70), 1),
     ]
+
+
+def tasks_of(plan, seconds):
+    """Take all of a plan's tasks for two threads, as if each block took these seconds."""
+    backlog, tasks = Backlog(plan), []
+    while task := backlog.take(threads=2):
+        tasks.append(task)
+        for block in task:
+            backlog.succeeded(block, seconds)
+    assert [block for task in tasks for block in task] == list(plan.blocks)
+    return tasks
+
+
+def test_tasks_span_scenarios_that_are_quick_and_not_those_that_are_slow(write):
+    study = load(write(f"networks = 2\nvary.hosts.count = {list(range(1000, 1512))}"))
+    plan = Plan(study, Location.of("store.zarr"))
+    quick = tasks_of(plan, seconds=0.005)
+    assert len(quick) < 50
+    assert len(quick[0]) == len(quick[-1]) == 1
+    assert len({block.kind for block in quick[1]}) > 40
+    assert len(tasks_of(plan, seconds=1)) == 512
+
+
+def test_a_scenario_that_has_not_been_timed_adds_one_block_to_a_task(write):
+    study = load(write("networks = 10_240\nvary.hosts.count = [300, 301, 302]"))
+    tasks = tasks_of(Plan(study, Location.of("store.zarr")), seconds=0.001)
+    seen = set()
+    for task in tasks:
+        untimed = [block.kind for block in task if block.kind not in seen]
+        assert len(untimed) == len(set(untimed))
+        seen.update(untimed)
+    assert len(seen) == 3 < max(map(len, tasks))
+
+
+def test_many_small_scenarios_give_what_each_gives_alone(run):
+    text = "networks = 2\ncommunity.species = 4\nvary.hosts.count = "
+    together = run(text + str(list(range(20, 140)))).load()
+    assert (together.status == 1).all()
+    for count in (20, 77, 139):
+        alone = run(text + str([count]), f"{count}.zarr").drop_vars("hosts_count").load()
+        same = together.sel(scenario=alone.scenario, host=alone.host).drop_vars("hosts_count")
+        assert same.equals(alone)
 
 
 @pytest.mark.parametrize("scenario", ["base", "exact", "wild"])

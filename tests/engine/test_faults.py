@@ -328,13 +328,13 @@ def test_verify_names_each_kind_of_damage(run, command, store):
 
 # The measurement of chosen networks fails, in a worker that has loaded this.
 FAIL = """
-import sweep.pipeline.assess as assess
+import sweep.pipeline.observe as observe
 from sweep.simulation.measurement import measure
 def failing(state, measurement, streams, *rest):
     if {}:
         raise ZeroDivisionError("a planted fault")
     measure(state, measurement, streams, *rest)
-assess.measure = failing
+observe.measure = failing
 """
 
 

@@ -11,8 +11,8 @@ from scipy import stats
 from stores import chunks
 
 import sweep
+from sweep.exchange.export import export
 from sweep.exchange.score import score
-from sweep.exchange.tables import export
 from sweep.formats.networks import read_network
 
 STUDY = """

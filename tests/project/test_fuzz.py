@@ -25,8 +25,8 @@ from sweep.catalog.estimators import ESTIMATORS
 from sweep.catalog.topologies import TOPOLOGIES
 from sweep.catalog.variables import SCORES
 from sweep.cli.overview import print_status, print_summary
+from sweep.engine.blocks import Block
 from sweep.engine.plan import Plan
-from sweep.engine.task import Task
 from sweep.formats.tables.files import read_table
 from sweep.pipeline.assess import assess
 from sweep.pipeline.observe import observe
@@ -106,8 +106,8 @@ def test_any_settings_that_are_taken_give_sound_results(tried, estimator, specie
     if study:
         note(taken)
         own = study.scenarios[0].settings
-        simulation = simulate(own, 0, range(1), study.times, keystones=True)
-        observed = observe(simulation, own, ["graph"])
+        simulation = simulate(own, 0, range(1), study.times, ["graph", "keystones"])
+        observed = observe(simulation, own)
         table = observed["abundance"]
         results, errors = assess(simulation, table, own, study.estimators[0], ["graph"])
         assert not errors
@@ -273,7 +273,7 @@ def test_a_study_that_cannot_fit_is_refused_under_a_cap(write, verb, text, limit
 def test_a_study_of_ten_million_tasks_is_planned_without_making_them(write):
     study = load(write("networks = 10_000_000\nhosts.count = 100_000"))
     plan = Plan(study, Location.of("none"))
-    with patch("sweep.engine.plan.Task", wraps=Task) as made:
+    with patch("sweep.engine.blocks.Block", wraps=Block) as made:
         assert (plan.tasks, plan.networks, made.call_count) == (10**7, 10**7, 1)
 
 

@@ -1,7 +1,9 @@
 """Stores that earlier versions wrote. Run as a script, this file adds that of this version."""
 
+import runpy
 import shutil
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -9,17 +11,20 @@ import pytest
 import xarray as xr
 
 import sweep
+from sweep.catalog import plugins
 from sweep.catalog.estimators import ESTIMATORS
+from sweep.catalog.models import MODELS
 from sweep.catalog.topologies import TOPOLOGIES
 from sweep.catalog.variables import VARIABLES
 from sweep.study.load import load
 from sweep.versions import FORMAT_VERSION, MODEL_VERSION
 
 KEPT = Path(__file__).parents[1] / "kept"
-# The sum grows with any estimator's version, and with each new estimator.
-VERSIONS = sum(estimator.version for estimator in ESTIMATORS.values())
-CURRENT = KEPT / f"format-{FORMAT_VERSION}-model-{MODEL_VERSION}-estimators-{VERSIONS}.tar.xz"
+# The sum grows with any of these versions, and with each new estimator, model and variable.
+PARTS = sum(part.version for part in [*ESTIMATORS.values(), *MODELS.values()]) + len(VARIABLES)
+CURRENT = KEPT / f"format-{FORMAT_VERSION}-model-{MODEL_VERSION}-parts-{PARTS}.tar.xz"
 FIRST = KEPT / "format-1-model-1.tar.xz"
+USERS = KEPT / "format-1-users.tar.xz"  # Made by users.py, under release 0.1.0.
 CHANGED = ["normalised-spearman", "steady-state"]  # Since the first.
 
 
@@ -28,23 +33,62 @@ def unpacked(archive, folder="kept.zarr"):
     return folder
 
 
-@pytest.mark.parametrize(
-    "archive", sorted({*KEPT.glob("*.xz"), CURRENT}), ids=lambda path: path.name
-)
-def test_a_kept_store_opens_whole(archive, command):
-    ours = sweep.open(store := unpacked(archive)).load()
-    root, seen = xr.open_zarr(store, consolidated=False), 0
+def opened_whole(store):
+    """Open a store, and check each of its arrays against what plain xarray reads."""
+    ours = sweep.open(store).load()
+    root, seen = xr.open_zarr(store, consolidated=False), set()
     for name, theirs in root.variables.items():
         np.testing.assert_array_equal(ours[name], theirs, name)
     for row, key in enumerate(root.key.values):
         for group in (f"detail/{key}", f"detail/{key}/nodes"):
             for name, theirs in xr.open_zarr(store, group=group, consolidated=False).items():
                 np.testing.assert_array_equal(ours[name][row][*map(slice, theirs.shape)], theirs)
-                seen += bool(theirs.notnull().any())
-    assert seen > 90
+                seen.add(name)
+    assert seen | set(root) == set(ours)
+    return ours
+
+
+@pytest.mark.parametrize(
+    "archive", sorted({*KEPT.glob("*model*.xz"), CURRENT}), ids=lambda path: path.name
+)
+def test_a_kept_store_opens_whole(archive, command):
+    ours = opened_whole(store := unpacked(archive))
+    assert [name for name in ours if ours[name].isnull().all()] == []
     assert ours.species_name.sel(scenario="base")[2] == "É. coli"
     assert len(sweep.claims(ours)) == 2
     assert len(sweep.plot(store, "all").table) == 6
+    assert "No chunk is damaged.\nComplete." in command("status", store, "--verify").stdout
+
+
+def test_a_released_store_with_users_results_opens_replays_and_grows(client, command, monkeypatch):
+    before = opened_whole(store := unpacked(USERS))
+    assert before.estimator.values.tolist() == ["pearson", "strong-pairs", "theirs"]
+    assert (before.status == 1).all()
+    assert (before.tp + before.fp).sel(estimator="theirs", rule="either").isin(1).all()
+    assert "No chunk is damaged.\nComplete." in command("status", store, "--verify").stdout
+
+    users = runpy.run_path(KEPT / "users.py")
+    monkeypatch.setattr(plugins, "_defined", {})
+    sweep.estimator("strong-pairs", version="1")(users["strong_pairs"])
+    with warnings.catch_warnings(action="ignore"):  # Another processor may give other last bits.
+        replayed = sweep.replay(store, "measurement.noise=0.1", 1)
+    for name in ("abundance", "association", "f1", "inferred_nodes", "keystoneness"):
+        ours, stored = (
+            values.isel(estimator=[0, 1], missing_dims="ignore")
+            for values in (replayed[name], before[name][1, 1])
+        )
+        np.testing.assert_allclose(ours, stored, 1e-3, 1e-5, err_msg=name)
+
+    for path in (store, "fresh.zarr"):
+        sweep.run(KEPT / "users.toml", path, set={"networks": 5}, client=client)
+        users["add_outside_scores"](path)
+    grown, fresh = opened_whole(store), opened_whole("fresh.zarr")
+    assert grown.format_version == FORMAT_VERSION
+    xr.testing.assert_equal(grown.sel(network=before.network), before)
+    xr.testing.assert_equal(grown.sel(network=[3, 4]), fresh.sel(network=[3, 4]))
+    group = xr.open_zarr(store, group=f"detail/{grown.key.values[1]}", consolidated=False)
+    assert group.scenario == "measurement.noise=0.1"
+    assert group.estimator.values.tolist() == grown.estimator.values.tolist()
     assert "No chunk is damaged.\nComplete." in command("status", store, "--verify").stdout
 
 

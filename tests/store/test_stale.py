@@ -10,14 +10,12 @@ from stores import chunks
 
 import sweep
 from sweep.catalog.variables import VARIABLES, Status
+from sweep.exchange.export import export
 from sweep.exchange.score import score
-from sweep.exchange.tables import export
 from sweep.plotting.source import Source
-from sweep.store.array import StoredArray
-from sweep.store.damage import find_damage, groups
-from sweep.store.layout import root_array
+from sweep.store.array import StoredArray, one
 from sweep.store.location import Location
-from sweep.store.manifest import read_manifest
+from sweep.store.store import Store
 
 KEPT = Path(__file__).parents[1] / "kept"
 RESULTS = [name for name in VARIABLES if name != "status"]
@@ -64,8 +62,7 @@ inference.min_prevalence = 1
 
 
 def damage(store):
-    location = Location.of(store)
-    return find_damage(location, read_manifest(location))[0]
+    return Store.open(store).damage()
 
 
 def put_back(store, old, names):
@@ -214,15 +211,12 @@ def test_outside_results_do_not_stand_for_a_simulation_that_is_not_stored(run):
 
 def test_a_store_of_the_released_version_is_checked_and_repaired(client):
     shutil.unpack_archive(KEPT / "format-1-model-1.tar.xz", "store.zarr")
-    location = Location.of("store.zarr")
-    manifest, before = read_manifest(location), sweep.open("store.zarr")[["tp", "edge"]].load()
-    detail, _ = next(groups(location, manifest))
+    store, before = Store.open("store.zarr"), sweep.open("store.zarr")[["tp", "edge"]].load()
     column = before.estimator.values.tolist().index("pearson")
-    for array in (root_array(location, manifest.study, "tp"), detail["edge"]):
+    for array in (store.stored_array("tp"), store.detail(0).array("edge")):
         # This is the chunk as it was when the store had one network.
-        where = {"network": slice(1), "estimator": slice(column, column + 1)}
-        region = tuple(where.get(dim, slice(None)) for dim in array.dims)
-        for key, content in array.encode(region, array.as_stored(array[region])).items():
+        region = {"network": one(0), "estimator": one(column)}
+        for key, content in array.encode(region, array.as_stored(array.read(region))).items():
             Path("store.zarr", key).write_bytes(content)
         with pytest.raises(sweep.SweepError, match="older than"):
             sweep.open("store.zarr")[array.name].compute()

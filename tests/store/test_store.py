@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import warnings
 from functools import partial
@@ -16,10 +17,9 @@ import sweep
 from sweep.catalog.variables import Home, variables
 from sweep.engine.plan import Plan
 from sweep.store.fence import Fence
-from sweep.store.layout import root_array
 from sweep.store.lease import Lease
 from sweep.store.location import Location
-from sweep.store.manifest import read_manifest
+from sweep.store.store import Store
 from sweep.study.load import load
 
 ROOT, DETAIL = (
@@ -52,6 +52,47 @@ def test_plain_xarray_reads_it_without_warnings(run):
     assert root.attrs["study"]["times"] == [20, "equilibrium"]
     assert root.attrs["software"][0]["numpy"] == np.__version__
     assert root.status.flag_meanings == "not_run done does_not_apply no_network_found error"
+
+
+def test_a_scenarios_group_has_its_label_and_coordinates_as_the_store_grows(run):
+    def group(path=""):
+        with warnings.catch_warnings(action="error"):
+            return xr.open_zarr("store.zarr", group=f"detail/{key}{path}", consolidated=False)
+
+    text = SMALL + "analyses = ['graph']\ndetail = 25\ncommunity.species = 4\n"
+    text += "community.names = ['a', 'b', 'c', 'd']\n"
+    key = run(text).key.item()
+    assert group().scenario == "base"
+    assert group().time.values.tolist() == [20, np.inf]
+    assert group().species_name.values.tolist() == ["a", "b", "c", "d"]
+
+    estimators = [{"name": "partial-pearson", "label": "renamed"}, "spearman"]
+    ours = run(text + "[scenarios.named]", networks=30, estimators=estimators).sel(scenario="named")
+    for theirs in (group(), group("/nodes")):
+        assert theirs.scenario == "named"
+        assert set(theirs.dims) <= set(theirs.coords)
+        for name, values in theirs.items():
+            same = ours[name].sel(network=theirs.network).drop_vars(["scenario", "key"])
+            xr.testing.assert_equal(values, same)
+
+    # A new label alone computes nothing, and still reaches the group.
+    run(text + "[scenarios.last]", estimators=["partial-pearson"])
+    assert group().scenario == "last"
+    assert group().estimator.values.tolist() == ["partial-pearson", "spearman"]
+
+
+def test_chunks_shaped_for_many_scenarios_hold_what_the_usual_ones_do(run):
+    text = "detail = 0\nhosts.count = 20\ncommunity.species = 3\ninference.test = 'analytic'\n"
+    levels = f"vary.inference.level = {[n / 200 for n in range(1, 131)]}"
+    run(text + levels, networks=2)
+    assert Store.open("store.zarr").array("status").chunks == (256, 256, 1)
+    # Its blocks of 1024 networks now span four chunks.
+    grown = run(text + "vary.inference.level = [0.5]", networks=1100)
+    usual = run(text + "vary.inference.level = [0.5]", "usual.zarr", networks=1100)
+    assert Store.open("usual.zarr").array("status").chunks == (16, 4096, 1)
+    for name in ROOT:
+        np.testing.assert_array_equal(grown[name].sel(scenario=usual.scenario), usual[name])
+    assert Store.open("store.zarr").damage() == []
 
 
 def test_padding_and_networks_beyond_detail_are_nan(run):
@@ -124,8 +165,8 @@ def test_a_smaller_study_deletes_nothing_and_what_is_not_run_is_nan(run):
 def test_a_scenario_is_its_settings_not_its_label_or_place(run, write):
     first = run(SMALL).load()
     grid = "title = 'New'\n" + SMALL + "[vary]\nhosts.count = [30, 40]"
-    tasks = Plan(load(write(grid)), Location.of("store.zarr"))
-    assert [job.settings.hosts.count for task in tasks for job in task.jobs] == [30]
+    plan = Plan(load(write(grid)), Location.of("store.zarr"))
+    assert [job.settings.hosts.count for block in plan.blocks for job in block.jobs] == [30]
     results = run(grid)
     assert results.title == "New"
     assert results.scenario.values.tolist() == ["hosts.count=40", "hosts.count=30"]
@@ -162,7 +203,7 @@ def test_a_change_to_stored_results_is_refused(run, change, message):
 def test_another_version_is_refused(run, version):
     run(SMALL)
     root = Path("store.zarr/zarr.json")
-    root.write_text(root.read_text().replace(f'"{version}_version": 1', f'"{version}_version": 9'))
+    root.write_text(re.sub(rf'("{version}_version": )\d', r"\g<1>9", root.read_text()))
     with pytest.raises(sweep.InputError, match=f"{version} version.* 9"):
         run(SMALL)
 
@@ -263,9 +304,8 @@ def test_a_run_killed_in_its_first_writes_is_no_obstacle(run, left):
 
 @given(st.data())
 def test_any_slice_reads_as_zarr_reads_it(stores, data):
-    location = Location.of(stores["grid"])
     name = data.draw(st.sampled_from(["f1", "status", "auprc"]))
-    ours = root_array(location, read_manifest(location).study, name)
+    ours = Store.open(stores["grid"]).array(name)
     forwards = (st.slices(n).filter(lambda part: (part.step or 1) > 0) for n in ours.shape)
     choices = (st.integers(-n, n - 1) | some for n, some in zip(ours.shape, forwards, strict=True))
     where = tuple(map(data.draw, choices))[: data.draw(st.integers(0, ours.ndim))]
