@@ -3,70 +3,90 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-# What a dimension can be put on, and the most labels that each shows.
+# The roles are what a dimension can be put on. Each shows at most this many labels.
 ROLES = {"x": 1000, "y": 1000, "colour": 30, "facet": 24}
-_EACH = ("time", "estimator")
+_INFERRED = ("time", "estimator")  # The dimensions of whatever is inferred.
 
 
 @dataclass(frozen=True)
 class Plot:
+    """A kind of plot."""
+
     title: str
-    function: str  # (Source, View) -> Chart, in `sweep.plotting`
+    function: str  # In `sweep.plotting.plots`. It takes a Source and a View, and returns a Chart.
     roles: tuple[str, ...] = ("x", "colour", "facet")
     scores: tuple[str, ...] | None = None  # What it shows, if that is not the user's choice.
-    usual: Mapping[str, str] = field(default_factory=dict)  # By role, a dimension.
+    # The dimension on each role, unless the user chooses another.
+    usual_roles: Mapping[str, str] = field(default_factory=dict)
     dims: tuple[str, ...] = ()  # Besides those of the scenarios and the scores.
     by_network: bool = False  # It needs each network's own value, which pooled scores lack.
 
+    @property
+    def is_score_against_score(self) -> bool:
+        """Whether both axes are scores, so that the dimension on x only names the points."""
+        return len(self.scores or ()) == 2
 
-def _means(title: str, score: str, **usual: str) -> Plot:
-    return Plot(title, "scores:means", scores=(score,), usual=usual)
+
+def _curve(title: str, score: str, **usual_roles: str) -> Plot:
+    return Plot(title, "scores:means", scores=(score,), usual_roles=usual_roles)
 
 
-def _one(title: str, function: str, *dims: str) -> Plot:
-    return Plot(f"One network: {title}", function, ("facet",), (), dims=("network", *dims))
+def _one_network(title: str, function: str, *dims: str) -> Plot:
+    return Plot(
+        f"One network: {title}", function, roles=("facet",), scores=(), dims=("network", *dims)
+    )
 
 
 PLOTS = {
     "means": Plot("Means", "scores:means"),
     "distribution": Plot("Distributions over networks", "scores:boxes", by_network=True),
-    "heatmap": Plot("Heat map", "scores:heatmap", ("x", "y", "facet")),
+    "heatmap": Plot("Heat map", "scores:heatmap", roles=("x", "y", "facet")),
     "difference": Plot("Differences from a baseline", "scores:means", by_network=True),
     "sensitivity-specificity": Plot(
-        "Sensitivity against specificity", "scores:pairs", scores=("specificity", "sensitivity")
+        "Sensitivity against specificity",
+        "scores:score_against_score",
+        scores=("specificity", "sensitivity"),
     ),
     "precision-recall": Plot(
-        "Precision against recall", "scores:pairs", scores=("sensitivity", "precision")
+        "Precision against recall",
+        "scores:score_against_score",
+        scores=("sensitivity", "precision"),
     ),
     "recovery": Plot(
         "Recovery by interaction type",
         "recovery:recovery",
-        ("x", "facet"),
-        ("recovered",),
-        {"x": "interaction_type"},
+        roles=("x", "facet"),
+        scores=("recovered",),
+        usual_roles={"x": "interaction_type"},
     ),
     "topology": Plot(
         "Inferred against true topology",
-        "scores:pairs",
+        "scores:score_against_score",
         scores=("true_graph", "inferred_graph"),
-        usual={"facet": "feature"},
+        usual_roles={"facet": "feature"},
     ),
-    "degrees": _means("Degree distributions", "degree_tail", x="degree", colour="graph"),
-    "false-edges": _means("False edges by distance", "false_positive_rate", x="distance"),
-    "hubs": _means("False edges around hubs", "two_step_share", x="degree"),
-    "losses": _means(
+    "degrees": _curve("Degree distributions", "degree_tail", x="degree", colour="graph"),
+    "false-edges": _curve("False edges by distance", "false_positive_rate", x="distance"),
+    "hubs": _curve("False edges around hubs", "two_step_share", x="degree"),
+    "losses": _curve(
         "What a removal costs", "losses", x="keystoneness", colour="path_sign", facet="route"
     ),
-    "keystones": _means(
+    "keystones": _curve(
         "Keystones in the graph", "node_feature", x="keystoneness", colour="graph", facet="feature"
     ),
-    "classifier": _means("Finding keystones", "keystone_accuracy", x="threshold", colour="graph"),
-    "claims": Plot("Claims", "verdicts:verdicts", (), (), dims=("claim",)),
-    "strengths": Plot("Interaction strengths", "communities:strengths", ("facet",), ()),
-    "network": _one("graphs", "graphs:compared", *_EACH, "rule"),
-    "structure": _one("true graph", "graphs:structure"),
-    "nodes": _one("species' places", "graphs:places", *_EACH, "graph", "feature"),
-    "matrices": _one("matrices", "communities:matrices", *_EACH),
-    "scatter": _one("two species", "communities:scatter", "time", "species", "partner"),
-    "trajectories": _one("trajectories", "trajectories:trajectories", "host", "species", "partner"),
+    "classifier": _curve("Finding keystones", "keystone_accuracy", x="threshold", colour="graph"),
+    "claims": Plot("Claims", "verdicts:verdicts", roles=(), scores=(), dims=("claim",)),
+    "strengths": Plot(
+        "Interaction strengths", "communities:strengths", roles=("facet",), scores=()
+    ),
+    "network": _one_network("graphs", "graphs:true_and_inferred", *_INFERRED, "rule"),
+    "structure": _one_network("true graph", "graphs:true_graph"),
+    "nodes": _one_network(
+        "species' places", "graphs:node_features", *_INFERRED, "graph", "feature"
+    ),
+    "matrices": _one_network("matrices", "communities:matrices", *_INFERRED),
+    "scatter": _one_network("two species", "communities:scatter", "time", "species", "partner"),
+    "trajectories": _one_network(
+        "trajectories", "trajectories:trajectories", "host", "species", "partner"
+    ),
 }

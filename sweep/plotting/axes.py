@@ -1,129 +1,127 @@
-"""Where labels and values go along an axis."""
+"""Axes: their limits and ticks, and where a dimension's labels lie along them."""
 
 import math
-import re
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 
 from sweep.arrays import Array
-from sweep.catalog.measures import PLOTTED
-from sweep.plotting.chart import Axis
+from sweep.plotting.wording import readable, shortened
 from sweep.study.design import Design
-from sweep.study.settings import TABLES
 
-_MOST_TICKS, _LONGEST = 40, 36
-
-
-def words(name: str, label: str) -> str:
-    """A label as a reader should see it."""
-    if name == "score":
-        return PLOTTED[label].title
-    if label.startswith("{") and name.partition("_")[0] in TABLES:
-        return _phrase(label)
-    return label.replace("_", " ") if name == "feature" else label
+_MOST_TICKS = 40
 
 
-def _phrase(table: str) -> str:
-    """A topology or a distribution, like "hub, hubs separate" or "normal(0, 1), limits(0, 2)"."""
-    text = re.sub(r'name = |[{}"]', "", table).strip()
-    return re.sub(r" = \[(.*?)]", r"(\1)", text).replace(" = ", " ")
+@dataclass(frozen=True)
+class Axis:
+    """An axis. If its limits descend, it runs backwards."""
+
+    title: str
+    limits: tuple[float, float]
+    ticks: Mapping[float, str] = field(default_factory=dict)  # If empty, the library chooses them.
+    log: bool = False
+    slanted: bool = False
+
+    def fraction(self, value: float) -> float:
+        """Return how far along the axis a value lies, from 0 to 1."""
+        start, end, place = np.log([*self.limits, value]) if self.log else (*self.limits, value)
+        return float((place - start) / (end - start))
+
+    def value_at(self, fraction: float) -> float:
+        """Return the value that lies this far along the axis."""
+        start, end = self.limits
+        if self.log:
+            return float(start * (end / start) ** fraction)
+        return float(start + fraction * (end - start))
 
 
-def short(text: str, longest: int = _LONGEST) -> str:
-    """The middle goes, since long labels often differ only at one end."""
-    half = longest // 2
-    return text if len(text) <= longest else f"{text[:half]}…{text[1 - half :]}"
+class Scale(NamedTuple):
+    """A dimension's labels along an axis."""
+
+    axis: Axis
+    positions: dict[str, float]
+    joined: list[str]  # The labels that a line may join, from left to right.
 
 
-def number(value: float) -> str:
-    return f"{value:,.0f}" if 9999 < abs(value) < 1e9 else f"{value + 0.0:.6g}"
+def category_scale(design: Design, name: str, labels: Sequence[str], room: int) -> Scale:
+    """Put labels at 0, 1, 2 and so on. `room` is how many characters fit along the axis."""
+    positions = {label: float(n) for n, label in enumerate(labels)}
+    step = math.ceil(len(labels) / _MOST_TICKS)
+    ticks = {positions[label]: shortened(readable(name, label)) for label in labels[::step]}
+    is_crowded = len(ticks) * (1 + max(map(len, ticks.values()))) > room
+    axis = Axis(design[name].title, (-0.6, len(labels) - 0.4), ticks, slanted=is_crowded)
+    return Scale(axis, positions, [])
 
 
-def categories(title: str, labels: Sequence[str], room: int = 60) -> Axis:
-    """Labels at 0, 1, 2 and so on. `room` is the characters that fit side by side."""
-    ticks = [(float(n), short(label)) for n, label in enumerate(labels)]
-    ticks = ticks[:: math.ceil(len(ticks) / _MOST_TICKS)]
-    slanted = len(ticks) * (1 + max(len(text) for _, text in ticks)) > room
-    return Axis(title, (-0.6, len(labels) - 0.4), tuple(ticks), slanted=slanted)
+def numeric_scale(design: Design, name: str, labels: Sequence[str], room: int) -> Scale:
+    """Put ascending labels at their values, or as categories if they are not a series of numbers.
 
-
-def along(
-    design: Design, name: str, labels: Sequence[str], room: int, to_scale: bool
-) -> tuple[Axis, dict[str, float], set[str]]:
-    """A dimension's axis, each label's place on it, and the labels that a line may join.
-
-    What a scale cannot hold, like equilibrium or a 0 among powers of ten, stands apart at one end.
+    What the axis cannot hold, like equilibrium or a 0 among powers of ten, stands apart at one end.
     """
-    dimension = design[name]
-    values = {label: dimension.values[label] for label in labels}
-    if not (to_scale and dimension.is_numeric(labels) and len({*values.values()} - {math.inf}) > 1):
-        axis = categories(dimension.title, [words(name, label) for label in labels], room)
-        return axis, {label: float(n) for n, label in enumerate(labels)}, set()
+    values = {label: design[name].values[label] for label in labels}
+    if not design[name].is_numeric(labels) or len(set(values.values()) - {math.inf}) < 2:
+        return category_scale(design, name, labels, room)
 
-    log = _is_geometric(sorted(value for value in values.values() if 0 < value < math.inf))
-    log &= min(values.values()) >= 0 and name != "degree"
-    joined = {n: v for n, v in values.items() if v < math.inf and (v > 0 or not log)}
-    scale, back = (math.log10, lambda x: 10.0**x) if log else (float, float)
-    low, high = scale(min(joined.values())), scale(max(joined.values()))
-    span = high - low
-    gap = span * max(0.12, 12 / room)
-    apart = {n: high + gap if v else low - gap for n, v in values.items() if n not in joined}
+    finite = {label: value for label, value in values.items() if value < math.inf}
+    positive = {label: value for label, value in finite.items() if value > 0}
+    log = name != "degree" and min(finite.values()) >= 0 and _is_geometric(list(positive.values()))
+    joined = positive if log else finite
+    inner = Axis("", (min(joined.values()), max(joined.values())), log=log)
+    gap = max(0.12, 12 / room)
+    positions = {
+        label: joined[label] if label in joined else inner.value_at(1 + gap if value else -gap)
+        for label, value in values.items()
+    }
 
-    ticks = sorted((scale(value), label) for label, value in joined.items())
-    letters = ((b - a) / span * room - (len(s) + len(t)) / 2 for (a, s), (b, t) in pairwise(ticks))
-    if len(ticks) > 12 or min(letters) < 1.5:
-        rounded = _round(back(low), back(high), log, whole=name == "degree")
-        ticks = [(scale(value), number(value)) for value in rounded]
-    ticks = sorted([*ticks, *((place, label) for label, place in apart.items())])
-    margin = span * max(0.04, 0.6 * len(ticks[-1][1]) / room)
-    ends = min([low, *apart.values()]) - 0.05 * span, max([high, *apart.values()]) + margin
-    axis = Axis(dimension.title, (back(ends[0]), back(ends[1])), _unscaled(ticks, log), log)
-    return axis, joined | {label: back(place) for label, place in apart.items()}, set(joined)
-
-
-def _unscaled(ticks: Sequence[tuple[float, str]], log: bool) -> tuple[tuple[float, str], ...]:
-    return tuple((float(f"{10**place:.12g}") if log else place, text) for place, text in ticks)
+    ticks, last = {}, -math.inf
+    least_step = (max(map(len, joined)) + 2) / room
+    for label, position in positions.items():
+        if label not in joined or inner.fraction(position) - last >= least_step:
+            ticks[position] = label
+            last = inner.fraction(position)
+    start = inner.fraction(positions[labels[0]]) - 0.05
+    end = inner.fraction(positions[labels[-1]]) + max(0.04, 0.6 * len(labels[-1]) / room)
+    axis = Axis(design[name].title, (inner.value_at(start), inner.value_at(end)), ticks, log)
+    return Scale(axis, positions, list(joined))
 
 
 def _is_geometric(values: Sequence[float]) -> bool:
-    """Whether these ascending numbers span much, and lie more evenly on a log scale."""
+    """Say whether these ascending numbers span a factor of ten, and lie more evenly as logs."""
 
-    def widest_gap(places: Array) -> float:
-        return float(np.diff(places).max() / np.ptp(places))
+    def widest_gap(positions: Array) -> float:
+        return float(np.diff(positions).max() / np.ptp(positions))
 
     if len(values) < 3 or values[-1] < 10 * values[0]:
         return False
     return widest_gap(np.log(values)) < widest_gap(np.array(values))
 
 
-def _round(low: float, high: float, log: bool, whole: bool = False) -> list[float]:
-    if log:
-        powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-        steps = (1, 2, 5) if len(powers) < 4 else (1,)
-        values = [step * 10.0**n for n in powers[:: 1 + len(powers) // 10] for step in steps]
-    else:
-        values = list(MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high))
-    return [value for value in values if low <= value <= high]
-
-
 def is_skewed(values: Array) -> bool:
-    """Whether these are positive, and a linear axis would crush most of them at one end."""
-    values = np.asarray(values, float)
-    values = values[np.isfinite(values)]
+    """Say whether these are positive, and a linear axis would crush most of them at one end."""
+    values = _finite(values)
     return bool(values.size and values.min() > 0 and values.max() > 30 * np.median(values))
 
 
-def measured(title: str, values: Array, log: bool = False) -> Axis:
-    """An axis that holds these values."""
-    values = np.asarray(values, float)
-    values = values[np.isfinite(values)]
-    low, high = (values.min(), values.max()) if values.size else (0, 1)
-    high = 1 if low == high == 0 else high
+def value_axis(title: str, values: Array, log: bool = False) -> Axis:
+    """Return an axis that holds these values. It is logarithmic only if they allow that."""
+    values = _finite(values)
+    low, high = (float(values.min()), float(values.max())) if values.any() else (0.0, 1.0)
     if log and 0 < low < high:
-        ends = low / 1.3, high * 1.3
-        return Axis(title, ends, tuple((x, number(x)) for x in _round(*ends, log=True)), log=True)
-    margin = 0.06 * (high - low if high - low > 1e-9 * abs(high) else abs(high) or 1)
-    return Axis(title, (float(low - margin), float(high + margin)))
+        return Axis(title, (low / 1.3, high * 1.3), _log_ticks(low / 1.3, high * 1.3), log=True)
+    is_flat = high - low <= 1e-9 * abs(high)
+    margin = 0.06 * (abs(high) if is_flat else high - low)
+    return Axis(title, (low - margin, high + margin))
+
+
+def _log_ticks(low: float, high: float) -> dict[float, str]:
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    factors = (1, 2, 5) if len(powers) < 4 else (1,)
+    ticks = (factor * 10.0**n for n in powers[:: 1 + len(powers) // 10] for factor in factors)
+    return {tick: f"{tick:g}" for tick in ticks if low <= tick <= high}
+
+
+def _finite(values: Array) -> Array:
+    values = np.asarray(values, float)
+    return values[np.isfinite(values)]

@@ -1,89 +1,105 @@
-"""What a plot is made of, before any library draws it."""
+"""What a plot function returns: hvPlot's panels, with their table, caption and legend."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-import numpy as np
+import holoviews as hv
 import pandas as pd
 
-from sweep.plotting.colours import INK, Key
+from sweep.plotting.axes import Axis
+from sweep.plotting.colours import LegendEntry
+from sweep.plotting.source import Source
 from sweep.study.figures.view import View
 
-# From a row of a mark to the view that a click on it opens, if there is one.
-Lead = Callable[[int], View | None]
+# The columns of the one point, bar, edge or cell that was clicked.
+Clicked = Mapping[str, Any]
+# "large" is one big square, and "rows" is as high as the labels on its y axis need.
+Shape = Literal["wide", "square", "large", "rows"]
 
-_DEFAULTS: dict[str, dict[str, Any]] = {
-    "points": {"colour": INK, "size": 7.0, "marker": "circle", "alpha": 1.0},  # x, y
-    "segments": {"colour": INK, "width": 1.3},  # x0, y0, x1, y1
-    "lines": {"colour": INK, "width": 1.5},  # x, y, and `line`, which tells them apart.
-    # The tips of lines have a row for each line, in the order in which the lines first appear.
-    "boxes": {"colour": INK, "alpha": 1.0},  # x0, y0, x1, y1
-    "labels": {"colour": INK},  # x, y, text
-    "cells": {},  # A matrix, whose rows go along y. Its tips and leads count the cells by rows.
-}
-
-
-@dataclass(frozen=True)
-class Axis:
-    title: str
-    limits: tuple[float, float]
-    ticks: tuple[tuple[float, str], ...] | None = None  # None leaves them to the library.
-    log: bool = False
-    slanted: bool = False
-
-    def share(self, value: float) -> float:
-        """How far along the axis this is, from 0 to 1."""
-        start, end, place = np.log([*self.limits, value]) if self.log else (*self.limits, value)
-        return float((place - start) / (end - start))
-
-    def at(self, share: float) -> float:
-        start, end = self.limits
-        return float(start * (end / start) ** share if self.log else start + share * (end - start))
-
-
-@dataclass(frozen=True)
-class Mark:
-    shape: str
-    data: pd.DataFrame
-    style: Mapping[str, Any]
-    tips: pd.DataFrame | None = None  # For each row, what to show, under the words to show it with.
-    lead: Lead | None = None  # Only a mark that has tips can be clicked.
-
-
-def mark(
-    shape: str,
-    data: pd.DataFrame | Mapping[str, Any],
-    tips: pd.DataFrame | None = None,
-    lead: Lead | None = None,
-    **style: Any,
-) -> Mark:
-    table = pd.DataFrame(data).reset_index(drop=True)
-    missing = {name: value for name, value in _DEFAULTS[shape].items() if name not in table}
-    return Mark(shape, table.assign(**missing), style, tips, lead)
-
-
-def shading(spans: Sequence[tuple[float, float]], y: Axis) -> Mark:
-    """Behind these stretches of x."""
-    ends = pd.DataFrame(spans, columns=["x0", "x1"], dtype=float)
-    return mark("boxes", ends.assign(y0=y.limits[0], y1=y.limits[1], alpha=0.08))
+_ROW_PIXELS = 860
 
 
 @dataclass(frozen=True)
 class Panel:
-    title: str
-    x: Axis | None  # A graph has no axes, and lies within ±1.1.
-    y: Axis | None
-    marks: Sequence[Mark]
+    """One pair of axes, and what is drawn on them."""
+
+    layers: Sequence[Any]  # HoloViews elements, from the bottom up.
+    x: Axis | None = None  # A graph has no axes, and lies within ±1.1.
+    y: Axis | None = None
+    title: str = ""
+    opens: Callable[[Clicked], View | None] | None = None  # The view that a click opens.
+
+    @property
+    def has_colour_bar(self) -> bool:
+        return any(isinstance(layer, hv.HeatMap | hv.Image) for layer in self.layers)
+
+    def overlay(self) -> Any:
+        """Return the layers that have something to draw, as one HoloViews Overlay."""
+        return hv.Overlay([layer for layer in self.layers if len(layer)] or [hv.Curve([])])
+
+    def axis_options(self, escape: Callable[[str], str] = str) -> dict[str, Any]:
+        """Return the HoloViews options of both axes, with their text passed through `escape`."""
+        options: dict[str, Any] = {}
+        for name, axis in (("x", self.x), ("y", self.y)):
+            if axis is None:
+                options |= {f"{name}axis": None, f"{name}lim": (-1.1, 1.1)}
+                continue
+            start, end = axis.limits
+            options |= {
+                f"{name}label": escape(axis.title),
+                f"{name}lim": (min(start, end), max(start, end)),
+                f"invert_{name}axis": bool(start > end),
+                f"log{name}": axis.log,
+                f"{name}rotation": 40 if axis.slanted else 0,
+            }
+            if axis.ticks:
+                options[f"{name}ticks"] = [(at, escape(text)) for at, text in axis.ticks.items()]
+        return options
+
+
+class Grid(NamedTuple):
+    """How a chart's panels are arranged, and the size of each one's frame in pixels."""
+
+    rows: int
+    columns: int
+    width: int
+    height: int
 
 
 @dataclass(frozen=True)
 class Chart:
+    """The panels of a figure, and all that goes with them."""
+
     table: pd.DataFrame  # The numbers shown.
     code: str  # A line of Python that selects what they come from.
-    notes: Sequence[str] = ()  # Sentences of the caption.
-    panels: Sequence[Panel] = ()  # Without any, the notes say why.
-    legend: Sequence[Key] = ()
+    notes: Sequence[str] = ()  # The sentences of the caption.
+    panels: Sequence[Panel] = ()  # If there are none, the notes say why.
+    legend: Sequence[LegendEntry] = ()
     legend_title: str = ""
-    shape: str = "wide"  # Of each panel: "wide", "square", "large", or "rows" of text.
-    columns: int = 0  # Panels side by side, if the plot has a reason to say.
+    shape: Shape = "wide"
+    columns: int = 0  # Panels side by side. 0 leaves that to `grid`.
+
+    @property
+    def grid(self) -> Grid:
+        count, first = len(self.panels), self.panels[0]
+        y_labels = len(first.y.ticks) if first.y else 0
+        if self.shape == "rows":
+            return Grid(1, 1, 420, 24 + 20 * y_labels)
+        if self.shape == "large":
+            return Grid(1, 1, 760, 760)
+
+        usual_columns = 4 if count >= 10 else 3
+        columns = min(count, self.columns or (2 if count == 4 else usual_columns))
+        rows = math.ceil(count / columns)
+        width = _ROW_PIXELS // columns - (130 if first.has_colour_bar else 60)
+        if self.shape == "square":
+            return Grid(rows, columns, min(width, 440), min(width, 440))
+        height = 380 if count == 1 else max(220, 280 // rows)
+        if first.has_colour_bar:
+            height = max(height, 17 * y_labels)
+        return Grid(rows, columns, min(width, 700), height)
+
+
+PlotFunction = Callable[[Source, View], Chart]

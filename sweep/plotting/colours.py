@@ -1,4 +1,4 @@
-"""Colours. Each belongs to a label or a meaning, and not to a place in one plot."""
+"""Colours. Each belongs to a label or a meaning, and so is the same in every plot."""
 
 from dataclasses import dataclass
 
@@ -14,41 +14,54 @@ PALETTE = (
     *("#a96b59", "#e76300", "#b9ac70", "#717581", "#92dadd"),
 )
 MARKERS = ("circle", "square", "triangle", "diamond")  # Past ten labels, shape tells them apart.
-INK, FAINT = "#333333", "#c4c4c4"
-POSITIVE, NEGATIVE = "#0072b2", "#d55e00"
-RIGHT, WRONG, MISSED = "#1fb58b", "#882255", FAINT
-SEQUENTIAL = tuple(Cividis256)
-DIVERGING = tuple(interp_palette((NEGATIVE, "#ffffff", POSITIVE), 255))
-_MEANINGS = {
+INK = "#333333"
+FAINT = "#c4c4c4"
+POSITIVE = "#0072b2"
+NEGATIVE = "#d55e00"
+RIGHT = "#1fb58b"
+WRONG = "#882255"
+MISSED = FAINT
+SEQUENTIAL = list(Cividis256)
+DIVERGING = list(interp_palette((NEGATIVE, "#ffffff", POSITIVE), 255))
+NO_VALUE = {"NaN": "#eeeeee"}  # For the empty cells of a heat map or a matrix.
+
+_BY_MEANING = {
     "path_sign": {"positive": POSITIVE, "negative": NEGATIVE},
     "graph": {"true": INK, "inferred": PALETTE[0]},
 }
-# These have one colour in every store.
-_CATALOGS = {"estimator": list(ESTIMATORS), "community_topology": list(TOPOLOGIES)}
+# These labels come first, so that each has one colour in every store.
+_BUILT_IN = {"estimator": list(ESTIMATORS), "community_topology": list(TOPOLOGIES)}
 
 
 @dataclass(frozen=True)
-class Key:
-    """An entry of a legend."""
+class LegendEntry:
+    """A label with its colour, and its marker: one of `MARKERS`, or "line"."""
 
     label: str
     colour: str
     marker: str = "circle"
 
 
-def nth(label: str, n: int) -> Key:
-    turns, place = divmod(n, len(PALETTE))
-    return Key(label, PALETTE[place], MARKERS[turns % len(MARKERS)])
+def nth_entry(label: str, n: int) -> LegendEntry:
+    """Give a label the nth colour, with another marker each time that the colours run out."""
+    rounds, place = divmod(n, len(PALETTE))
+    return LegendEntry(label, PALETTE[place], MARKERS[rounds % len(MARKERS)])
 
 
-def key(design: Design, name: str, label: str) -> Key:
-    """A label's colour, whichever other labels are shown. Numbers run from dark to light."""
+def entry_for(design: Design, name: str, label: str) -> LegendEntry:
+    """Give a label its colour, whichever others are shown. Numbers run from dark to light."""
     dimension = design[name]
-    if name not in design.columns and label in _MEANINGS.get(name, {}):
-        return Key(label, _MEANINGS[name][label])
+    if name not in design.columns and label in _BY_MEANING.get(name, {}):
+        return LegendEntry(label, _BY_MEANING[name][label])
     if isinstance(dimension.values, Count):
-        return nth(label, int(label))
+        return nth_entry(label, int(label))
     labels = list(dimension.values)
     if len(labels) > 2 and dimension.is_numeric(labels):
-        return Key(label, Viridis256[round(220 * labels.index(label) / (len(labels) - 1))])
-    return nth(label, list(dict.fromkeys([*_CATALOGS.get(name, ()), *labels])).index(label))
+        return LegendEntry(label, Viridis256[round(220 * labels.index(label) / (len(labels) - 1))])
+    order = list(dict.fromkeys([*_BUILT_IN.get(name, ()), *labels]))
+    return nth_entry(label, order.index(label))
+
+
+def paler(colour: str) -> str:
+    """Return a colour mixed with twice as much white."""
+    return interp_palette((colour, "#ffffff"), 4)[2]

@@ -11,10 +11,11 @@ import pandas as pd
 from sweep.catalog.plots import PLOTS
 from sweep.catalog.values import Invalid, suggest
 from sweep.errors import InputError, SweepError
+from sweep.plotting import layers, pages, web
 from sweep.plotting.chart import Chart
-from sweep.plotting.defaults import fit
 from sweep.plotting.source import Source
-from sweep.study.figures.fitting import opening, suggested
+from sweep.study.figures.fitting import fit
+from sweep.study.figures.suggesting import suggested
 from sweep.study.figures.view import View
 from sweep.study.files import PathLike, path_text
 from sweep.study.load import builtin
@@ -24,28 +25,32 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Figure:
-    """It shows itself in a notebook."""
+    """A view of a store, drawn. It shows itself in a notebook."""
 
     view: View
     chart: Chart
 
     @classmethod
     def of(cls, source: Source, view: View) -> "Figure":
-        """Raises Invalid if the view does not fit the store."""
+        """Draw a view, or raise Invalid if it does not fit the store."""
         view = fit(source.design, view)
         draw = resolve_name(f"sweep.plotting.plots.{PLOTS[view.plot].function}")
-        return cls(view, draw(source, view))
+        with layers.bokeh_options():
+            return cls(view, draw(source, view))
 
     @classmethod
     def empty(cls, view: View, reason: str) -> "Figure":
+        """Return a figure with nothing but the reason why it is not drawn."""
         return cls(view, Chart(pd.DataFrame(), "", [reason]))
 
     @property
     def title(self) -> str:
+        """The title that was given, or else that of the kind of plot."""
         return self.view.title or PLOTS[self.view.plot].title
 
     @property
     def caption(self) -> str:
+        """What is shown, what is held fixed, and which networks are left out."""
         return " ".join(self.chart.notes)
 
     @property
@@ -61,18 +66,16 @@ class Figure:
     @property
     def holoviews(self) -> Any:
         """A HoloViews Layout, to restyle or to combine with other plots."""
-        from sweep.plotting.screen import layout
-
-        return layout(self._drawable())
+        return web.holoviews_layout(self._drawable())
 
     def save(self, path: PathLike) -> None:
-        """As SVG, PNG or PDF, by the suffix. The caption goes into the file's metadata."""
-        from sweep.plotting import paper
+        """Write SVG, PNG or PDF, by the path's suffix, with the caption as metadata."""
+        from sweep.plotting import files  # It loads Matplotlib.
 
         file = Path(path_text(path, "file"))
-        if file.suffix.lower() not in paper.FORMATS:
-            raise InputError(f"{file} must end in one of {', '.join(paper.FORMATS)}")
-        paper.save(self._drawable(), file, self.title, self.caption)
+        if file.suffix.lower() not in files.FORMATS:
+            raise InputError(f"{file} must end in one of {', '.join(files.FORMATS)}")
+        files.save(self._drawable(), file, self.title, self.caption)
 
     def _drawable(self) -> Chart:
         if not self.chart.panels:
@@ -83,9 +86,7 @@ class Figure:
         return f"{self.title}. {self.caption}"
 
     def _repr_html_(self) -> str:
-        from sweep.plotting.report import in_notebook
-
-        return in_notebook(self)
+        return pages.in_notebook(f"figure-{self.view.plot}", self.title, self.chart)
 
 
 def explain(error: Exception) -> str:
@@ -96,32 +97,40 @@ def explain(error: Exception) -> str:
     return f"sweep met an unexpected {type(error).__name__} ({error}); please report it"
 
 
-def first(source: Source) -> View:
-    """The study's first figure, or else one of what it varies."""
-    return next(iter(source.figures().values()), None) or opening(source.design)
-
-
 def plot(store: PathLike, plot: str | None = None, **parts: Any) -> Figure:
-    """A figure of a store: one that its study declares, a kind of plot, or else the first.
+    """Draw a figure of a store.
 
-    The keywords are those of a study's [figures]: `score`, `x`, `y`, `colour`, `facet`, `at`,
-    `baseline` and `title`. With a declared figure, they change it.
+    Args:
+        store: The path or URL of the store.
+        plot: The name of a figure that the study declares, or a kind of plot such as "means" or
+            "heatmap". If neither this nor any part is given, the figure is the one that the
+            explorer opens on.
+        **parts: The keys of a study's `[figures]`, which change a declared figure. `score` is the
+            score or list of scores to show. `x`, `y`, `colour` and `facet` each name a dimension.
+            `at` gives the labels at which other dimensions are held, like `{"rule": "strict"}`.
+            `baseline` is the label from which differences are taken. `title` goes above the figure.
+
+    Returns:
+        A figure, which shows itself in a notebook. It has a `caption`, the `table` of the numbers
+        shown, the line of `code` that selects them, and a `holoviews` layout to restyle. Its method
+        `save(path)` writes SVG, PNG or PDF.
     """
     source = Source(store)
-    declared, given = source.study.figures, builtin(parts)
     try:
-        if plot and plot in declared:
-            own, changes = declared[plot].plain(), View.parse(given).plain()
-            own |= {part: changes[part] for part in changes.keys() - {"plot"} if changes[part]}
-            own["at"] = declared[plot].plain()["at"] | changes["at"]
-            view = View.parse(own)
-        elif plot is None and not given:
-            view = first(source)
-        elif plot is not None and str(plot).lower() not in PLOTS:
-            raise Invalid(f"{plot!r} is no plot or figure", suggest(str(plot), [*PLOTS, *declared]))
-        else:
-            view = View.parse(given | ({"plot": plot} if plot else {}))
-            view = view if given else suggested(source.design, view.plot)
-        return Figure.of(source, view)
+        return Figure.of(source, _asked_view(source, plot, builtin(parts)))
     except Invalid as error:
         raise InputError(f"{source.location}: {error}") from None
+
+
+def _asked_view(source: Source, name: str | None, parts: dict[str, Any]) -> View:
+    declared = source.study.figures
+    if name is None:
+        return View.parse(parts) if parts else source.first_view()
+    if name in declared:
+        old, new = declared[name], View.parse(parts)
+        roles, at = {**old.roles, **new.roles}, {**old.at, **new.at}
+        return View(old.plot, roles, at, new.baseline or old.baseline, new.title or old.title)
+    if str(name).lower() not in PLOTS:
+        raise Invalid(f"{name!r} is no plot or figure", suggest(str(name), [*PLOTS, *declared]))
+    view = View.parse(parts | {"plot": name})
+    return view if parts else suggested(source.design, view.plot)

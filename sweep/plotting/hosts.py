@@ -21,32 +21,32 @@ log = logging.getLogger(__name__)
 
 
 class UnknownHost(Matcher):
-    """This matches the requests that a server with these options must refuse."""
+    """A rule that matches the requests that a server with these options must refuse."""
 
     def __init__(self, host: str, origins: Sequence[str]) -> None:
         self._is_everywhere = host in (EVERYWHERE, "")
-        own = [socket.gethostname(), socket.getfqdn()] if self._is_everywhere else [host]
+        names = [socket.gethostname(), socket.getfqdn()] if self._is_everywhere else [host]
         # Tunnels and proxies change the port, so only the name counts.
-        self._patterns = ["localhost", *map(_name, [*own, *origins])]
+        self._patterns = ["localhost", *map(_without_port, [*names, *origins])]
 
     def match(self, request: HTTPServerRequest) -> dict[str, Any] | None:
         return None if self.knows(request.host) else {}
 
     def knows(self, host: str) -> bool:
         """Say whether a request with this Host header is to be answered."""
-        name = _name(host)
+        name = _without_port(host)
         try:
             address = ipaddress.ip_address(name.strip("[]"))
         except ValueError:
-            is_own = name.endswith(".localhost")
+            is_this_machine = name.endswith(".localhost")
         else:
             # Unlike a name, an address cannot be made to lead somewhere else.
-            is_own = address.is_loopback or self._is_everywhere
-        return is_own or any(match_host(name, pattern) for pattern in self._patterns)
+            is_this_machine = address.is_loopback or self._is_everywhere
+        return is_this_machine or any(match_host(name, pattern) for pattern in self._patterns)
 
 
 class Refusal(RequestHandler):
-    """This tells both the browser and the terminal which option would let a request in."""
+    """A handler that tells the browser and the terminal which option would let a request in."""
 
     def prepare(self) -> None:
         message = (
@@ -60,6 +60,6 @@ class Refusal(RequestHandler):
         self.finish(message)
 
 
-def _name(host: str) -> str:
-    """Give a host without its port, as it is compared."""
+def _without_port(host: str) -> str:
+    """Return a host as it is compared: in lower case, without a last dot or a port."""
     return re.sub(r"\.?(:\d*)?$", "", host.lower())

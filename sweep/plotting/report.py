@@ -1,7 +1,5 @@
 """`sweep report`: stores as one page that needs nothing from outside, and figures as files."""
 
-import base64
-import gzip
 import logging
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -9,60 +7,66 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from bokeh.embed import components
-from bokeh.resources import Resources
 from markupsafe import Markup
 
-from sweep.analysis.overview import ROW, status_table, summary_table
-from sweep.analysis.wording import as_csv, notes, percent, with_error
+from sweep.analysis.overview import ROW, status_columns, summary_columns
+from sweep.analysis.wording import notes, percent, with_error
 from sweep.catalog.plots import PLOTS
 from sweep.catalog.plugins import OUTSIDE
 from sweep.catalog.values import Invalid, show
 from sweep.errors import InputError
-from sweep.plotting import captions, markup, screen
-from sweep.plotting.elements import grid
+from sweep.plotting import captions, pages
 from sweep.plotting.figure import Figure, explain
 from sweep.plotting.plots.verdicts import cases
 from sweep.plotting.source import Source, named
 from sweep.store.location import make_folder
-from sweep.study.figures.fitting import HEADLINE, opening, plots, suggested
+from sweep.study.figures.fitting import HEADLINE, available_plots
+from sweep.study.figures.suggesting import opening, suggested
 from sweep.study.figures.view import View
 from sweep.study.settings import SETTINGS, plain
 from sweep.study.study import show_time
 
-_MOST_ROWS = 1000
-_LARGEST_PLAIN_CSV = 20_000_000  # Bytes. One that is larger is compressed, to keep the page small.
 log = logging.getLogger(__name__)
 
 
 def write_report(stores: Sequence[str], out: Path, folder: Path | None = None) -> list[Path]:
-    """Write the page, and into `folder` each figure as SVG and PNG. Gives the figures' files."""
+    """Write the page to `out`, and each figure into `folder` as SVG and PNG. Return those files."""
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out {out} must end in .html, like report.html")
     sources = named(stores)
-    for place in (out.parent, folder or out.parent):
-        make_folder(place)
-    page, files = Page(), []
-    sections = []
+    make_folder(out.parent)
+    if folder:
+        make_folder(folder)
+    sections, files = [], []
     for name, source in sources.items():
         figures = []
         for label, view in _views(source).items():
-            figure, embedded = _drawn(page, source, view, f"{name}-{label}")
-            figures.append(embedded)
+            figure, html = _draw(source, view, f"{name}-{label}")
+            figures.append(html)
             if folder:
                 files += _save(figure, folder, f"{name}-{label}")
         sections.append(_section(name, source) | {"figures": figures})
     title = sections[0]["title"] if len(sections) == 1 else f"{len(sections)} studies"
-    html = page.render("report.html", title=title, stores=sections, version=version("glv-sweep"))
-    out.write_text(html, encoding="utf-8")
+    page = pages.page("report.html", title=title, stores=sections, version=version("glv-sweep"))
+    out.write_text(page, encoding="utf-8")
     return files
 
 
-def _drawn(page: "Page", source: Source, view: View, name: str) -> tuple[Figure, dict[str, Any]]:
-    """Give a figure and its place in the page. If it cannot be drawn, the reason stands there."""
+def _views(source: Source) -> dict[str, View]:
+    """Return the study's own figures, or else one of each kind of result that it has."""
+    if source.study.figures:
+        return dict(source.study.figures)
+    design = source.design
+    special = [name for name in available_plots(design) if PLOTS[name].usual_roles]
+    views = {name: suggested(design, name) for name in ("sensitivity-specificity", *special)}
+    return {"scores": opening(design)} | views
+
+
+def _draw(source: Source, view: View, name: str) -> tuple[Figure, Markup]:
+    """Return a figure and its HTML. If it cannot be drawn, the reason stands in its place."""
     try:
         figure = Figure.of(source, view)
-        return figure, page.embed(name, figure)
+        return figure, pages.figure(name, figure.title, figure.chart)
     except Invalid as error:
         reason = f"This store lacks what the figure shows: {error}"
     except Exception as error:  # Whatever stops one figure, the others are still wanted.
@@ -72,7 +76,7 @@ def _drawn(page: "Page", source: Source, view: View, name: str) -> tuple[Figure,
     for place in (source.location.path, str(source.location)):
         reason = reason.replace(place, f"{source.location.name}.zarr")
     figure = Figure.empty(view, reason)
-    return figure, page.embed(name, figure)
+    return figure, pages.figure(name, figure.title, figure.chart)
 
 
 def _save(figure: Figure, folder: Path, name: str) -> list[Path]:
@@ -92,100 +96,67 @@ def _save(figure: Figure, folder: Path, name: str) -> list[Path]:
     return files
 
 
-def in_notebook(figure: Figure) -> str:
-    """A frame of its own, which needs no extension and no network."""
-    page, height = Page(), 160
-    if count := len(figure.chart.panels):
-        columns, _, each = grid(figure.chart)
-        height += -(-count // columns) * (each + 150)
-    embedded = page.embed(f"figure-{figure.view.plot}", figure)
-    html = str(page.render("page.html", title=figure.title, figure=embedded))
-    frame = Markup('<iframe srcdoc="{}" style="width: 100%; height: {}px; border: 0"></iframe>')
-    return str(frame.format(html, height))
-
-
-class Page:
-    def __init__(self) -> None:
-        self._scripts: list[str] = []
-
-    def embed(self, name: str, figure: Figure) -> dict[str, Any]:
-        """Give what the template of a figure needs, and keep the script that draws it."""
-        embedded: dict[str, Any] = {"title": figure.title, "caption": figure.caption, "plot": ""}
-        if figure.chart.panels:
-            script, place = components(screen.rendered(figure.chart))
-            embedded |= {"plot": Markup(place), "csv": _download(name, figure.table)}
-            self._scripts.append(script)
-        return embedded
-
-    def render(self, template: str, **values: Any) -> Markup:
-        # Only the sources: `render_js` would add links for the models of Panel's that are loaded.
-        library = ";\n".join(Resources("inline", components=["bokeh"], log_level="warn").js_raw)
-        script = Markup("".join(self._scripts))
-        return markup.render(template, library=Markup(library), script=script, **values)
-
-
-def _views(source: Source) -> dict[str, View]:
-    """Those that the study declares, or else one of each thing that it has."""
-    design, views = source.design, dict(source.study.figures)
-    if not views:
-        own = [name for name in plots(design) if PLOTS[name].usual]
-        views = {name: suggested(design, name) for name in ("sensitivity-specificity", *own)}
-        views = {"scores": opening(design)} | views
-    return views
-
-
 def _section(name: str, source: Source) -> dict[str, Any]:
-    study, location = source.study, source.location
-    summary = pd.DataFrame(summary_table(location, study))
-    varied, verdicts = study.varied(), cases(source)
+    """Return what the template needs of one store, apart from its figures."""
+    study, manifest = source.study, source.store.manifest
+    summary = pd.DataFrame(summary_columns(source.store))
     summary["time"] = summary.time.map(show_time)
-    scores = {s: list(map(with_error, summary[s], summary[f"{s}_se"])) for s in HEADLINE}
-    shares = {"empty": summary["empty"].map(percent), "redrawn": summary.redrawn}
-    brief_summary = summary[[*ROW, "n"]].assign(**scores, **shares, not_found=summary.not_found)
+    brief_summary = _brief(summary)
+    varied = study.varied()
     scenarios = pd.DataFrame(
-        {"scenario": s.label} | {key: show(plain(s.settings[key])) for key in varied}
-        for s in study.scenarios
+        {"scenario": scenario.label} | {key: show(plain(scenario.settings[key])) for key in varied}
+        for scenario in study.scenarios
     )
-    if dropped := {*study.dropped}:
+    if study.dropped:
         for table in (scenarios, brief_summary):
-            table.insert(1, "study", ["dropped" if s in dropped else "" for s in table.scenario])
+            is_dropped = table.scenario.isin(study.dropped)
+            table.insert(1, "study", is_dropped.map({True: "dropped", False: ""}))
     shared = {key: plain(study.scenarios[0].settings[key]) for key in SETTINGS if key not in varied}
-    settings = (f"{k} = {show(v)}" for k, v in (study.header() | shared).items() if v is not None)
-    count = len(study.scenarios)
+    shared = {key: value for key, value in (study.header() | shared).items() if value is not None}
+    verdicts = cases(source)
     return {
         "name": name,
         "title": study.title or name,
-        "size": f"{count:,} scenario(s) of {study.networks:,} network(s)",
-        "notes": notes(study, status_table(location, study)),
-        "dropped": captions.listed(study.dropped),
-        "claims": [_claim(own) for _, own in verdicts.groupby("claim", sort=False)],
-        "claims_csv": _download(f"{name}-claims", verdicts),
-        "summary": markup.table(brief_summary, _MOST_ROWS),
-        "summary_csv": _download(f"{name}-summary", summary),
-        "scenarios": markup.table(scenarios, _MOST_ROWS),
-        "scenarios_csv": _download(f"{name}-design", scenarios),
-        "settings": "\n".join(settings),
+        "size": f"{len(study.scenarios):,} scenario(s) of {study.networks:,} network(s)",
+        "notes": notes(study, status_columns(source.store)),
+        "dropped": captions.scenario_list(study.dropped),
+        "claims": [_claim(rows) for _, rows in verdicts.groupby("claim", sort=False)],
+        "claims_csv": pages.csv_link(f"{name}-claims", verdicts),
+        "summary": pages.table(brief_summary),
+        "summary_csv": pages.csv_link(f"{name}-summary", summary),
+        "scenarios": pages.table(scenarios),
+        "scenarios_csv": pages.csv_link(f"{name}-design", scenarios),
+        "settings": "\n".join(f"{key} = {show(value)}" for key, value in shared.items()),
         "recipes": study.recipes,
-        "plugins": [(str(p), p.version, p.name.startswith(OUTSIDE)) for p in study.plugins()],
+        "plugins": [
+            (str(one), one.version, one.name.startswith(OUTSIDE)) for one in study.plugins()
+        ],
         "estimators": [method for method in study.estimators if not method.estimator.plugin],
-        "model_version": source.manifest.model_version,
-        "versions": markup.table(
-            pd.DataFrame(source.manifest.software), len(source.manifest.software)
-        ),
+        "model_version": manifest.model_version,
+        "versions": pages.table(pd.DataFrame(manifest.software), len(manifest.software)),
     }
 
 
-def _claim(own: pd.DataFrame) -> dict[str, Any]:
-    first, columns = own.iloc[0], ["case", "verdict", "measured", "low", "high", "n"]
-    about = {"name": first.claim, "says": first.says, "expected": first.expected}
-    table = markup.table(own[columns], _MOST_ROWS)
-    return about | {"verdicts": own.verdict.value_counts().to_dict(), "cases": table}
+def _brief(summary: pd.DataFrame) -> pd.DataFrame:
+    """Return the main columns of the summary, with each score and its error in one cell."""
+    scores = {
+        name: list(map(with_error, summary[name], summary[f"{name}_se"])) for name in HEADLINE
+    }
+    return summary[[*ROW, "n"]].assign(
+        **scores,
+        empty=summary["empty"].map(percent),
+        redrawn=summary.redrawn,
+        not_found=summary.not_found,
+    )
 
 
-def _download(name: str, table: pd.DataFrame) -> Markup:
-    """Give a link that holds the whole table."""
-    content, file, kind = as_csv(table).encode(), f"{name}.csv", "text/csv"
-    if len(content) > _LARGEST_PLAIN_CSV:
-        content, file, kind = gzip.compress(content, 6, mtime=0), f"{file}.gz", "application/gzip"
-    link = Markup('<a download="{}" href="data:{};base64,{}">CSV</a>')
-    return link.format(file, kind, base64.b64encode(content).decode())
+def _claim(rows: pd.DataFrame) -> dict[str, Any]:
+    """Return what the template needs of one claim, from the rows of its cases."""
+    first = rows.iloc[0]
+    return {
+        "name": first.claim,
+        "says": first.says,
+        "expected": first.expected,
+        "verdicts": rows.verdict.value_counts().to_dict(),
+        "cases": pages.table(rows[["case", "verdict", "measured", "low", "high", "n"]]),
+    }

@@ -14,11 +14,12 @@ from tornado.routing import Rule
 from tornado.websocket import WebSocketClosedError
 
 from sweep.errors import InputError
-from sweep.plotting.explorer import Explorer
+from sweep.plotting.explorer.tab import Tab
 from sweep.plotting.hosts import EVERYWHERE, Refusal, UnknownHost
 from sweep.plotting.source import Source
 
-LOOPBACK, USUAL_PORT = "127.0.0.1", 5006
+_LOOPBACK = "127.0.0.1"
+_USUAL_PORT = 5006
 _WATCH_MILLISECONDS = 2000
 log = logging.getLogger(__name__)
 
@@ -31,35 +32,39 @@ def explore(
     browser: bool,
     announce: Callable[[str], None],
 ) -> None:
-    """Serve until interrupted."""
+    """Serve these stores until interrupted, and give the server's address to `announce`.
+
+    `host`, `port`, `origins` and `browser` are the options of `sweep explore`.
+    """
     for origin in origins:
         if not re.fullmatch(r"[^:/]+(:\d+)?", origin):
             raise InputError(
                 f"--origin {origin} must be only a host and port; write one like example.org:8000"
             )
-    port = _free(host, port)
+    port = _free_port(host, port)
 
-    def tab() -> Any:
-        given = pn.state.session_args.items()
-        explorer = Explorer(sources, urlencode([(k, v) for k, some in given for v in some]))
-        pn.state.add_periodic_callback(explorer.watch, _WATCH_MILLISECONDS)
-        return explorer.page
+    def new_tab() -> Any:
+        tab = Tab(sources, urlencode(pn.state.session_args, doseq=True))
+        pn.state.add_periodic_callback(tab.watch, _WATCH_MILLISECONDS)
+        return tab.page.layout
 
     # Pages from these may connect, and other sites that are open in the browser cannot.
-    names = [host, "localhost", *[LOOPBACK, socket.gethostname()] * (host == EVERYWHERE)]
+    names = [host, "localhost"]
+    if host == EVERYWHERE:
+        names += [_LOOPBACK, socket.gethostname()]
     allowed = [*(f"{name}:{port}" for name in names), *origins]
     logging.basicConfig(format="%(message)s", level=logging.ERROR, force=True)
     logging.getLogger().handlers[0].addFilter(_is_worth_telling)
     logging.getLogger("bokeh.server.views.ws").addFilter(_advise_our_option)
     server = get_server(
-        tab, port, host, websocket_origin=allowed, title="sweep", show=False, start=False
+        new_tab, port, host, websocket_origin=allowed, title="sweep", show=False, start=False
     )
     # Panel has no public way to put a rule before all of its own.
     server._tornado.default_router.rules.insert(0, Rule(UnknownHost(host, origins), Refusal))
     server.start()
-    if host not in (LOOPBACK, "localhost"):
+    if host not in (_LOOPBACK, "localhost"):
         log.warning("Anyone who can reach %s:%d can read these stores.", host, port)
-    url = f"http://{LOOPBACK if host == EVERYWHERE else host}:{port}/"
+    url = f"http://{_LOOPBACK if host == EVERYWHERE else host}:{port}/"
     announce(url)
     if browser:
         server.io_loop.run_in_executor(None, webbrowser.open, url)
@@ -67,7 +72,7 @@ def explore(
 
 
 def _is_worth_telling(record: logging.LogRecord) -> bool:
-    """A tab may close at any moment."""
+    """Leave out the error from writing to a closed tab, since a tab may close at any moment."""
     return not (record.exc_info and isinstance(record.exc_info[1], WebSocketClosedError))
 
 
@@ -82,14 +87,14 @@ def _advise_our_option(record: logging.LogRecord) -> bool:
     return True
 
 
-def _free(host: str, port: int | None) -> int:
-    """The port asked for, or else the usual one, or else any."""
+def _free_port(host: str, port: int | None) -> int:
+    """Return the port asked for, or else the usual one, or else any."""
     try:
-        with socket.create_server((host, USUAL_PORT if port is None else port)) as probe:
+        with socket.create_server((host, _USUAL_PORT if port is None else port)) as probe:
             return int(probe.getsockname()[1])
     except OSError as error:
         if port is None:
-            return _free(host, 0)
+            return _free_port(host, 0)
         raise InputError(
             f"{host}:{port} cannot be listened on ({error.strerror}); give another --port or --host"
         ) from None

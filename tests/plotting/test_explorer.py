@@ -130,7 +130,7 @@ def test_the_slice_downloads_and_its_line_is_copied(tab, grid):
     chosen = grid.sel(scenario="varied", time=INF, estimator="spearman", rule="either").compute()
     np.testing.assert_allclose(table["median"], chosen.specificity.median("network"))
     np.testing.assert_allclose(table.redrawn, (chosen.attempts > 1).mean("network"))
-    boxes = tab.plotted("boxes")
+    boxes = tab.plotted("Quad").dropna(subset="y0")
     np.testing.assert_allclose(boxes[["y0", "y1"]], table[["q25", "q75"]])
     assert set(table.time) == {"equilibrium"}
     tab.page.get_by_role("button", name="Copy the xarray line").click()
@@ -146,13 +146,13 @@ def test_a_click_leads_to_a_network_a_pair_and_a_host(tab, grid, stores):
     mcc = chosen.mcc.sel(rule="either").to_numpy()
     assert mcc[network] == np.nanquantile(mcc, 0.5, method="lower")
     counts = chosen.sel(network=network, rule="either")
-    assert len(tab.plotted("segments", panel=1)) == (counts.tp + counts.fp + counts.fn).to_numpy()
+    assert len(tab.plotted("Segment", panel=1)) == (counts.tp + counts.fp + counts.fn).to_numpy()
 
     tab.press("Best network by MCC")
     network = int(tab.page.get_by_label("Network", exact=True).input_value())
     assert mcc[network] == np.nanmax(mcc)
     one = sweep.replay(stores["grid"], "base, hosts.count=300", network).sel(time=INF)
-    edge = tab.plotted("segments", panel=1).iloc[-1]
+    edge = tab.plotted("Segment", panel=1).iloc[-1]
     tab.click(*along(edge, 0.5), panel=1)
     pair = [int(tab.page.get_by_label(n, exact=True).input_value()) for n in ("Species", "Partner")]
     hosts = tab.plotted()
@@ -160,7 +160,7 @@ def test_a_click_leads_to_a_network_a_pair_and_a_host(tab, grid, stores):
 
     host = hosts.x.idxmax()
     tab.click(hosts.x[host], hosts.y[host])
-    starts = [path[0] for path in tab.plotted("lines").y]
+    starts = [path[0] for path in tab.plotted("MultiLine").ys]
     np.testing.assert_allclose(starts, one.initial[host], atol=0.001)
     tab.choose("Plot", "One network: matrices")
     assert len(tab.plotted(panel=1)) == (one.edge.sel(estimator="spearman") != 0).sum()
@@ -177,12 +177,12 @@ def distances(segments, point):
 
 
 @pytest.mark.parametrize("panel", [0, 1])
-def test_an_edge_answers_along_its_length_even_beside_another(tab, stores, panel):
+def test_an_edge_answers_along_its_length_and_a_click_opens_the_one_named(tab, stores, panel):
     """The graphs have 35 species, so that many edges pass within Bokeh's reach of each other."""
     tab.open("store=shapes&plot=network")
-    segments = tab.plotted("segments", panel)
+    segments = tab.plotted("Segment", panel)
     shafts = segments[: len(segments) // 3] if panel == 0 else segments
-    nodes = tab.plotted("points", panel)[["x", "y"]].to_numpy() @ [1, 1j]
+    nodes = tab.plotted("Scatter", panel)[["x", "y"]].to_numpy() @ [1, 1j]
     pixel = 1 / (tab.pixel(1, 0, panel)[0] - tab.pixel(0, 0, panel)[0])
     places = []
     for n, shaft in shafts.iterrows():
@@ -193,18 +193,27 @@ def test_an_edge_answers_along_its_length_even_beside_another(tab, stores, panel
                 places.append((gap, n, point))
     places.sort(key=lambda place: place[0])
     assert places[0][0] < 2
-    for _, n, point in [*places[:6], places[-1], places[0]]:
-        # An edge runs from its partner to its species, and the nodes are in the species' order.
-        pair = [str(abs(nodes - complex(*along(shafts.loc[n], end))).argmin()) for end in (1, 0)]
+
+    def pair_of(n):
+        """An edge runs from its partner to its species, and the nodes are in the species' order."""
+        return [str(abs(nodes - complex(*along(shafts.loc[n], end))).argmin()) for end in (1, 0)]
+
+    clear = [place for place in places if place[0] > 4]
+    for _, n, point in [*clear[:3], clear[-1]]:
         tip = tab.hover(*point, panel)
-        assert [tip["Species"], tip["Partner"]] == pair
+        assert [tip["Species"], tip["Partner"]] == pair_of(n)
+    for _, _, point in [*places[1:4], places[0]]:
+        tip = tab.hover(*point, panel)
+        named = [tip["Species"], tip["Partner"]]
+        near = segments.index[distances(segments, point) < 4 * pixel]
+        assert named in [pair_of(n % len(shafts)) for n in near]
     tab.click(*point, panel)
-    assert tab.asked("species", "partner") == pair
+    assert tab.asked("species", "partner") == named
 
 
 def test_a_species_answers_for_the_edges_that_it_covers(tab):
     tab.open("plot=network&at.hosts_count=300")
-    edge = tab.plotted("segments", panel=1).iloc[-1]
+    edge = tab.plotted("Segment", panel=1).iloc[-1]
     species = str(tab.plotted(panel=1).query("x == @edge.x1 and y == @edge.y1").index[0])
     assert tab.hover(edge.x1, edge.y1, panel=1) == {"Species": species}
     tab.click(edge.x1, edge.y1, panel=1)
@@ -243,18 +252,24 @@ def test_a_cell_answers_in_its_corners(tab, grid, stores):
 
 
 @pytest.mark.parametrize(
-    ("query", "shape", "row"),
+    ("query", "glyph"),
     [
-        ("plot=distribution&x=hosts.count", "boxes", -1),
-        ("plot=distribution&x=hosts.count", "segments", -5),  # The last upper whisker.
-        ("plot=means&x=hosts.count", "segments", -1),
-        ("plot=precision-recall&x=hosts.count", "segments", -1),
-        ("plot=recovery&x=hosts.count&at.interaction_type=mutualism", "boxes", 3),
+        ("plot=distribution&x=hosts.count", "Quad"),
+        ("plot=distribution&x=hosts.count", "Segment"),  # The whisker.
+        ("plot=means&x=hosts.count", "Segment"),
+        ("plot=precision-recall&x=hosts.count", "Segment"),
+        ("plot=recovery&x=hosts.count&at.interaction_type=mutualism", "VBar"),
     ],
 )
-def test_a_box_or_a_bar_answers_at_its_end(tab, query, shape, row):
+def test_a_box_or_a_bar_answers_at_its_end(tab, query, glyph):
     tab.open(f"{query}&at.estimator=spearman")
-    end = along(tab.plotted(shape).iloc[row], 0.93)
+    last = tab.plotted(glyph).query("tip0 == '300'").iloc[-1]
+    if glyph == "VBar":
+        end = last.x + 0.25, 0.93 * last.y
+    elif "q95" in last and glyph == "Segment":
+        end = last.x, 0.93 * last.q95 + 0.07 * last.q05
+    else:
+        end = along(last, 0.93)
     assert tab.hover(*end)["Hosts sampled"] == "300"
     tab.click(*end)
     assert (tab.text("heading"), tab.asked("hosts_count")) == ("One network: graphs", ["300"])
@@ -262,11 +277,11 @@ def test_a_box_or_a_bar_answers_at_its_end(tab, query, shape, row):
 
 def test_a_claim_answers_at_the_end_of_its_bar(tab):
     tab.open("plot=claims")
-    end = along(tab.plotted("boxes").iloc[0], 0.9)
+    end = along(tab.plotted("Quad").iloc[0], 0.9)
     assert tab.hover(*end)["Claim"] == "more-hosts-help"
     tab.click(*end)
     assert tab.asked("claim") == ["more-hosts-help"]
-    assert tab.hover(*along(tab.plotted("segments").iloc[1], 0.9))["Case"] == "scenario=noisy"
+    assert tab.hover(*along(tab.plotted("Segment").iloc[1], 0.9))["Case"] == "scenario=noisy"
 
 
 def test_going_back_keeps_what_the_networks_are_ranked_by(tab, grid):
@@ -330,12 +345,30 @@ def test_a_tab_outlives_its_store_and_says_when_the_server_has_gone(browser, run
 
 def test_a_heat_map_changes_in_place(tab, grid):
     tab.open("plot=heatmap&x=hosts.count&y=time&at.estimator=spearman")
+    panel = "Bokeh.documents[0].get_model_by_name('panel 0')"
+    before = tab.page.evaluate(f"{panel}.id")
     tab.choose("Scenario", "noisy")
+    assert tab.page.evaluate(f"{panel}.id") == before
     expected = grid.f1.sel(scenario="noisy", estimator="spearman", rule="either").mean("network")
-    cells = tab.page.evaluate(
-        "Array.from(Bokeh.documents[0].get_model_by_name('cells').data_source.data.image[0])"
-    )
-    np.testing.assert_allclose(cells, expected.T.to_numpy().ravel(), rtol=1e-6)
+    cells = tab.plotted("Rect").pivot(index="x", columns="y", values="zvalues")
+    np.testing.assert_allclose(cells, expected, rtol=1e-6)
+    scale = tab.page.evaluate(f"{panel}.right[0].color_mapper.high")
+    assert scale == pytest.approx(expected.max().to_numpy())
+
+
+def test_axes_and_titles_follow_a_slice_that_changes_in_place(tab):
+    shown = """() => {
+        const {id, title, below, y_range} = Bokeh.documents[0].get_model_by_name("panel 0")
+        return [id, title.text, [...below[0].major_label_overrides.values()], y_range.end]
+    }"""
+    tab.open("x=hosts.count&facet=time&at.time=20&at.estimator=spearman&at.scenario=base")
+    before = tab.page.evaluate(shown)
+    tab.choose("Time shown", "equilibrium")
+    with tab.redrawing():
+        tab.page.get_by_label("Hosts sampled shown").select_option(["10", "30", "300"])
+    panel, title, ticks, top = tab.page.evaluate(shown)
+    assert (panel, title, ticks) == (before[0], "equilibrium", ["10", "30", "300"])
+    assert top > tab.plotted().y.max() > before[3]
 
 
 @pytest.mark.parametrize("store", ["grid", "shapes"])

@@ -2,11 +2,14 @@ import itertools
 import math
 import re
 import xml.etree.ElementTree as ET
+from pathlib import Path
 
+import holoviews as hv
 import hypothesis.strategies as st
 import numpy as np
 import pytest
 import xarray as xr
+from bokeh.models import CustomJS, HoverTool, LegendItem
 from hypothesis import given, settings
 from matplotlib.colors import TABLEAU_COLORS
 from PIL import Image
@@ -18,14 +21,15 @@ from studies import GRID, TEX
 import sweep
 from sweep.catalog.plots import PLOTS
 from sweep.plotting import colours
-from sweep.plotting.axes import words
-from sweep.plotting.controls import controls
-from sweep.plotting.figure import Figure, first
-from sweep.plotting.plots.graphs import layout
+from sweep.plotting.explorer.controls import controls
+from sweep.plotting.explorer.steps import with_plot
+from sweep.plotting.figure import Figure
+from sweep.plotting.graph_layout import node_positions
 from sweep.plotting.source import Source
-from sweep.plotting.steps import with_plot
+from sweep.plotting.wording import readable
 from sweep.study.design import Design
-from sweep.study.figures.fitting import fit, opening, plots
+from sweep.study.figures.fitting import available_plots, fit
+from sweep.study.figures.suggesting import opening
 from sweep.study.figures.view import View
 from sweep.study.files import shipped
 from sweep.study.load import load
@@ -38,8 +42,23 @@ def grid(stores):
     return sweep.cube(sweep.open(stores["grid"])[["f1", "precision", "attempts"]].compute())
 
 
-def marks(figure, shape, panel=0):
-    return [mark for mark in figure.chart.panels[panel].marks if mark.shape == shape]
+def drawn(figure, kind):
+    """The HoloViews elements of one kind in the first panel, as a user gets them."""
+    return [layer for layer in figure.holoviews[0] if isinstance(layer, kind) and not layer.label]
+
+
+def tooltips(element):
+    """What an element's hover tool shows of each row, by title."""
+    (tool,) = element.opts.get(backend="bokeh").kwargs["tools"]
+    return {title: element.dimension_values(column[1:]).tolist() for title, column in tool.tooltips}
+
+
+def ticks(figure, axis):
+    return dict(figure.holoviews[0].opts.get(backend="bokeh").kwargs[f"{axis}ticks"])
+
+
+def written(figure):
+    return [text for labels in drawn(figure, hv.Labels) for text in labels["text"]]
 
 
 def test_means_and_intervals_are_scipys(stores, grid):
@@ -53,9 +72,11 @@ def test_means_and_intervals_are_scipys(stores, grid):
         if f1.std() > 0:
             interval = stats.ttest_1samp(f1, 0).confidence_interval()
             assert (row.low, row.high) == pytest.approx(interval)
-    assert marks(figure, "points")[0].data.y.tolist() == figure.table["mean"].tolist()
-    axis = figure.chart.panels[0].x
-    assert (axis.title, axis.log) == ("Hosts sampled", True)
+    assert drawn(figure, hv.Scatter)[0]["y"].tolist() == figure.table["mean"].tolist()
+    intervals = drawn(figure, hv.Segments)[0].dframe(["y0", "y1"])
+    np.testing.assert_array_equal(intervals, figure.table[["low", "high"]])
+    (axis,) = hv.render(figure.holoviews[0]).xaxis
+    assert (axis.axis_label, type(axis).__name__) == ("Hosts sampled", "LogAxis")
 
 
 def test_boxes_are_numpys_quantiles_of_the_defined_scores(stores, grid):
@@ -66,9 +87,10 @@ def test_boxes_are_numpys_quantiles_of_the_defined_scores(stores, grid):
     np.testing.assert_allclose(figure.table[["q05", "q25", "median", "q75", "q95"]], expected.T)
     np.testing.assert_allclose(figure.table.no_result, chosen.precision.isnull().mean("network"))
     np.testing.assert_allclose(figure.table.redrawn, (chosen.attempts > 1).mean("network"))
-    written = " ".join(text for mark in marks(figure, "labels") for text in mark.data.text)
+    for kind, ends in [(hv.Rectangles, ["q25", "q75"]), (hv.Segments, ["q05", "q95"])]:
+        np.testing.assert_array_equal(drawn(figure, kind)[0].array([1, 3])[:3], figure.table[ends])
     assert figure.table.redrawn.max() > 0.3
-    assert f"{figure.table.redrawn.max():.0%} redrawn" in written
+    assert f"{figure.table.redrawn.max():.0%} redrawn" in " ".join(written(figure))
     assert "no edge has no precision" in figure.caption
 
 
@@ -93,8 +115,10 @@ def test_a_heat_map_puts_each_mean_in_its_cell(stores, grid):
     figure = sweep.plot(stores["grid"], "heatmap", x="hosts.count", y="time")
     chosen = grid.f1.sel(scenario="base", estimator="partial-pearson", rule="either")
     expected = chosen.mean("network").transpose("time", "hosts_count")
-    np.testing.assert_allclose(marks(figure, "cells")[0].data, expected)
-    assert [text for _, text in figure.chart.panels[0].y.ticks] == ["20", "50", "equilibrium"]
+    np.testing.assert_allclose(
+        drawn(figure, hv.HeatMap)[0].gridded.dimension_values(2, flat=False), expected
+    )
+    assert list(ticks(figure, "y").values()) == ["20", "50", "equilibrium"]
 
 
 def test_two_scores_are_plotted_against_each_other(stores):
@@ -102,7 +126,7 @@ def test_two_scores_are_plotted_against_each_other(stores):
     figure = sweep.plot(stores["grid"], "sensitivity-specificity", x="hosts.count", at=at)
     means = sweep.cube(sweep.summarize(sweep.open(stores["grid"])))
     means = means.sel(scenario="base", time=INF, rule="either", **at)
-    points = marks(figure, "points")[0].data
+    points = drawn(figure, hv.Scatter)[0].data
     np.testing.assert_allclose(points[["x", "y"]].T, [means.specificity, means.sensitivity])
 
 
@@ -191,7 +215,7 @@ def test_a_path_runs_from_the_start_past_the_hosts_own_sample(run):
     assert path.index[0] == 0
     np.testing.assert_allclose(path.iloc[0], one.initial[host], atol=0.001)
     assert path.index[-1] > one.sampled_at[host] > 900
-    assert marks(figure, "segments")[0].data.x0.tolist() == [one.sampled_at[host]]
+    assert drawn(figure, hv.Segments)[0].data.x0.tolist() == [one.sampled_at[host]]
     np.testing.assert_array_equal(eval(figure.code), path)
     assert "differs" not in figure.caption
 
@@ -240,24 +264,26 @@ def test_species_that_have_names_are_called_by_them(run):
     assert [panel.title for panel in panels] == [f"Partner: {name}" for name in names]
 
     figure = sweep.plot("store.zarr", "structure")
-    assert marks(figure, "labels")[0].data.text.tolist() == names
-    assert marks(figure, "segments")[0].tips.iloc[0].tolist() == [*names, "0.7"]
+    assert written(figure) == names
+    assert [column[0] for column in tooltips(drawn(figure, hv.Segments)[0]).values()] == [
+        *names,
+        "0.7",
+    ]
     assert figure.table[["species_name", "partner_name"]].to_numpy().tolist() == [names]
-    panel = sweep.plot("store.zarr", "matrices").chart.panels[0]
-    assert [text for _, text in panel.x.ticks] == names
+    assert list(ticks(sweep.plot("store.zarr", "matrices"), "x").values()) == names
     assert [key.label for key in sweep.plot("store.zarr", "trajectories").chart.legend] == names
 
 
 def test_tooltips_have_the_whole_of_long_names(run):
     names = ["A" * 40, "B" * 40]
     run(NAMED.replace("species 1", names[0]).replace("species 2", names[1]))
-    (points,) = marks(sweep.plot("store.zarr", "scatter"), "points")
-    assert list(points.tips) == ["Host", *(f"Abundance of {name}" for name in names)]
-    (lines,) = marks(sweep.plot("store.zarr", "trajectories"), "lines")
-    assert lines.tips.Species.tolist() == names
-    panel = sweep.plot("store.zarr", "matrices").chart.panels[0]
-    assert {len(text) for _, text in (*panel.x.ticks, *panel.y.ticks)} == {12}
-    assert panel.marks[0].tips.Partner[:2].tolist() == names
+    (points,) = drawn(sweep.plot("store.zarr", "scatter"), hv.Scatter)
+    assert list(tooltips(points)) == ["Host", *(f"Abundance of {name}" for name in names)]
+    (lines,) = drawn(sweep.plot("store.zarr", "trajectories"), hv.Contours)
+    assert [name for name in dict.fromkeys(tooltips(lines)["Species"]) if name in names] == names
+    figure = sweep.plot("store.zarr", "matrices")
+    assert {len(text) for axis in "xy" for text in ticks(figure, axis).values()} == {12}
+    assert set(tooltips(drawn(figure, hv.Image)[0])["Partner"]) == set(names)
 
 
 def test_defaults_pass_over_dropped_scenarios(run):
@@ -282,7 +308,7 @@ def test_the_nodes_of_a_large_graph_keep_apart(sizes):
     for size in sizes:
         parts.append(tree := np.zeros((size, size)))
         tree[range(1, size), random.integers(np.arange(1, size))] = 1
-    where = layout(block_diag(*parts))
+    where = node_positions(block_diag(*parts) != 0)
     assert abs(where).max() == pytest.approx(1)
     assert pdist(where).min() > 0.8 / math.sqrt(sum(sizes))
 
@@ -305,19 +331,20 @@ def test_a_dimension_that_is_given_a_role_shows_all_its_labels(stores):
 
 def test_settings_that_are_tables_are_put_in_words():
     assert (
-        words("community_topology", '{ name = "hub", hubs = "separate" }') == "hub, hubs separate"
+        readable("community_topology", '{ name = "hub", hubs = "separate" }')
+        == "hub, hubs separate"
     )
     assert (
-        words("community_growth", "{ normal = [1, 2], limits = [0, 3] }")
+        readable("community_growth", "{ normal = [1, 2], limits = [0, 3] }")
         == "normal(1, 2), limits(0, 3)"
     )
 
 
 def test_equilibrium_stands_apart_from_the_times(stores):
     figure = sweep.plot(stores["grid"], x="time", at={"hosts.count": 300})
-    ticks = dict(figure.chart.panels[0].x.ticks)
-    assert marks(figure, "points")[0].data.x.map(ticks).tolist() == ["20", "50", "equilibrium"]
-    assert marks(figure, "lines")[0].data.x.tolist() == [20, 50]
+    labels = drawn(figure, hv.Scatter)[0].data.x.map(ticks(figure, "x"))
+    assert labels.tolist() == ["20", "50", "equilibrium"]
+    assert drawn(figure, hv.Path)[0].dframe().x.dropna().tolist() == [20, 50]
 
 
 def test_recovery_is_pooled_as_in_the_summary(stores):
@@ -423,7 +450,7 @@ def test_a_grown_store_lacks_some_combinations(run):
 
     run("networks = 4\nmeasurement.noise = 0.1\n[vary]\nhosts.count = [40]")
     figure = sweep.plot("store.zarr", "distribution", x="hosts.count", colour="measurement.noise")
-    assert "25% not run" in str([figure.chart.legend, [m.data for m in marks(figure, "labels")]])
+    assert "25% not run" in str([figure.chart.legend, written(figure)])
     dropped = {"hosts.count": 20, "measurement.noise": figure.table.measurement_noise.iloc[0]}
     figure = sweep.plot("store.zarr", "network", at={"network": 3, **dropped})
     assert "does not have this network yet" in figure.caption
@@ -469,8 +496,6 @@ def test_colours_stay_apart_for_the_colour_blind(matrix):
 
 @pytest.mark.parametrize("plot", PLOTS)
 def test_every_plot_becomes_a_file_and_a_model(stores, plot):
-    import holoviews as hv
-
     store = stores["grid" if plot in ("claims", "heatmap", "recovery") else "shapes"]
     figure = sweep.plot(store, plot)
     figure.save("figure.svg")
@@ -480,14 +505,36 @@ def test_every_plot_becomes_a_file_and_a_model(stores, plot):
     assert not [
         text for text in [*texts, figure.caption] if re.search(r"\b(inf|nan)\b", text or "")
     ]
-    assert hv.render(figure.holoviews).select_one({"name": "panel 0"}).renderers
-    for mark in (mark for panel in figure.chart.panels for mark in panel.marks):
-        if mark.tips is not None:  # Each shape has its own tooltip, and none is unseen.
-            is_cells = mark.shape == "cells"
-            count = mark.data.line.nunique() if mark.shape == "lines" else len(mark.data)
-            assert len(mark.tips) == (mark.data.size if is_cells else count)
-            assert is_cells or (mark.data.get("alpha", np.ones(1)) > 0).all()
+    model = hv.render(figure.holoviews)
+    assert not list(model.select({"type": CustomJS}))  # A page's policy would not let it run.
+    for tool in (tools := list(model.select({"type": HoverTool}))):
+        assert tool.renderers
+        for renderer in tool.renderers:
+            assert {column[1:] for _, column in tool.tooltips} <= renderer.data_source.data.keys()
+    assert len(tools) >= len(figure.chart.panels)
+    legends = {item.label.value for item in model.select({"type": LegendItem})}
+    assert legends == {entry.label for entry in figure.chart.legend}
     assert isinstance(eval(figure.code), xr.Dataset | xr.DataArray) or plot == "claims"
+
+
+def test_a_file_has_each_colours_line_and_points(stores):
+    figure = sweep.plot(stores["grid"], x="hosts.count", colour="scenario")
+    figure.save("a.svg")
+    styles = [node.get("style", "") for node in ET.parse("a.svg").iter()]
+    for entry in figure.chart.legend:
+        assert sum(f"stroke: {entry.colour}; stroke-width: 0.9" in style for style in styles) == 1
+        assert sum(f"fill: {entry.colour}" in style for style in styles) > 1  # One is the legend's.
+
+
+def test_the_users_own_backend_makes_no_difference(stores):
+    sweep.plot(stores["grid"], "distribution").save("a.svg")
+    hv.Store.set_current_backend("matplotlib")
+    try:
+        sweep.plot(stores["grid"], "distribution").save("b.svg")
+        assert hv.Store.current_backend == "matplotlib"
+    finally:
+        hv.Store.set_current_backend("bokeh")
+    assert Path("a.svg").read_text() == Path("b.svg").read_text()
 
 
 def test_files_are_fit_for_print_and_keep_labels_as_text(stores):
@@ -504,7 +551,7 @@ def test_files_are_fit_for_print_and_keep_labels_as_text(stores):
 @given(st.data())
 def test_any_walk_through_the_selectors_gives_a_figure_and_a_url(stores, data):
     source = Source(stores[data.draw(st.sampled_from(["grid", "shapes"]))])
-    view = first(source)
+    view = source.first_view()
     for _ in range(5):
         control = data.draw(st.sampled_from(list(controls(source.design, view, {}))))
         if isinstance(control.options, int):
@@ -532,7 +579,7 @@ def test_any_walk_through_the_selectors_gives_a_figure_and_a_url(stores, data):
 def test_a_study_opens_on_what_it_varies(write, text, x, plot):
     design = Design(load(write(text)))
     assert (opening(design).roles["x"], opening(design).plot) == (x, plot)
-    assert {"claims", "degrees", "losses"}.isdisjoint(plots(design))
+    assert {"claims", "degrees", "losses"}.isdisjoint(available_plots(design))
 
 
 @pytest.mark.parametrize(

@@ -13,12 +13,12 @@ from playwright.sync_api import expect
 from studies import MARKUP
 
 import sweep
-from sweep.plotting import report, survey
+from sweep.plotting import pages, survey
 from sweep.plotting.report import write_report
 from sweep.study.load import load, parse_overrides
 
 _MEANS = """Bokeh.documents.map(doc => Array.from(doc.get_model_by_name("panel 0")
-    .renderers.find(r => r.name == "points")?.data_source.data.y ?? []))"""
+    .renderers.find(r => r.glyph.type == "Scatter")?.data_source.data.y ?? []))"""
 
 
 @pytest.fixture
@@ -42,10 +42,11 @@ def test_the_report_works_offline(stores, command, show):
     assert {"grid-scores.svg", "hostile-two.png", "shapes-losses.svg"} <= files
     assert len(listed.stdout.splitlines()) == len(files) + 1
     assert str(Path(stores["grid"]).parent) not in Path("out/r.html").read_text()
+    assert "script-src 'unsafe-inline';" in Path("out/r.html").read_text()
 
     page = (tab := show("out/r.html")).page
     drawn = len(files) // 2
-    page.wait_for_function(f"Bokeh.documents.filter(d => d.is_idle).length == {drawn}")
+    page.wait_for_function(f"() => Bokeh.documents.filter(d => d.is_idle).length == {drawn}")
     ds = sweep.open(stores["grid"])
     means = ds.f1.sel(time=math.inf, estimator="partial-pearson", rule="either").mean("network")
     np.testing.assert_allclose(page.evaluate(_MEANS)[0], means.dropna("scenario"))
@@ -116,7 +117,7 @@ def test_a_figure_that_cannot_be_drawn_leaves_the_others(run, show, caplog):
 
 
 def test_the_design_is_whole(run, show, monkeypatch):
-    monkeypatch.setattr(report, "_MOST_ROWS", 2)
+    monkeypatch.setattr(pages, "_MOST_ROWS", 2)
     growth = [[round(1 + n / 1000 + m / 7, 6) for m in range(10)] for n in range(3)]
     scenarios = (f"[scenarios.s{n}]\ncommunity.growth = {some}" for n, some in enumerate(growth))
     run("networks = 1\nhosts.count = 20\n" + "\n".join(scenarios))
@@ -140,7 +141,7 @@ def test_a_surveys_page_fits_the_window_and_its_edges_answer(show):
     tab.pixel(0, 0)
     tab.assert_fits(1024)
     tab.assert_fits(700)
-    edge = tab.plotted("segments").iloc[1]
+    edge = tab.plotted("Segment").iloc[1]
     tip = tab.hover(0.8 * edge.x0 + 0.2 * edge.x1, 0.8 * edge.y0 + 0.2 * edge.y1)
     assert [tip["source"], tip["target"]] == [f"{MARKUP} 0", f"{MARKUP} 2"]
 
@@ -152,7 +153,7 @@ def test_the_edges_of_many_small_components_are_long_enough_to_point_at(show):
     tab = show("n.html")
     tab.pixel(0, 0)
     tab.assert_fits(1024)
-    drawn, scale = tab.plotted("segments"), tab.pixel(1, 0)[0] - tab.pixel(0, 0)[0]
+    drawn, scale = tab.plotted("Segment"), tab.pixel(1, 0)[0] - tab.pixel(0, 0)[0]
     assert scale * np.hypot(drawn.x1 - drawn.x0, drawn.y1 - drawn.y0).min() > 25
     edge = drawn.iloc[-1]
     tip = tab.hover((edge.x0 + edge.x1) / 2, (edge.y0 + edge.y1) / 2)
@@ -184,7 +185,7 @@ def test_a_trajectory_of_the_report_names_its_species(run, show):
 def test_a_long_table_has_its_whole_csv(show, monkeypatch, is_huge):
     monkeypatch.setattr(survey, "_MOST_EDGES", 10)
     if is_huge:
-        monkeypatch.setattr(report, "_LARGEST_PLAIN_CSV", 10**6)
+        monkeypatch.setattr(pages, "_LARGEST_PLAIN_CSV", 10**6)
     table = edges(30_000)
     Path("n.html").write_text(survey.page("Title", [], table, False, True), encoding="utf-8")
     content = downloaded(show("n.html").page, "survey-edges.csv" + ".gz" * is_huge)

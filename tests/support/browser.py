@@ -13,9 +13,9 @@ from playwright.sync_api import expect, sync_playwright
 from servers import alone
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-_PLOTTED = """([panel, shape]) => {
+_PLOTTED = """([panel, glyph]) => {
     const figure = [...Bokeh.index.all_views()].find(v => v.model.name == `panel ${panel}`).model
-    return figure.renderers.filter(r => r.name == shape).map(r => Object.fromEntries(
+    return figure.renderers.filter(r => r.glyph.type == glyph).map(r => Object.fromEntries(
         Object.entries(r.data_source.data).map(([name, values]) => [name, Array.from(values)])))
 }"""
 # Where a point lies on the screen, once its panel is painted and has not moved for three frames.
@@ -32,11 +32,9 @@ _PIXEL = """async ([panel, x, y]) => {
         if (still == 3) return place
     }
 }"""
-# The left and right edges of every panel and legend.
+# The left and right edges of every panel.
 _SIDES = """() => [...Bokeh.index.all_views()]
-    .filter(v => v.model.type == "Legend" || v.model.name?.startsWith("panel "))
-    .map(v => [v.model.type, v.el.getBoundingClientRect()])
-    .map(([kind, box]) => ({kind, left: box.left, right: box.right}))"""
+    .filter(v => v.model.name?.startsWith("panel ")).map(v => v.el.getBoundingClientRect())"""
 
 
 @alone()
@@ -107,7 +105,7 @@ class Tab:
     def open(self, query=""):
         self.page.goto(f"{self.home}?{query}")
         expect(self.page.locator(".caption p")).to_be_visible(timeout=60_000)
-        self.page.wait_for_function("Bokeh.documents[0].is_idle")
+        self.page.wait_for_function("() => Bokeh.documents[0].is_idle")
 
     @contextmanager
     def redrawing(self):
@@ -124,8 +122,10 @@ class Tab:
         with self.redrawing():
             self.page.get_by_role("button", name=name).click()
 
-    def plotted(self, shape="points", panel=0, which=0):
-        return pd.DataFrame(self.page.evaluate(_PLOTTED, [panel, shape])[which])
+    def plotted(self, glyph="Scatter", panel=0, which=0):
+        """The data that the browser has for one of a panel's glyphs of this Bokeh type."""
+        table = pd.DataFrame(self.page.evaluate(_PLOTTED, [panel, glyph])[which])
+        return table.rename(columns={"left": "x0", "bottom": "y0", "right": "x1", "top": "y1"})
 
     def pixel(self, x, y, panel=0):
         return self.page.evaluate(_PIXEL, [panel, float(x), float(y)])
@@ -160,7 +160,8 @@ class Tab:
                 && p.right <= {width}) && document.documentElement.scrollWidth <= {width}""",
             timeout=10_000,
         )
-        assert "Legend" in [part["kind"] for part in self.page.evaluate(_SIDES)]
+        legend = self.page.locator(".legend .entry").last.bounding_box()
+        assert 0 < legend["x"] < width - legend["width"]
 
     def text(self, part):
         return self.page.locator(f".{part} :is(p, pre, h2)").last.inner_text()

@@ -1,1 +1,1 @@
-"""A function for each kind of plot: a store and a view in, a chart out."""
+"""A function for each kind of plot. Each takes a `Source` and a `View`, and returns a `Chart`."""

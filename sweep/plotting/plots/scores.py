@@ -1,206 +1,272 @@
 """Scores over networks: means, distributions, heat maps, and one score against another."""
 
 from dataclasses import replace
+from typing import Any, NamedTuple
 
+import holoviews as hv
 import numpy as np
 import pandas as pd
 
 from sweep.arrays import Array
 from sweep.catalog.measures import PLOTTED
 from sweep.catalog.variables import SCORES
-from sweep.plotting import captions
-from sweep.plotting.axes import is_skewed, measured, short, words
-from sweep.plotting.chart import Axis, Chart, Mark, Panel, mark, shading
-from sweep.plotting.colours import FAINT, INK, SEQUENTIAL
-from sweep.plotting.plots.frame import Frame, with_interval
+from sweep.plotting import attrition, layers, wording
+from sweep.plotting.axes import Axis, is_skewed, value_axis
+from sweep.plotting.chart import Chart
+from sweep.plotting.colours import INK, NO_VALUE, SEQUENTIAL, paler
+from sweep.plotting.plots.many_networks import (
+    FEWEST_NETWORKS,
+    ScorePlot,
+    for_table,
+    shapes,
+    with_intervals,
+)
 from sweep.plotting.slices import QUANTILES, SHARES, statistics
-from sweep.plotting.source import Source
-from sweep.study.figures.view import View
 
 _INTERVALS = "with 95% Monte Carlo intervals"
+_MOST_NAMED = 200
 
 
-def means(source: Source, view: View) -> Chart:
-    frame = Frame(source, view, statistics(source, view))
-    if frame.is_empty:
-        return frame.chart("")
-    x, places, joined = frame.axis("x", to_scale=True)
-    table = frame.placed(places, dodge=not joined)
-    if is_tail := view.scores == ("degree_tail",):  # It ends where no species is left.
+@for_table(statistics)
+def means(plot: ScorePlot) -> Chart:
+    """Draw means with their intervals: of scores, or of their differences from a baseline."""
+    scale = plot.scale("x", numeric=True)
+    table = plot.positioned(scale, dodge=not scale.joined)
+    is_tail = plot.view.scores == ("degree_tail",)
+    if is_tail:  # It ends where no species is left.
         table = table[table["mean"] > 0]
-    may_be_log = not view.baseline and {*view.scores}.isdisjoint(SCORES)
-    panels = []
-    for title, part in frame.facets(table):
-        scope, seen = frame.scope(table, part), part[part.n > 0]
-        log = may_be_log and (is_tail or is_skewed(scope["mean"]))
-        y = measured(frame.title(part), scope["mean"], log)
+    may_be_log = not plot.view.baseline and set(plot.view.scores).isdisjoint(SCORES)
+
+    panels, is_shaded = [], False
+    for facet in plot.facets(table):
+        rows, x = facet.drawn, scale.axis
+        log = may_be_log and (is_tail or is_skewed(facet.on_scale["mean"]))
+        y = value_axis(plot.score_title(facet.rows), facet.on_scale["mean"], log)
         if not y.log:
-            y = measured(
-                y.title, np.r_[_reach(scope, "", frame.is_curve), [0] * len(view.baseline)]
-            )
-        zero = {"x0": x.limits[:1], "x1": x.limits[1:], "y0": 0.0, "y1": 0.0, "colour": FAINT}
-        bars = {"x0": seen._x, "x1": seen._x, "y0": seen.low, "y1": seen.high}
-        if y.log:
-            bars["y0"] = seen.low.clip(lower=y.limits[0])
-        marks = [mark("segments", zero)] * len(view.baseline) + [_spell(frame, part, y)]
-        tips = frame.tips(seen, {"Mean (95%)": with_interval(seen)})
-        marks += [frame.lines(part, part["mean"], joined), _bars(frame, bars, seen, tips)]
-        marks += [frame.points(seen, seen["mean"], tips)]
-        is_repeated = title == y.title or title == y.title.lower()
-        panels.append(Panel(title * (not is_repeated), x, y, marks + frame.warnings(part, x, y)))
-    about = f"Means over {frame.networks}, {_INTERVALS}."
-    for name, label in view.baseline.items():
-        base = f"{source.design[name].title.lower()} {label}"
-        about = f"Mean differences from {base}, paired over {frame.networks}, {_INTERVALS}."
-    shaded = any(len(panel.marks[len(view.baseline)].data) for panel in panels)
-    return frame.chart(about + " The perturbation is shaded." * shaded, panels)
+            values = _means_and_intervals(facet.on_scale, from_zero=plot.is_curve)
+            y = value_axis(y.title, np.append(values, 0) if plot.view.baseline else values)
 
-
-def _spell(frame: Frame, points: pd.DataFrame, y: Axis) -> Mark:
-    """The perturbation, on an axis of time, if all these scenarios have the same."""
-    scenarios = frame.source.study.scenarios
-    spells = {scenarios[row].settings.dynamics.perturbation for row in points.row.unique()}
-    is_shown = frame.roles["x"] == "time" and len(spells) == 1 and points.time.nunique() > 2
-    ends = [(s.start, s.start + s.duration) for s in spells if s and is_shown]
-    return shading(ends, y)
-
-
-def _reach(points: pd.DataFrame, suffix: str = "", is_floored: bool = False) -> Array:
-    """The means and their intervals, but for those so wide that they would hide the rest."""
-    sure = points[points.n >= min(5, points.n.max())]
-    means = points["mean" + suffix]
-    low = sure["low" + suffix].clip(lower=0 if is_floored and means.min() >= 0 else None)
-    return np.hstack([means, low, sure["high" + suffix]])
-
-
-def _bars(
-    frame: Frame, ends: dict[str, pd.Series], points: pd.DataFrame, tips: pd.DataFrame
-) -> Mark:
-    bars = pd.DataFrame(ends | {"colour": points._colour}).dropna()
-    return frame.mark("segments", bars, points, tips)
-
-
-def boxes(source: Source, view: View) -> Chart:
-    frame = Frame(source, view, statistics(source, view))
-    if frame.is_empty:
-        return frame.chart("")
-    x, places, _ = frame.axis("x", to_scale=False)
-    table, panels = frame.placed(places, dodge=True), []
-    for title, part in frame.facets(table):
-        seen, half = part[part.n > 0], np.minimum(0.42 * part._room[part.n > 0], 0.25)
-        values = frame.scope(table, part)[[*QUANTILES, "mean"]].to_numpy()
-        y = measured(
-            frame.title(part), values, {*view.scores}.isdisjoint(SCORES) and is_skewed(values)
-        )
-        left, right = seen._x - half, seen._x + half
-        strokes = [
-            {"x0": seen._x, "x1": seen._x, "y0": seen.q05, "y1": seen.q25},
-            {"x0": seen._x, "x1": seen._x, "y0": seen.q75, "y1": seen.q95},
-            {"x0": left, "x1": right, "y0": seen["median"], "y1": seen["median"], "width": 2.4},
+        perturbation = _shared_perturbation(plot, facet.rows)
+        is_shaded |= bool(perturbation)
+        drawing = [layers.shading(perturbation, y.limits)]
+        if plot.view.baseline:
+            drawing.append(layers.guides([x.limits[0]], 0, x.limits[1], 0))
+        tips = plot.tooltips(rows, {"Mean (95%)": with_intervals(rows)})
+        low = rows.low.clip(lower=y.limits[0]) if y.log else rows.low
+        drawing += [
+            plot.lines(facet.rows, scale),
+            layers.segments(shapes(rows, x0=rows._x, y0=low, x1=rows._x, y1=rows.high), tips),
+            layers.points(shapes(rows, x=rows._x, y=rows["mean"]), tips),
+            *plot.attrition_labels(facet.rows, x, y),
         ]
-        lines = pd.concat(pd.DataFrame({"width": 1.2, "colour": seen._colour} | s) for s in strokes)
-        box = {"x0": left, "x1": right, "y0": seen.q25, "y1": seen.q75, "colour": seen._colour}
-        quartiles = zip(seen["median"], seen.q25, seen.q75, strict=True)
-        numbers = {"Mean (95%)": with_interval(seen)}
-        numbers["Median (quartiles)"] = ["{:.4g} ({:.4g} to {:.4g})".format(*q) for q in quartiles]
-        tips = frame.tips(seen, numbers)
-        marks = [frame.mark("boxes", box | {"alpha": 0.3}, seen, tips)]
-        marks += [frame.mark("segments", lines, seen, tips)]
-        marks += [frame.points(seen, seen["mean"], tips), *frame.warnings(part, x, y)]
-        panels.append(Panel(title * (title != y.title), x, y, marks))
-    about = "Boxes show the median and quartiles, whiskers the 5th and 95th percentiles, and points"
-    return frame.chart(f"{about} the mean, of {frame.networks}.", panels)
+        panels.append(plot.panel(facet, drawing, x, y))
+
+    about = f"Means over {plot.networks}, {_INTERVALS}."
+    if plot.view.baseline:
+        name, label = plot.view.baseline_label
+        baseline = f"{plot.design[name].title.lower()} {label}"
+        about = f"Mean differences from {baseline}, paired over {plot.networks}, {_INTERVALS}."
+    if is_shaded:
+        about += " The perturbation is shaded."
+    return plot.chart(about, panels)
 
 
-def heatmap(source: Source, view: View) -> Chart:
-    frame = Frame(source, view, statistics(source, view))
-    if frame.is_empty:
-        return frame.chart("")
-    (x, columns, _), (y, rows, _) = (frame.axis(role, to_scale=False) for role in "xy")
-    x, y = (replace(a, limits=(-0.5, len(n) - 0.5)) for a, n in ((x, columns), (y, rows)))
-    table, panels = frame.placed(columns, dodge=False), []
-    table["_y"] = table[frame.roles["y"]].map(rows).astype(float)
-    has_room = len(columns) <= (16 if frame.across == 1 else 6) and len(rows) <= 24
-    for title, part in frame.facets(table):
-        scope = frame.scope(table, part)["mean"]
-        low, high = np.nan_to_num([scope.min(), scope.max()]).tolist()
-        high = high if high > low else low + 1
-        grid = np.full((len(rows), len(columns)), np.nan)
-        grid[part._y.astype(int), part._x.astype(int)] = part["mean"]
-        scale = {"limits": (low, high), "palette": SEQUENTIAL, "title": frame.title(part)}
-        cells = part.set_index((part._y * len(columns) + part._x).astype(int))
-        every = range(grid.size)
-        tips = frame.tips(cells, {"Mean (95%)": with_interval(cells)})
-        tips, lead = tips.reindex(every, fill_value="-"), frame.lead(cells.reindex(every))
-        marks = [mark("cells", pd.DataFrame(grid), tips, lead, **scale)]
-        digits = "{:.3f}" if max(-low, high) < 10 else "{:.4g}"
-        is_thin = part[SHARES].max(axis=1) >= captions.WORTH_A_LABEL
-        text = part["mean"].map(digits.format).where(part.n > 0, "") if has_room else ""
-        ink = np.where(part["mean"] < low + 0.68 * (high - low), "#ffffff", INK)
-        labels = {"x": part._x, "y": part._y, "text": text + is_thin.map({True: "*", False: ""})}
-        labels = pd.DataFrame(labels | {"colour": ink})
-        marks += [mark("labels", labels[labels.text != ""])]
-        panels.append(Panel(title, x, replace(y, slanted=False), marks))
-    about = f"Means over {frame.networks}."
-    if table[SHARES].max(axis=None) >= captions.WORTH_A_LABEL:
-        about += (
-            f" A * marks {captions.WORTH_A_LABEL:.0%} or more redrawn, not run or with no result."
-        )
-    return frame.chart(about, panels)
+def _shared_perturbation(plot: ScorePlot, rows: pd.DataFrame) -> list[tuple[float, float]]:
+    """Return the perturbation's span, if time is on x and these scenarios all have the same."""
+    if plot.roles["x"] != "time" or rows.time.nunique() <= 2:
+        return []
+    scenarios = plot.source.study.scenarios
+    event, *others = {scenarios[row].settings.dynamics.perturbation for row in rows.row}
+    return [(event.start, event.start + event.duration)] if event and not others else []
 
 
-def pairs(source: Source, view: View) -> Chart:
-    """The second of two scores against the first. The dimension on x names the points."""
-    frame = Frame(source, view, statistics(source, view))
-    if frame.is_empty:
-        return frame.chart("")
-    _, places, joined = frame.axis("x", to_scale=True)
-    name, table = frame.roles["x"], frame.placed(places, dodge=False)
-    first, second = (table[table.score == score] for score in view.scores)
-    labels = list(dict.fromkeys(frame.roles.values()))
-    own = ["mean", "low", "high", "n", "no_result"]
-    table = second.merge(first[[*labels, *own]], on=labels, suffixes=("", "_x"))
-    table = table.assign(_x=table.mean_x, n=table[["n", "n_x"]].min(axis=1))
-    table["no_result"] = table[["no_result", "no_result_x"]].max(axis=1)
-    is_topology = view.plot == "topology"
-    titles = ("True", "Inferred") if is_topology else [PLOTTED[s].title for s in view.scores]
-    titles = ("Recall (sensitivity)", titles[1]) if view.plot == "precision-recall" else titles
+def _means_and_intervals(rows: pd.DataFrame, suffix: str = "", from_zero: bool = False) -> Array:
+    """Return what an axis must hold. Intervals of very few networks would hide the rest."""
+    sure = rows[rows.n >= min(FEWEST_NETWORKS, rows.n.max())]
+    means, low = rows[f"mean{suffix}"], sure[f"low{suffix}"]
+    if from_zero and means.min() >= 0:
+        low = low.clip(lower=0)
+    return np.hstack([means, low, sure[f"high{suffix}"]])
+
+
+@for_table(statistics)
+def boxes(plot: ScorePlot) -> Chart:
+    """Draw the quantiles of a score over networks as boxes, and its mean as a point."""
+    scale = plot.scale("x", numeric=False)
     panels = []
-    for title, part in frame.facets(table):
-        scope, seen = frame.scope(table, part), part[part.n > 0]
-        reach = [_reach(scope, "_x"), _reach(scope)]
-        x, y = map(measured, titles, [np.hstack(reach)] * 2 if is_topology else reach)
-        ends = {"x0": y.limits[:1], "y0": y.limits[:1], "x1": y.limits[1:], "y1": y.limits[1:]}
-        marks = [mark("segments", ends | {"colour": FAINT})] * is_topology
-        flat = {"x0": seen.low_x, "x1": seen.high_x, "y0": seen["mean"], "y1": seen["mean"]}
-        upright = {"x0": seen._x, "x1": seen._x, "y0": seen.low, "y1": seen.high}
-        numbers = dict(zip(titles, (with_interval(seen, "_x"), with_interval(seen)), strict=True))
-        tips = frame.tips(seen, numbers)
-        marks += [frame.lines(part, part["mean"], joined)]
-        marks += [_bars(frame, ends, seen, tips) for ends in (flat, upright)]
-        marks += [frame.points(seen, seen["mean"], tips)]
-        if name != frame.roles.get("colour"):
-            marks += _names(name, seen, x, y, 70 if part is table else 36)
-        panels.append(Panel(title, x, y, marks))
-    about = f"Means over {frame.networks}, {_INTERVALS}."
-    if name != frame.roles.get("colour"):
-        about += (
-            f" Points are labelled by {source.design[name].title.lower()}, where there is room."
+    for facet in plot.facets(plot.positioned(scale, dodge=True)):
+        rows, values = facet.drawn, facet.on_scale[[*QUANTILES, "mean"]].to_numpy()
+        log = set(plot.view.scores).isdisjoint(SCORES) and is_skewed(values)
+        y = value_axis(plot.score_title(facet.rows), values, log)
+        quartiles = [
+            f"{median:.4g} ({q25:.4g} to {q75:.4g})"
+            for median, q25, q75 in rows[["median", "q25", "q75"]].to_numpy()
+        ]
+        numbers = {"Mean (95%)": with_intervals(rows), "Median (quartiles)": quartiles}
+        tips = plot.tooltips(rows, numbers)
+        drawing = [
+            *_boxes_and_whiskers(rows, tips),
+            layers.points(shapes(rows, x=rows._x, y=rows["mean"]), tips),
+            *plot.attrition_labels(facet.rows, scale.axis, y),
+        ]
+        panels.append(plot.panel(facet, drawing, scale.axis, y))
+    about = "Boxes show the median and quartiles, whiskers the 5th and 95th percentiles, and points"
+    return plot.chart(f"{about} the mean, of {plot.networks}.", panels)
+
+
+def _boxes_and_whiskers(rows: pd.DataFrame, tips: pd.DataFrame) -> list[Any]:
+    """Draw given quantiles with hvPlot's candlesticks. Its `box` would choose its own whiskers."""
+    if rows.empty:
+        return []
+    width = min(0.84 * rows._room.max(), 0.5)
+    table = shapes(rows, x=rows._x, fill=rows._colour.map(paler)).join(rows[list(QUANTILES)])
+    # hvPlot takes the width from the least step along x, so a last row with no box sets that step.
+    spacer = table[:1].assign(x=table.x.max() + width, **dict.fromkeys(QUANTILES, np.nan))
+    table = pd.concat([table.sort_values("x"), spacer])
+    whiskers, boxes = layers.hvplot(table, tips).ohlc(
+        "x", ["q25", "q95", "q05", "q75"], bar_width=1
+    )
+    left, right = rows._x - width / 2, rows._x + width / 2
+    medians = shapes(rows, x0=left, y0=rows["median"], x1=right, y1=rows["median"])
+    return [
+        whiskers.opts(color="colour", line_color="colour", line_width=1.2),
+        boxes.opts(color=hv.dim("fill"), line_width=0, tools=layers.hover_tools(tips)),
+        layers.segments(medians, tips, width=2.4),
+    ]
+
+
+@for_table(statistics)
+def heatmap(plot: ScorePlot) -> Chart:
+    """Draw the means of a score over two dimensions, and write them in the cells if they fit."""
+    across, up = plot.scale("x", numeric=False), plot.scale("y", numeric=False)
+    width, height = len(across.positions), len(up.positions)
+    x = replace(across.axis, limits=(-0.5, width - 0.5))
+    y = replace(up.axis, limits=(-0.5, height - 0.5), slanted=False)
+    table = plot.positioned(across, dodge=False)
+    table["_y"] = table[plot.roles["y"]].map(up.positions).astype(float)
+    table["_is_thin"] = table[SHARES].max(axis=1) >= attrition.WORTH_A_LABEL
+    every_cell = pd.MultiIndex.from_product([across.positions.values(), up.positions.values()])
+    has_room = width <= (16 if plot.columns == 1 else 6) and height <= 24
+
+    panels = []
+    for facet in plot.facets(table):
+        rows = facet.rows
+        low, high = np.nan_to_num(facet.on_scale["mean"].agg(["min", "max"])).tolist()
+        if high == low:
+            high = low + 1
+        cells = pd.DataFrame({"x": rows._x, "y": rows._y, "mean": rows["mean"], "row": rows.index})
+        cells = cells.set_index(["x", "y"]).reindex(every_cell).reset_index(names=["x", "y"])
+        tips = plot.tooltips(rows, {"Mean (95%)": with_intervals(rows)})
+        tips = tips.reindex(cells.row, fill_value="-").set_axis(cells.index)
+        colours = layers.hvplot(cells, tips).heatmap(
+            "x",
+            "y",
+            C="mean",
+            hover_cols=["row", *layers.tip_columns(tips)],
+            cmap=SEQUENTIAL,
+            clim=(low, high),
+            clabel=plot.score_title(rows),
         )
-    return frame.chart(about, panels, shape="square", columns=0)
+
+        digits = "{:.3f}" if max(-low, high) < 10 else "{:.4g}"
+        text = rows["mean"].map(digits.format).where((rows.n > 0) & has_room, "")
+        text += rows._is_thin.map({True: "*", False: ""})
+        ink = np.where(rows["mean"] < low + 0.68 * (high - low), "#ffffff", INK)
+        written = pd.DataFrame({"x": rows._x, "y": rows._y, "text": text, "colour": ink})
+        drawing = [colours.opts(clipping_colors=NO_VALUE), layers.labels(written[text != ""])]
+        panels.append(plot.panel(facet, drawing, x, y))
+
+    about = f"Means over {plot.networks}."
+    if table._is_thin.any():
+        about += (
+            f" A * marks {attrition.WORTH_A_LABEL:.0%} or more redrawn, not run or with no result."
+        )
+    return plot.chart(about, panels)
 
 
-def _names(name: str, points: pd.DataFrame, x: Axis, y: Axis, letters: float) -> list[Mark]:
-    """Each point's label, towards the middle, unless it would cover an earlier one."""
-    kept: list[tuple[float, float, float, str]] = []
-    for n in range(min(len(points), 200)):
-        point = points.iloc[n : n + 1]
-        warning = captions.attrition_label(point)
-        text = short(words(name, point[name].item())) + (f" ({warning})" if warning else "")
-        across, up = x.share(point._x.item()), y.share(point["mean"].item()) + 1.2 / letters
-        start = across + 0.015 if across < 0.55 else across - 0.015 - len(text) / letters
-        end = start + len(text) / letters
-        if not any(abs(up - v) < 2.4 / letters and start < b and a < end for a, b, v, _ in kept):
-            kept.append((start, end, up, text))
-    rows = [(x.at((start + end) / 2), y.at(up), text) for start, end, up, text in kept]
-    return [mark("labels", pd.DataFrame(rows, columns=["x", "y", "text"]))]
+@for_table(statistics)
+def score_against_score(plot: ScorePlot) -> Chart:
+    """Draw the second of two scores against the first. The dimension on x names the points."""
+    scale = plot.scale("x", numeric=True)
+    table = _side_by_side(plot, plot.positioned(scale, dodge=False))
+    x_title, y_title = (PLOTTED[score].title for score in plot.view.scores)
+    if plot.view.plot == "topology":
+        x_title, y_title = "True", "Inferred"
+    elif plot.view.plot == "precision-recall":
+        x_title = "Recall (sensitivity)"
+    needs_names = plot.roles["x"] != plot.roles.get("colour")
+
+    panels = []
+    for facet in plot.facets(table):
+        rows, mean = facet.drawn, facet.drawn["mean"]
+        x = value_axis(x_title, _means_and_intervals(facet.on_scale, "_x"))
+        y = value_axis(y_title, _means_and_intervals(facet.on_scale))
+        drawing = []
+        if plot.view.plot == "topology":  # The axes are alike, so the diagonal is a perfect match.
+            low, high = min(x.limits + y.limits), max(x.limits + y.limits)
+            x, y = Axis(x_title, (low, high)), Axis(y_title, (low, high))
+            drawing.append(layers.guides([low], low, high, high))
+        numbers = {x_title: with_intervals(rows, "_x"), y_title: with_intervals(rows)}
+        tips = plot.tooltips(rows, numbers)
+        level = shapes(rows, x0=rows.low_x, y0=mean, x1=rows.high_x, y1=mean)
+        upright = shapes(rows, x0=rows._x, y0=rows.low, x1=rows._x, y1=rows.high)
+        drawing += [
+            plot.lines(facet.rows, scale),
+            layers.segments(pd.concat([level, upright]), tips),
+            layers.points(shapes(rows, x=rows._x, y=mean), tips),
+        ]
+        if needs_names:
+            drawing.append(_point_names(plot.roles["x"], rows, x, y, 36 if facet.title else 70))
+        panels.append(plot.panel(facet, drawing, x, y))
+
+    about = f"Means over {plot.networks}, {_INTERVALS}."
+    if needs_names:
+        title = plot.design[plot.roles["x"]].title.lower()
+        about += f" Points are labelled by {title}, where there is room."
+    return replace(plot.chart(about, panels), shape="square", columns=0)
+
+
+def _side_by_side(plot: ScorePlot, table: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows of the second score, with the numbers of the first as `mean_x` and so on."""
+    first, second = (table[table.score == score] for score in plot.view.scores)
+    labels = list(dict.fromkeys(plot.roles.values()))
+    first = first[[*labels, "mean", "low", "high", "n", "no_result"]]
+    both = second.merge(first, on=labels, suffixes=("", "_x"))
+    return both.assign(
+        _x=both.mean_x,
+        n=both[["n", "n_x"]].min(axis=1),
+        no_result=both[["no_result", "no_result_x"]].max(axis=1),
+    )
+
+
+class _Name(NamedTuple):
+    """A point's name, and where it lies in fractions of the axes."""
+
+    text: str
+    left: float
+    right: float
+    height: float
+
+
+def _point_names(name: str, rows: pd.DataFrame, x: Axis, y: Axis, characters: int) -> Any:
+    """Name each point towards the middle, unless that would cover an earlier name.
+
+    `characters` is how many fit across the panel.
+    """
+    written: list[_Name] = []
+    for n in range(min(len(rows), _MOST_NAMED)):
+        point = rows.iloc[n : n + 1]
+        text = wording.shortened(wording.readable(name, point[name].item()))
+        if lost := attrition.label(point):
+            text += f" ({lost})"
+        across, length = x.fraction(point._x.item()), len(text) / characters
+        left = across + 0.015 if across < 0.55 else across - 0.015 - length
+        new = _Name(text, left, left + length, y.fraction(point["mean"].item()) + 1.2 / characters)
+        level_with = (old for old in written if abs(new.height - old.height) < 2.4 / characters)
+        if not any(new.left < old.right and old.left < new.right for old in level_with):
+            written.append(new)
+    table = [
+        (x.value_at((one.left + one.right) / 2), y.value_at(one.height), one.text)
+        for one in written
+    ]
+    return layers.labels(pd.DataFrame(table, columns=["x", "y", "text"]))

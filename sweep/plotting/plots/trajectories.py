@@ -1,103 +1,122 @@
 """One host's species over time: from the start, and past every state that the study samples."""
 
 import math
-from dataclasses import replace
+from typing import Any
 
+import holoviews as hv
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from sweep.errors import SweepError
-from sweep.plotting import snippets
-from sweep.plotting.axes import measured, short
-from sweep.plotting.chart import Axis, Chart, Panel, mark, shading
-from sweep.plotting.colours import FAINT, PALETTE, Key, nth
-from sweep.plotting.plots.single import Drawn, Nothing, One, each
-from sweep.plotting.source import Source
-from sweep.study.figures.view import View
+from sweep.plotting import layers, snippets
+from sweep.plotting.axes import Axis, value_axis
+from sweep.plotting.chart import Chart, Panel
+from sweep.plotting.colours import FAINT, PALETTE, LegendEntry
+from sweep.plotting.plots.one_network import NOT_FOUND, NothingToDraw, OneNetwork, for_each_facet
+from sweep.plotting.wording import shortened
 from sweep.study.settings import LATEST
 
-_MOST_CELLS, _MOST_STEPS, _MOST_MARKED = 2**24, 400, 10
+_MOST_CELLS = 2**24
+_MOST_STEPS = 400
+_MOST_MARKED_TIMES = 10
 _NEAR = 0.005  # Of the largest abundance at equilibrium. On a plot it is a pixel or two.
 _LONGER = (1, 1.5, 2, 3, 5, 7)  # A path that has not settled is tried for this much longer.
 
 
-def trajectories(source: Source, view: View) -> Chart:
-    keys: dict[str, Key] = {}
+@for_each_facet()
+def trajectories(network: OneNetwork) -> Chart:
+    """Draw the true abundances of one host's species over time."""
+    network.require_found()
+    source, settings = network.source, network.settings
+    host = network.chosen("host", settings.hosts.count)
+    sampled = source.replay(network.row, network.index, infer=False).isel(host=host)
+    if sampled.growth.isnull().all():
+        raise NothingToDraw(NOT_FOUND)
+    sample_times = sampled.sampled_at.to_numpy()
+    sample_times = sample_times[np.isfinite(sample_times)]
+    end, remarks = _end(network, sampled, max(sample_times, default=0))
+    steps = _MOST_CELLS // (settings.hosts.count * settings.community.species)
+    steps = min(_MOST_STEPS, max(10, steps))
+    path = _states(network, [end * n / steps for n in range(steps + 1)]).dropna("time")
+    if not path.size:
+        raise NothingToDraw("This host has no path to show.")
+    table = path.to_dataframe("abundance")[["abundance"]].reset_index()
 
-    def draw(one: One) -> Drawn:
-        one.require_found()
-        size, network = one.settings.community.species, int(one.at["network"])
-        host = one.number("host", one.settings.hosts.count)
-        sampled = source.replay(one.row, network, None, False).isel(host=host)
-        if sampled.growth.isnull().all():
-            raise Nothing("No network was found: too many hosts failed in every attempt.")
-        moments = sampled.sampled_at.to_numpy()
-        moments = moments[np.isfinite(moments)]
-        end, remarks = _end(one, sampled, max(moments, default=0))
-        steps = _MOST_CELLS // (one.settings.hosts.count * size)
-        steps = min(_MOST_STEPS, max(10, steps))
-        path = _states(one, [end * n / steps for n in range(steps + 1)]).dropna("time")
-        if not path.size:
-            raise Nothing("This host has no path to show.")
-        table = path.to_dataframe("abundance")[["abundance"]].reset_index()
+    y = value_axis("Abundance", np.append(table.abundance, 0))
+    notes = ["True abundances in one host, replayed.", *remarks]
+    drawing = []
+    if 0 < len(sample_times) <= _MOST_MARKED_TIMES:
+        drawing.append(layers.guides(sample_times, y.limits[0], sample_times, y.limits[1]))
+        notes.append("An upright line marks each time at which the host was sampled.")
+    if event := settings.dynamics.perturbation:
+        drawing.append(layers.shading([(event.start, event.start + event.duration)], y.limits))
+        notes.append("The perturbation is shaded.")
+    if sampled.attrs["differs_from_store"]:
+        notes.append("The replay differs from the store, which had other versions or processors.")
+    legend = _coloured_species(network)
+    drawing.append(_lines(network, path, legend))
 
-        is_few = size <= len(PALETTE)
-        named = range(size) if is_few else [one.number(n, size) for n in ("species", "partner")]
-        names = one.settings.community.names
-        own = {
-            n: nth(short(names[n]) if names else str(n), n if is_few else place)
-            for place, n in enumerate(named)
-        }
-        keys.update({key.label: replace(key, marker="line") for key in own.values()})
-        lines = table.rename(columns={"time": "x", "abundance": "y", "species": "line"})
-        lines["colour"] = lines.line.map({n: key.colour for n, key in own.items()}).fillna(FAINT)
-        lines["width"] = np.where(lines.line.isin(own), 1.6, 0.6)
-        lines = lines.sort_values("width", kind="stable")
-        tips = one.tips(pd.DataFrame({"species": lines.line.unique()}))
-        x, y = Axis("Time", (0, end)), measured("Abundance", np.r_[0, table.abundance])
-        event = one.settings.dynamics.perturbation
-        marked = moments if len(moments) <= _MOST_MARKED else moments[:0]
-        uprights = {"x0": marked, "x1": marked, "y0": y.limits[0], "y1": y.limits[1]}
-        marks = [
-            shading([(event.start, event.start + event.duration)] if event else [], y),
-            mark("segments", uprights | {"colour": FAINT}),
-            mark("lines", lines, tips),
-        ]
-
-        notes = ["True abundances in one host, replayed.", *remarks]
-        if len(marked):
-            notes += ["An upright line marks each time at which the host was sampled."]
-        if event:
-            notes += ["The perturbation is shaded."]
-        if sampled.attrs["differs_from_store"]:
-            notes += ["The replay differs from the store, which had other versions or processors."]
-        code = snippets.path(source, one.row, network, host, end, steps)
-        return Drawn([Panel("", x, y, marks)], table, notes, code)
-
-    chart = each(source, view, draw, [], shape="wide", legend_title="Species")
-    return replace(chart, legend=list(keys.values()))
+    code = snippets.trajectory_line(source, network.row, network.index, host, end, steps)
+    panel = Panel(drawing, Axis("Time", (0, end)), y)
+    return Chart(table, code, notes, [panel], list(legend.values()), "Species")
 
 
-def _states(one: One, times: list[float]) -> xr.DataArray:
-    """Give the host's abundances at exactly these times, which no sampling window shifts."""
-    replayed = one.source.replay(one.row, int(one.at["network"]), tuple(times), False, False)
-    return replayed["state"].isel(host=int(one.at["host"]))
+def _coloured_species(network: OneNetwork) -> dict[int, LegendEntry]:
+    """Give colours to all the species if there are enough, and otherwise to the chosen pair."""
+    size = network.settings.community.species
+    coloured = list(range(size))
+    if size > len(PALETTE):
+        coloured = [network.chosen(name, size) for name in ("species", "partner")]
+    return {
+        species: LegendEntry(
+            shortened(network.names[species]) if network.names else str(species), colour, "line"
+        )
+        for species, colour in zip(coloured, PALETTE, strict=False)
+    }
 
 
-def _end(one: One, sampled: xr.Dataset, last_sampled: float) -> tuple[float, list[str]]:
-    """Give the time at which to end, and a sentence if a sampled state is not on the path by then.
+def _lines(network: OneNetwork, path: xr.DataArray, coloured: dict[int, LegendEntry]) -> Any:
+    """Draw all species as one element. hvPlot would make one of each, at ten times the cost."""
+    times, abundances = path.time.to_numpy(), path.transpose("species", "time").to_numpy()
+    tips = network.tooltips(pd.DataFrame({"species": range(len(abundances))}))
+    lines = [
+        {"x": times, "y": abundance, "colour": FAINT, "width": 0.6, "tip0": name}
+        for abundance, name in zip(abundances, tips.Species, strict=True)
+    ]
+    for species, entry in coloured.items():
+        lines[species] |= {"colour": entry.colour, "width": 1.6}
+    lines.sort(key=lambda line: line["width"])  # The coloured ones come last, and so lie on top.
+    return hv.Contours(lines, ["x", "y"], ["colour", "width", "tip0"]).opts(
+        color="colour",
+        line_width=hv.dim("width"),
+        tools=layers.hover_tools(tips),
+        show_legend=False,
+    )
 
-    It is after the host's last sample, after it could recover from any perturbation, and, if the
-    study samples equilibrium, when it has got there.
+
+def _states(network: OneNetwork, times: list[float]) -> xr.DataArray:
+    """Return the host's abundances at exactly these times, which no sampling window shifts."""
+    replayed = network.source.replay(
+        network.row, network.index, tuple(times), infer=False, window=False
+    )
+    return replayed["state"].isel(host=int(network.at["host"]))
+
+
+def _end(network: OneNetwork, sampled: xr.Dataset, last_sample: float) -> tuple[float, list[str]]:
+    """Return when to end, and a sentence if a sampled state is not on the path by then.
+
+    The end is after the host's last sample, after it could recover from any perturbation, and, if
+    the study samples equilibrium, when it has got there.
     """
-    dynamics = one.settings.dynamics
+    dynamics = network.settings.dynamics
     # By then a typical species has long settled, unless its neighbours slow it.
-    ends = [min(15 / float(sampled.growth.median()), 1e8), 1.02 * last_sampled]
+    settled = min(15 / float(sampled.growth.median()), 1e8)
+    ends = [settled, 1.02 * last_sample]
     if event := dynamics.perturbation:
         ends.append(event.start + 3 * event.duration)
     end = _rounded_up(max(ends))
-    if math.inf not in one.source.study.times:
+    if math.inf not in network.source.study.times:
         return end, []
     if dynamics.process_noise:
         return end, ["Under process noise, the sample at equilibrium comes from a path of its own."]
@@ -108,11 +127,12 @@ def _end(one: One, sampled: xr.Dataset, last_sampled: float) -> tuple[float, lis
     for decade in (1, 10, 100):
         times = sorted({_rounded_up(end * decade * factor) for factor in _LONGER})
         try:
-            gaps = abs(_states(one, times) - equilibrium).max("species", skipna=False)
+            gaps = abs(_states(network, times) - equilibrium).max("species", skipna=False)
         except SweepError:  # Another host of the network cannot be followed for so long.
             break
-        if (is_near := gaps <= _NEAR * equilibrium.max()).any():
-            return times[int(is_near.to_numpy().argmax())], []
+        is_near = (gaps <= _NEAR * equilibrium.max()).to_numpy()
+        if is_near.any():
+            return times[is_near.argmax()], []
     return end, ["The host is not yet at the equilibrium that was sampled."]
 
 

@@ -14,8 +14,11 @@ _PARTS = ("title", "plot", "score", *ROLES, "at", "baseline")
 
 @dataclass(frozen=True)
 class View:
+    """A kind of plot, and the slice of a store to draw with it. It is text only."""
+
     plot: str = "means"
-    roles: Mapping[str, str] = field(default_factory=dict)  # By role, a dimension.
+    # The dimension on each role. The roles are x, y, colour and facet.
+    roles: Mapping[str, str] = field(default_factory=dict)
     # By dimension, `score` among them: one label, or if it is on a role, those to show.
     at: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     baseline: Mapping[str, str] = field(default_factory=dict)  # One dimension's label.
@@ -23,6 +26,7 @@ class View:
 
     @property
     def scores(self) -> tuple[str, ...]:
+        """The scores shown: those that were chosen, or those that this kind of plot always has."""
         fixed = PLOTS[self.plot].scores
         return self.at.get("score", ()) if fixed is None else fixed
 
@@ -31,9 +35,18 @@ class View:
         """The roles that have a dimension."""
         return {role: name for role, name in self.roles.items() if name != NOTHING}
 
+    @property
+    def baseline_label(self) -> tuple[str, str]:
+        """The dimension and the label of the baseline, in a view that has one."""
+        return next(iter(self.baseline.items()))
+
+    def holds(self, name: str) -> bool:
+        """Say whether a dimension is held at one label, and so is on no role."""
+        return name in self.at and name not in self.roles.values()
+
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> "View":
-        """From a table like a study's. Whether the study has such labels is not checked yet."""
+        """Read a table like a study's. Whether the study has such labels is not checked yet."""
         table = {key.replace("color", "colour"): part for key, part in lower_keys(given).items()}
         if unknown := [key for key in table if key not in _PARTS]:
             remedy = f"{suggest(unknown[0], _PARTS)} (labels go in at = {{ NAME = LABEL }})"
@@ -44,32 +57,37 @@ class View:
                 parsed[key] = _PARSERS.get(key, _dimension)(part)
             except Invalid as error:
                 raise Invalid(f"{key} = {brief(part)} {error}") from None
-        at = parsed.get("at", {}) | ({"score": parsed["score"]} if "score" in parsed else {})
+        at = parsed.get("at", {})
+        if "score" in parsed:
+            at["score"] = parsed["score"]
         roles = {role: parsed[role] for role in ROLES if role in parsed}
         plot = parsed.get("plot", "difference" if "baseline" in parsed else "means")
         return cls(plot, roles, at, parsed.get("baseline", {}), parsed.get("title", ""))
 
     def plain(self) -> dict[str, Any]:
-        """The strict JSON that parses to this again."""
-        at = {name: list(some) for name, some in self.at.items()}
+        """Return the view as strict JSON, which `parse` reads back."""
+        at = {name: list(labels) for name, labels in self.at.items()}
         parts = {"title": self.title, "plot": self.plot, **self.roles, "at": at}
-        return parts | ({"baseline": dict(self.baseline)} if self.baseline else {})
+        if self.baseline:
+            parts["baseline"] = dict(self.baseline)
+        return parts
 
     def query(self, **more: str) -> str:
+        """Return the view as a URL's query, after any `more` parameters."""
         labels = [(f"at.{name}", label) for name, some in self.at.items() for label in some]
         labels += [(f"baseline.{name}", label) for name, label in self.baseline.items()]
         return urlencode([*more.items(), ("plot", self.plot), *self.roles.items(), *labels])
 
     @classmethod
     def from_query(cls, query: str) -> "View":
-        """Parameters that are no part of a view are passed over."""
+        """Read a URL's query. Parameters that are no part of a view are passed over."""
         table: dict[str, Any] = {}
-        for key, some in parse_qs(query).items():
+        for key, values in parse_qs(query).items():
             part, _, name = key.partition(".")
             if name and part in ("at", "baseline"):
-                table.setdefault(part, {})[name] = some
+                table.setdefault(part, {})[name] = values
             elif key in ("plot", "score", *ROLES):
-                table[key] = some if key == "score" else some[-1]
+                table[key] = values if key == "score" else values[-1]
         return cls.parse(table)
 
 
@@ -80,20 +98,20 @@ def _dimension(given: Any) -> str:
 
 
 def _labels(given: Any) -> tuple[str, ...]:
-    some = tuple(map(unquoted, given if isinstance(given, list) else [given]))
-    if not some:
+    labels = tuple(map(unquoted, given if isinstance(given, list) else [given]))
+    if not labels:
         raise Invalid("must not be empty")
-    return some
+    return labels
 
 
 def _selection(given: Any) -> dict[str, tuple[str, ...]]:
     if not isinstance(given, Mapping):
         raise Invalid("must be a table", 'write one like { estimator = "spearman" }')
-    return {_dimension(name): _labels(part) for name, part in _flat(given)}
+    return {_dimension(name): _labels(part) for name, part in _with_dotted_names(given)}
 
 
-def _flat(table: Mapping[str, Any]) -> Iterable[tuple[str, Any]]:
-    """In TOML, hosts.count = 30 is a table within a table."""
+def _with_dotted_names(table: Mapping[str, Any]) -> Iterable[tuple[str, Any]]:
+    """Give a table's items. In TOML, hosts.count = 30 is a table within a table."""
     for name, part in table.items():
         if isinstance(part, Mapping) and "_" not in name and "." not in name:
             yield from ((f"{name}.{key}", value) for key, value in part.items())
@@ -108,5 +126,11 @@ def _baseline(given: Any) -> dict[str, str]:
     return {name: label for name, (label,) in chosen.items()}
 
 
-_PARSERS: dict[str, Any] = {"title": one_line, "plot": word(*PLOTS), "score": _labels}
-_PARSERS |= {"at": _selection, "baseline": _baseline}
+# The roles are the other parts, and each names a dimension.
+_PARSERS: dict[str, Any] = {
+    "title": one_line,
+    "plot": word(*PLOTS),
+    "score": _labels,
+    "at": _selection,
+    "baseline": _baseline,
+}

@@ -1,0 +1,1 @@
+"""The page of `sweep explore`: its selectors, its chart, and the steps from view to view."""
