@@ -58,7 +58,7 @@ server.io_loop.start()
 
 
 def random_results(generator, networks):
-    """Everything but the scores is 1."""
+    """Return the results of some networks, in which everything but the scores is 1."""
     counts, lengths = generator.integers(1, 22, (2, networks, 1, 4)), sizes(10) | {"time": 1}
     ones = {
         name: np.ones([networks, *(lengths[d] for d in variable.dims if d != "estimator")])
@@ -69,6 +69,7 @@ def random_results(generator, networks):
 
 
 def make(networks: int, hosts: int, noises: int, levels: int) -> Path:
+    """Write a store of random scores, whose three axes have these lengths."""
     study, store = Path(f"{networks}.toml"), Path(f"{networks}.zarr")
     study.write_text(
         f"networks = {networks}\ndetail = 0\n[vary]\n"
@@ -91,7 +92,7 @@ def make(networks: int, hosts: int, noises: int, levels: int) -> Path:
 
 @contextmanager
 def ours(browser, store):
-    """Shows the first view, and gives a function that changes the slice."""
+    """Open `sweep explore`, and give its page and a function that changes the slice."""
     with exploring(store, errors=Path("log")) as url:
         tab = Tab(browser, url)
         tab.context.unroute_all()
@@ -103,6 +104,7 @@ def ours(browser, store):
 
 @contextmanager
 def theirs(browser, store):
+    """Do the same for a plain Panel app, which draws each slice anew."""
     port, page = free_port(), browser.new_page()
     line = [sys.executable, "-c", PLOT.format(store) + SERVE.format(port)]
 
@@ -123,7 +125,7 @@ def theirs(browser, store):
 
 
 def browsing(session):
-    """Seconds from the command to the first view, and for a changed slice."""
+    """Return the seconds from the command to the first view, and for a changed slice."""
     start = time.perf_counter()
     with session as (page, choose):
         first = time.perf_counter() - start
@@ -132,6 +134,7 @@ def browsing(session):
 
 
 def figures(store):
+    """Return two functions that each make a page of the first figure: ours, and the peer's."""
     return (
         lambda: sweep.plot(store)._repr_html_(),
         partial(exec, PLOT.format(store) + SAVE, {}),

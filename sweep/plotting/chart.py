@@ -90,8 +90,7 @@ class Chart:
         if self.shape == "large":
             return Grid(1, 1, 760, 760)
 
-        usual_columns = 4 if count >= 10 else 3
-        columns = min(count, self.columns or (2 if count == 4 else usual_columns))
+        columns = min(count, self.columns or math.ceil(math.sqrt(count)), 4)
         rows = math.ceil(count / columns)
         width = _ROW_PIXELS // columns - (130 if first.has_colour_bar else 60)
         if self.shape == "square":

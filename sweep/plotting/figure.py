@@ -18,7 +18,7 @@ from sweep.study.figures.fitting import fit
 from sweep.study.figures.suggesting import suggested
 from sweep.study.figures.view import View
 from sweep.study.files import PathLike, path_text
-from sweep.study.load import builtin
+from sweep.study.overrides import builtin
 
 log = logging.getLogger(__name__)
 

@@ -23,12 +23,12 @@ from sweep.plotting.colours import FAINT, INK
 def bokeh_options() -> Iterator[None]:
     """Have options read as Bokeh's, whichever backend the user has chosen for their own plots."""
     backend = hv.Store.current_backend
-    hv.Store.set_current_backend("bokeh")
+    hv.Store.current_backend = "bokeh"  # `set_current_backend` would take 50 ms each way.
     try:
         with hvplot_extension.param.update(compatibility="bokeh"):
             yield
     finally:
-        hv.Store.set_current_backend(backend)
+        hv.Store.current_backend = backend
 
 
 def tip_columns(tips: pd.DataFrame) -> list[str]:
@@ -85,6 +85,11 @@ def lines(table: pd.DataFrame) -> Any:
     gaps = table.drop_duplicates("line").assign(x=np.nan, y=np.nan)
     table = pd.concat([table, gaps]).sort_values("line", kind="stable")
     return hvplot(table[["x", "y", "colour"]]).paths("x", "y", color="colour", line_width=1.5)
+
+
+def bars(table: pd.DataFrame, tips: pd.DataFrame, colour: str) -> Any:
+    """Draw a bar of height `y` at each `x`."""
+    return hvplot(table, tips).bar("x", "y", color=colour, line_color=colour)
 
 
 def labels(table: pd.DataFrame, **options: Any) -> Any:

@@ -91,7 +91,7 @@ def first_networks_line(source: Source, row: int, name: str, count: int) -> str:
     return f"{_opened(source, as_cube=False)}.{name}{scenario}.head(network={count})"
 
 
-def as_list(lines: Sequence[str]) -> str:
+def list_line(lines: Sequence[str]) -> str:
     """Join the lines of several facets into one that gives a list."""
     return lines[0] if len(lines) == 1 else f"[{', '.join(lines)}]"
 

@@ -1,7 +1,9 @@
 """A chart for the browser, rendered by Bokeh."""
 
+import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import holoviews as hv
@@ -9,6 +11,7 @@ from bokeh.layouts import gridplot
 from bokeh.models import GlobalInlineStyleSheet
 
 from sweep.plotting.chart import Chart, Panel
+from sweep.plotting.colours import LegendEntry
 
 _NARROWEST = 130  # Pixels across a panel. A window with less room than that scrolls.
 # Bokeh opens a tooltip for each layer under the pointer, and the top layer's comes last.
@@ -39,16 +42,23 @@ def holoviews_layout(chart: Chart) -> Any:
     grid = chart.grid
     size = {"responsive": False, "frame_width": grid.width, "frame_height": grid.height}
     panels = [_styled(panel, **size) for panel in chart.panels]
-    for entry in chart.legend:  # A point that lies nowhere shows only in the legend.
-        nowhere = hv.Scatter([(float("nan"),) * 2], label=entry.label)
-        marker = entry.marker.replace("line", "dash")
-        panels[grid.columns - 1] *= nowhere.opts(
-            backend="bokeh", color=entry.colour, marker=marker, size=9
-        )
     if chart.legend:
-        legend = {"legend_position": "right", "legend_opts": {"title": chart.legend_title}}
-        panels[grid.columns - 1].opts(backend="bokeh", show_legend=True, **legend)
+        last = chart.panels[grid.columns - 1]
+        panels[grid.columns - 1] = _styled(
+            replace(last, layers=[*last.layers, *map(_legend_point, chart.legend)]),
+            show_legend=True,
+            legend_position="right",
+            legend_opts={"title": chart.legend_title},
+            **size,
+        )
     return hv.Layout(panels).cols(grid.columns).opts(backend="bokeh", shared_axes=False, title="")
+
+
+def _legend_point(entry: LegendEntry) -> Any:
+    """Return a point that lies nowhere, and so shows only in the legend."""
+    marker = entry.marker.replace("line", "dash")
+    point = hv.Scatter([(math.nan, math.nan)], label=entry.label)
+    return point.opts(backend="bokeh", color=entry.colour, marker=marker, size=9)
 
 
 def responsive_panels(chart: Chart) -> list[Any]:
@@ -70,12 +80,12 @@ def bokeh_grid(chart: Chart, panels: Sequence[Any]) -> Any:
             figure.update(frame_height=None, aspect_ratio=ratio, height_policy="fit")
             figure.sizing_mode = "scale_width"
             widest = round((grid.width + 60) * ratio)
+    figures[0].stylesheets = [GlobalInlineStyleSheet(css=_ONE_TOOLTIP)]
     model = gridplot(figures, ncols=grid.columns, toolbar_options={"logo": None})
     model.update(
         sizing_mode="stretch_width",
         cols="minmax(0, 1fr)",
         min_width=_NARROWEST * grid.columns,
         max_width=widest * grid.columns,
-        stylesheets=[GlobalInlineStyleSheet(css=_ONE_TOOLTIP)],
     )
     return model

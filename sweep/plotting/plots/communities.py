@@ -98,10 +98,8 @@ def scatter(network: OneNetwork) -> Chart:
 
     scale = network.settings.measurement.scale
     quantity = {"relative": "Share", "counts": "Reads"}.get(scale, "Abundance")
-    titles = {"host": "Host", "x": "Across", "y": "Up"}
-    if network.names:
-        titles |= {"x": f"{quantity} of {species}", "y": f"{quantity} of {partner}"}
-    tips = pd.DataFrame({title: hosts[name].map("{:.6g}".format) for name, title in titles.items()})
+    titles = {"Host": "host", f"{quantity} of {species}": "x", f"{quantity} of {partner}": "y"}
+    tips = pd.DataFrame({title: hosts[name].map("{:.6g}".format) for title, name in titles.items()})
     log = is_skewed(x) or is_skewed(y)
     panel = Panel(
         [layers.points(hosts.assign(size=5.0, colour=PALETTE[0]), tips, alpha=0.6)],
@@ -141,15 +139,12 @@ def strengths(network: OneNetwork) -> Chart:
 
     counts, ends = np.histogram(arcs, 20, (-abs(arcs).max(), abs(arcs).max()))
     table = pd.DataFrame({"low": ends[:-1], "high": ends[1:], "share": counts / len(arcs)})
-    middle = (table.low + table.high) / 2
-    bars = pd.DataFrame(
-        {"x": middle, "y": table.share, "colour": np.where(middle > 0, POSITIVE, NEGATIVE)}
-    )
-    plot = layers.hvplot(bars, network.tooltips(table))
-    panel = Panel(
-        [plot.bar("x", "y", color="colour", bar_width=1, line_width=0)],
-        value_axis("Interaction strength", ends),
-        Axis("Share of arcs", (0, 1.06 * table.share.max())),
-    )
+    bars = pd.DataFrame({"x": (table.low + table.high) / 2, "y": table.share})
+    drawing = [
+        layers.bars(bars[bars.x < 0], network.tooltips(table), NEGATIVE),
+        layers.bars(bars[bars.x > 0], network.tooltips(table), POSITIVE),
+    ]
+    y = Axis("Share of arcs", (0, 1.06 * table.share.max()))
+    panel = Panel(drawing, value_axis("Interaction strength", ends), y)
     notes = [f"The arcs of the first {wording.networks(count)}."]
     return Chart(table, code, notes, [panel], shape="square")

@@ -170,14 +170,10 @@ class ScorePlot:
         if not self._attrition_differs or self._attrition_by_colour:
             return []
         below, above = [], []
-        last_written, was_empty = -1.0, False
+        last_written = -1.0
         for position, points in rows.groupby("_x"):
-            is_empty = not points.n.any()
-            is_repeat = is_empty and was_empty and len(self.labels["x"]) > 12
-            was_empty = is_empty
-            if is_repeat or x.fraction(position) - last_written <= 0.02 * self.columns:
-                continue
-            text = attrition.label_with_reason(self.source, points)
+            is_clear = x.fraction(position) - last_written > 0.02 * self.columns
+            text = attrition.label_with_reason(self.source, points) if is_clear else ""
             if not text:
                 continue
             last_written = x.fraction(position)

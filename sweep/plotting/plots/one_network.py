@@ -168,7 +168,7 @@ def _join_facets(draw: Draw, variables: Sequence[str], source: Source, view: Vie
     if variables and all(source.has_detail(row, index, at) for row, index in shown):
         code = snippets.slice_line(source, view, variables)
     else:
-        code = snippets.as_list([chart.code for chart in charts])
+        code = snippets.list_line([chart.code for chart in charts])
     legend = {entry.label: entry for chart in charts for entry in chart.legend}
     return replace(
         charts[0],

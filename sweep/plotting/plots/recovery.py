@@ -53,13 +53,11 @@ def recovery(plot: ScorePlot) -> Chart:
         # The positive edges are drawn in front of all edges, which leaves the negative ones on top.
         bars = facet.rows.assign(any_edge=rows.positive_edges + rows.negative_edges)
         drawing = [
-            layers.hvplot(shapes(bars, x=bars._x, y=bars[share]), tips).bar(
-                "x", "y", color=colour, bar_width=0.6, line_width=0
-            )
-            for share, colour in (("any_edge", NEGATIVE), ("positive_edges", POSITIVE))
+            layers.bars(shapes(bars, x=bars._x, y=bars.any_edge), tips, NEGATIVE),
+            layers.bars(shapes(bars, x=bars._x, y=bars.positive_edges), tips, POSITIVE),
+            layers.points(shapes(rows, x=rows._x, y=rows.recovered), tips),
+            *plot.attrition_labels(facet.rows, scale.axis, y),
         ]
-        drawing.append(layers.points(shapes(rows, x=rows._x, y=rows.recovered), tips))
-        drawing += plot.attrition_labels(facet.rows, scale.axis, y)
         panels.append(plot.panel(facet, drawing, scale.axis, y))
 
     about = (

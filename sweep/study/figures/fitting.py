@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -12,7 +12,7 @@ from sweep.catalog.plots import PLOTS, ROLES
 from sweep.catalog.values import Invalid, brief, suggest
 from sweep.catalog.variables import variables
 from sweep.study.design import Design
-from sweep.study.entries import Mistakes
+from sweep.study.entries import Mistakes, named_tables
 from sweep.study.figures.view import NOTHING, View
 from sweep.study.study import Study
 
@@ -24,13 +24,7 @@ _MOST_POINTS = 50_000
 
 def read_figures(file: str, section: Any, mistakes: Mistakes) -> dict[str, View]:
     """Return the views in a study file's [figures], and add to `mistakes` whatever is wrong."""
-    if not (
-        isinstance(section, Mapping) and all(isinstance(one, Mapping) for one in section.values())
-    ):
-        mistakes.add(
-            f"{file}: figures = {brief(section)} must be tables; write [figures.NAME] above each"
-        )
-        return {}
+    section = named_tables(file, "figures", section, "each", mistakes)
     if len({name.lower() for name in section}) < len(section) or len(section) > _MOST_FIGURES:
         mistakes.add(
             f"{file}: figures become files, so there may be {_MOST_FIGURES} at most, whose names "

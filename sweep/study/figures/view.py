@@ -6,7 +6,16 @@ from typing import Any
 from urllib.parse import parse_qs, urlencode
 
 from sweep.catalog.plots import PLOTS, ROLES
-from sweep.catalog.values import Invalid, brief, lower_keys, one_line, suggest, unquoted, word
+from sweep.catalog.values import (
+    Invalid,
+    as_list,
+    lower_keys,
+    one_line,
+    parse_value,
+    suggest,
+    unquoted,
+    word,
+)
 
 NOTHING = "(none)"  # On a role that would otherwise get its usual dimension.
 _PARTS = ("title", "plot", "score", *ROLES, "at", "baseline")
@@ -51,12 +60,10 @@ class View:
         if unknown := [key for key in table if key not in _PARTS]:
             remedy = f"{suggest(unknown[0], _PARTS)} (labels go in at = {{ NAME = LABEL }})"
             raise Invalid(f"{unknown[0]} is not part of a figure", remedy)
-        parsed: dict[str, Any] = {}
-        for key, part in table.items():
-            try:
-                parsed[key] = _PARSERS.get(key, _dimension)(part)
-            except Invalid as error:
-                raise Invalid(f"{key} = {brief(part)} {error}") from None
+        parsed = {
+            key: parse_value(key, part, _PARSERS.get(key, _dimension))
+            for key, part in table.items()
+        }
         at = parsed.get("at", {})
         if "score" in parsed:
             at["score"] = parsed["score"]
@@ -98,7 +105,7 @@ def _dimension(given: Any) -> str:
 
 
 def _labels(given: Any) -> tuple[str, ...]:
-    labels = tuple(map(unquoted, given if isinstance(given, list) else [given]))
+    labels = tuple(map(unquoted, as_list(given)))
     if not labels:
         raise Invalid("must not be empty")
     return labels
