@@ -9,8 +9,6 @@ from sweep.catalog.variables import SCORES
 from sweep.plotting.slices import progress
 from sweep.plotting.source import Source
 from sweep.plotting.wording import percentage
-from sweep.study.method import Method
-from sweep.study.settings import Settings
 
 WORTH_A_LABEL = 0.05  # A larger share of networks is written beside its point.
 NO_SCENARIO = "No scenario of this store has that combination of settings."
@@ -33,16 +31,17 @@ def label(points: pd.DataFrame) -> str:
 def label_with_reason(source: Source, points: pd.DataFrame) -> str:
     """Return the points' `label`, or say that their estimators do not apply."""
     if "estimator" in points and not points.n.any():
-        scenarios, cells = source.study.scenarios, zip(points.estimator, points.row, strict=True)
-        if all(objection(source.methods[name], scenarios[row].settings) for name, row in cells):
+        cells = zip(points.estimator, points.row, strict=True)
+        if all(objection(source, estimator, row) for estimator, row in cells):
             return "does not apply"
     return label(points)
 
 
-def objection(method: Method, settings: Settings) -> str:
+def objection(source: Source, estimator: str, row: int) -> str:
     """Return a sentence on why an estimator does not apply to a scenario, or "" if it does."""
-    reason = method.objection(settings)
-    return f"{method.label} does not apply, since {reason.partition(';')[0]}." if reason else ""
+    study = source.study
+    reason = source.methods[estimator].objection(study.scenarios[row].settings, study.times)
+    return f"{estimator} does not apply, since {reason.partition(';')[0]}." if reason else ""
 
 
 def sentences(source: Source, table: pd.DataFrame) -> Iterator[str]:
@@ -73,9 +72,9 @@ def _reasons(source: Source, table: pd.DataFrame) -> list[str]:
     reasons = []
     for point in table[table.row.isin(rows)].drop_duplicates(labels).to_dict("records"):
         settings = source.study.scenarios[point["row"]].settings
-        method = source.methods.get(point.get("estimator"))
+        estimator = point.get("estimator")
         time = source.design["time"].values.get(point.get("time", ""), math.inf)
-        if method and (reason := objection(method, settings)):
+        if estimator in source.methods and (reason := objection(source, estimator, point["row"])):
             reasons.append(reason)
         elif time < settings.dynamics.sampling_window / 2:
             reasons.append("A time whose sampling window would start before 0 is not sampled.")

@@ -19,7 +19,7 @@ import sweep
 from sweep.plotting.hosts import UnknownHost
 from sweep.plotting.server import explore
 from sweep.store.location import Location
-from sweep.store.writer import writing
+from sweep.store.writing import writing
 from sweep.study.load import load
 
 INF = math.inf

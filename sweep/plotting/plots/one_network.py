@@ -86,7 +86,9 @@ class OneNetwork:
     def read(self, *variables: str) -> xr.Dataset:
         """Return these variables, as stored or replayed, or raise NothingToDraw if one is empty."""
         self.require_found()
-        if "estimator" in self.at and (reason := attrition.objection(self.method, self.settings)):
+        if "estimator" in self.at and (
+            reason := attrition.objection(self.source, self.method.label, self.row)
+        ):
             raise NothingToDraw(reason)
         at = {name: [label] for name, label in self.at.items()}
         values = self.source.network(self.row, self.index, variables, at)

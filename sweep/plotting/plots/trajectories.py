@@ -31,7 +31,7 @@ def trajectories(network: OneNetwork) -> Chart:
     source, settings = network.source, network.settings
     host = network.chosen("host", settings.hosts.count)
     sampled = source.replay(network.row, network.index, infer=False).isel(host=host)
-    if sampled.growth.isnull().all():
+    if sampled.time_scale.isnull():
         raise NothingToDraw(NOT_FOUND)
     sample_times = sampled.sampled_at.to_numpy()
     sample_times = sample_times[np.isfinite(sample_times)]
@@ -111,7 +111,7 @@ def _end(network: OneNetwork, sampled: xr.Dataset, last_sample: float) -> tuple[
     """
     dynamics = network.settings.dynamics
     # By then a typical species has long settled, unless its neighbours slow it.
-    settled = min(15 / float(sampled.growth.median()), 1e8)
+    settled = min(15 * float(sampled.time_scale), 1e8)
     ends = [settled, 1.02 * last_sample]
     if event := dynamics.perturbation:
         ends.append(event.start + 3 * event.duration)
