@@ -46,12 +46,13 @@ def run(client: Client, text: str, store=None) -> None:
 
 @contextmanager
 def separate_processes():
-    """Gives the scheduler's process and address."""
+    """Run a scheduler and two workers, and give the scheduler's process and address."""
     with scheduler() as (process, address), worker(address), worker(address):
         yield process, address
 
 
 def memory() -> None:
+    """Print the peak memory of the driver and the scheduler, for a large and a huge study."""
     with separate_processes() as (process, address):
         for networks in (100_000, 1_000_000):
             study(f"networks = {networks}\ndetail = 0\nhosts.count = 30")
@@ -61,7 +62,8 @@ def memory() -> None:
             peaks = [0, 0]
             while driver.poll() is None:
                 with suppress(psutil.Error):
-                    peaks = [*map(max, peaks, (p.memory_info().rss for p in (driver, process)))]
+                    peaks[0] = max(peaks[0], driver.memory_info().rss)
+                    peaks[1] = max(peaks[1], process.memory_info().rss)
                 time.sleep(0.2)
             assert driver.returncode == 0
             print(
@@ -71,6 +73,7 @@ def memory() -> None:
 
 
 def scenarios() -> None:
+    """Time planning and opening a study of 10,000 scenarios."""
     grid = f"hosts.count = {[*range(20, 120)]}\nmeasurement.noise = {[n / 1e3 for n in range(100)]}"
     path = study(f"networks = 1\ndetail = 0\n[vary]\n{grid}")
     with local_cluster(2) as client:
@@ -86,6 +89,7 @@ def scenarios() -> None:
 
 
 def workers() -> None:
+    """Print how much faster two workers are than one."""
     with local_cluster(1) as one, local_cluster(2) as two:
         jobs = {
             n: partial(run, client, "networks = 20_480") for n, client in (("1", one), ("2", two))
@@ -95,6 +99,7 @@ def workers() -> None:
 
 
 def bucket() -> None:
+    """Compare runs into a local S3 server with runs into a folder, and time reads from it."""
     port = free_port()
     os.environ |= {"AWS_ACCESS_KEY_ID": KEY, "AWS_SECRET_ACCESS_KEY": SECRET}
     os.environ |= {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}"}

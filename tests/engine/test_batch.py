@@ -51,7 +51,8 @@ def driver(write, tmp_path, queue):
         text += "interface = 'lo'\n"
         text += "worker_extra_args = ['--dashboard-address 127.0.0.1:0', '--preload hold.py']\n"
         write(text + more, "my runs/cluster.toml")
-        write(study, "my runs/study.toml"), write(HASTY, "my runs/hasty.py")
+        write(study, "my runs/study.toml")
+        write(HASTY, "my runs/hasty.py")
         line = "run", "study.toml", "--cluster", "cluster.toml", "--store", "../queued.zarr"
         return started("hasty", *line, cwd=tmp_path / "my runs")
 
@@ -62,7 +63,8 @@ def driver(write, tmp_path, queue):
 def test_a_job_keeps_its_place_in_the_queue_and_is_replaced_when_it_ends(
     driver, queue, run, kind, cores
 ):
-    (hold := queue.folder / "home/hold").touch()
+    hold = queue.folder / "home/hold"
+    hold.touch()
     with driver(SMALL, kind, cores) as process:
         wait_for(lambda: queue.count("questions") > 10)
         assert (queue.count("submitted"), queue.count("cancelled")) == (1, 0)
@@ -90,7 +92,8 @@ def test_a_large_study_asks_for_as_many_jobs_as_are_allowed_and_cancels_them_whe
 
 
 def test_a_job_that_is_no_longer_needed_is_given_back(driver, queue):
-    (hold := queue.folder / "home/hold").touch()
+    hold = queue.folder / "home/hold"
+    hold.touch()
     with driver("networks = 257\nhosts.count = 200", cores=1) as process:
         wait_for(lambda: queue.count("submitted") == 2)
         queue.open()

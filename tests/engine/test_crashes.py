@@ -169,7 +169,8 @@ FEW = "networks = 5\nestimators = ['pearson', 'frail']\n[scenarios.mine]"
     ids=["asleep", "holding Python's lock", "in isolation"],
 )
 def test_a_task_that_hangs_is_named_and_ends_with_the_run(write, hang, name):
-    write(FEW), write(PROGRAM.format(hang, ""), "program.py")
+    write(FEW)
+    write(PROGRAM.format(hang, ""), "program.py")
     with started("program") as driver:
         wait_for(lambda: f"mine, networks 0 to 4: {name}" in driver.log())
         wait_for(Path("reached").exists)
@@ -193,7 +194,8 @@ def on_restart(write, monkeypatch):
 def test_a_local_worker_that_restarts_slowly_is_waited_for(write, on_restart, monkeypatch):
     monkeypatch.setenv("DASK_DISTRIBUTED__DEPLOY__LOST_WORKER_TIMEOUT", "0.1s")
     on_restart("time.sleep(1)")
-    write(FEW), write(PROGRAM.format("os._exit(1)", ""), "program.py")
+    write(FEW)
+    write(PROGRAM.format("os._exit(1)", ""), "program.py")
     with started("program") as driver:
         driver.wait(90)
         assert "frail failed on network 3, with Crash: it ended its process" in driver.log()
@@ -209,7 +211,8 @@ def test_a_local_worker_that_restarts_slowly_is_waited_for(write, on_restart, mo
 )
 def test_local_workers_that_never_come_back_end_the_run(write, on_restart, code, setting):
     on_restart(code)
-    write(FEW), write(PROGRAM.format("os._exit(1)", setting), "program.py")
+    write(FEW)
+    write(PROGRAM.format("os._exit(1)", setting), "program.py")
     with started("program") as driver:
         assert driver.wait(90) == 1
         assert "have died, and do not start again" in driver.log()

@@ -47,7 +47,8 @@ def test_every_command_takes_a_url_and_a_grown_store_has_the_bits_of_a_folder(ru
 
 
 def test_several_studies_share_a_prefix_and_other_objects_are_left_alone(write, run, url, command):
-    write(SMALL, "one.toml"), write(SMALL, "two.toml")
+    write(SMALL, "one.toml")
+    write(SMALL, "two.toml")
     command("run", "one", "two", "--store", url)
     assert sweep.open(f"{url}/two.zarr").status.sum() == 40
     with pytest.raises(sweep.InputError, match="not a sweep store"):
@@ -91,7 +92,8 @@ def metadata(s3, monkeypatch):
 
 def test_without_credentials_reads_are_anonymous(run, url, monkeypatch, metadata):
     public = new_prefix("public")
-    run(SMALL, public), run(SMALL, url)
+    run(SMALL, public)
+    run(SMALL, url)
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
     monkeypatch.setenv("SWEEP_CREDENTIALS", "anonymous")
     assert sweep.open(public).status.sum() == 40
@@ -302,7 +304,8 @@ def ceph(request, usual):
 def test_a_run_has_the_usual_bits_on_a_server_with_other_habits(run, url, in_front, habit):
     stub = in_front(habit)
     for store in (url, "store.zarr"):
-        run(SMALL, store, networks=7), run(SMALL, store)
+        run(SMALL, store, networks=7)
+        run(SMALL, store)
     assert_same_bits(url, "store.zarr")
     assert any("if-match" in request.headers for request in stub.requests)
     assert not any(name.startswith("trial") for name in Location.of(url).names("runs"))

@@ -11,7 +11,7 @@ _QUIET = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0
 
 @contextmanager
 def scheduler(*options, **process_options):
-    """Gives the process and its address."""
+    """Run a scheduler, and give its process and its address."""
     file = Path("scheduler.json")
     file.unlink(missing_ok=True)
 
@@ -34,6 +34,7 @@ def scheduler(*options, **process_options):
 
 
 def worker(address, *options, **process):
+    """Return a context that runs a worker of one thread, which is not restarted if it dies."""
     return started(
         "dask", "worker", address, *_QUIET, "--no-nanny", "--nthreads", 1, *options, **process
     )

@@ -37,6 +37,8 @@ _PROGRAMS = {
 
 
 class MockQueue:
+    """The commands of SLURM and PBS, in a folder that a test puts on the PATH."""
+
     def __init__(self, folder):
         self.folder = Path(folder)
         (self.folder / "home").mkdir(parents=True)
@@ -46,18 +48,20 @@ class MockQueue:
             self.program(name, script)
 
     def program(self, name, script):
+        """Make or replace one of the queue's commands."""
         (self.folder / name).write_text(f"#!/bin/sh\ncd '{self.folder}'\n{script}")
         (self.folder / name).chmod(0o755)
 
     def count(self, what):
-        """How many jobs were "submitted" or "cancelled", or how many "questions" were asked."""
+        """Count the jobs that were "submitted" or "cancelled", or the "questions" asked."""
         return len((self.folder / what).read_text().split())
 
     def open(self):
+        """Let the jobs start."""
         (self.folder / "open").touch()
 
     def end_jobs(self):
-        """Kill all of them, as at a time limit."""
+        """Kill all the jobs, as at a time limit."""
         for group in (self.folder / "submitted").read_text().split():
             with suppress(ProcessLookupError):
                 os.killpg(int(group), signal.SIGKILL)

@@ -28,17 +28,19 @@ _SEAWEEDFS = "seaweedfs=4.18"
 
 
 def free_port():
+    """Return a port on loopback that nothing is using."""
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
 
 
 def new_prefix(bucket="private"):
+    """Return the URL for a store that no other test uses."""
     return f"s3://{bucket}/{uuid.uuid4().hex[:8]}/store.zarr"
 
 
 @contextmanager
 def alone():
-    """The tests run in two processes, of which one at a time may install something."""
+    """Hold a lock, so that only one of the tests' processes at a time installs something."""
     with Path(sys.prefix, "installing").open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
@@ -46,7 +48,7 @@ def alone():
 
 @alone()
 def installed(package, program):
-    """A program from conda-forge, put inside the Python environment when first asked for."""
+    """Return the path of a program from conda-forge, and install it first if need be."""
     prefix = Path(sys.prefix, "programs", package)
     if not (prefix / "installed").exists():
         import rattler
@@ -63,7 +65,7 @@ def installed(package, program):
 
 @contextmanager
 def seaweedfs(folder, port):
-    """It has the buckets `private` and `public`, the second of which anyone may read."""
+    """Run an S3 server with the buckets `private` and `public`. Anyone may read the second."""
     keys = [{"accessKey": KEY, "secretKey": SECRET}]
     identities = [
         {"name": "tests", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]},
@@ -120,15 +122,24 @@ def _make_buckets(port, server):
 
 
 class Proxy(ThreadingHTTPServer):
-    """`fault(method, path)` gives what befalls a request: None, or one of `_Relay`'s faults."""
+    """A proxy before the server on `port`, which records requests and can make them fail.
+
+    Set `fault` to a function of a request's method and path, which returns None or one of these:
+    "slow" delays the request, "503" refuses it, "away" hangs up, "stall" hangs up after 3 s, and
+    "unanswered" passes it on but hangs up without the answer.
+    """
 
     request_queue_size = 128
 
     def __init__(self, port):
         super().__init__(("127.0.0.1", 0), _Relay)
-        self.target, self.endpoint = port, f"http://127.0.0.1:{self.server_port}"
-        self.fault, self.requests, self.caused = lambda method, path: None, [], []
-        self.open, self.most_open = set(), 0
+        self.target = port
+        self.endpoint = f"http://127.0.0.1:{self.server_port}"
+        self.fault = lambda method, path: None
+        self.requests = []
+        self.caused = []  # The faults so far.
+        self.open = set()  # The requests in progress.
+        self.most_open = 0
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     def __exit__(self, *_):
@@ -136,9 +147,10 @@ class Proxy(ThreadingHTTPServer):
         self.server_close()
 
     def handle_error(self, *_):
-        """Clients hang up on a stall."""
+        """Print nothing, since clients are expected to hang up on a stall."""
 
     def fail_at_random(self, share, *faults):
+        """Give this share of the requests one of these faults."""
         chance = random.Random(0)
         self.fault = lambda *_: chance.choice(faults) if chance.random() < share else None
 
@@ -153,7 +165,8 @@ class _Relay(BaseHTTPRequestHandler):
         proxy.open.add(self)
         proxy.most_open = max(proxy.most_open, len(proxy.open))
         fault = proxy.fault(self.command, self.path)
-        proxy.caused += [fault] * bool(fault)
+        if fault:
+            proxy.caused.append(fault)
         time.sleep({"slow": 0.2, "stall": 3}.get(fault, 0))
         proxy.open.discard(self)
         if fault in ("stall", "away"):
@@ -202,12 +215,12 @@ class Reply:
 
 
 def error(status, code, message=""):
-    """A refusal in the form that all three clouds use."""
+    """Return a refusal in the form that all three clouds use."""
     return Reply(status, f"<Error><Code>{code}</Code><Message>{message}</Message></Error>".encode())
 
 
 class Stub(Proxy):
-    """It gives each Request whatever Reply `reply` returns, over TLS if it has a context."""
+    """A server that answers each Request with `reply(request)`, over TLS if given a context."""
 
     def __init__(self, reply, tls=None):
         self.reply, self.tls = reply, tls
@@ -239,7 +252,7 @@ class _Replier(_Relay):
 
 
 def forward(request, port):
-    """The S3 server's reply to a request. It is signed anew, so its headers may be changed."""
+    """Return the S3 server's reply to a request, which is signed anew and so may be altered."""
     kept = ("if-match", "if-none-match", "range", "content-md5")
     headers = {name: value for name, value in request.headers.items() if name in kept}
     url = f"http://127.0.0.1:{port}{request.path}"
