@@ -46,7 +46,8 @@ class Bucket:
 
     def __init__(self, url: str) -> None:
         self._url = url
-        scheme, _, self._path = url.partition("://")
+        scheme, _, path = url.partition("://")
+        self._name, _, self._folder = path.partition("/")
         self._cloud = CLOUDS[scheme]
         self._patience = _seconds_from_environment("SWEEP_STORE_PATIENCE", 600)
         silence = timedelta(seconds=_seconds_from_environment("SWEEP_STORE_TIMEOUT", 30))
@@ -76,7 +77,7 @@ class Bucket:
     def _connect(self) -> Server:
         with self._connecting:
             if self._server is None:
-                self._server = connect(self._cloud, self._path, self._timeouts)
+                self._server = connect(self._cloud, self._name, self._folder, self._timeouts)
             return self._server
 
     def _send(self, action: Callable[[Any], Result], server: Server) -> Result:
@@ -86,7 +87,7 @@ class Bucket:
         except (BaseError, OSError) as error:
             answer = Answer(error)
         # Raising outside the `except` keeps the original error out of the traceback.
-        failure = answer.as_exception(self._cloud, self._path, server.is_anonymous)
+        failure = answer.as_exception(self._cloud, self._name, server.is_anonymous)
         if not isinstance(failure, Outage | Refusal):
             self._has_answered = True
         raise failure

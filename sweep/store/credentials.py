@@ -40,14 +40,13 @@ CLOUDS = {
 }
 
 
-def connect(cloud: Cloud, path: str, timeouts: Mapping[str, Any]) -> Server:
-    """Return a connection to BUCKET/FOLDER with the user's settings, or raise Outage or Refusal."""
+def connect(cloud: Cloud, bucket: str, folder: str, timeouts: Mapping[str, Any]) -> Server:
+    """Connect to a bucket's folder with the user's settings, or raise an Outage or a Refusal."""
     mode = (from_environment("SWEEP_CREDENTIALS") or "auto").lower()
     if mode not in get_args(Mode):
         raise InputError(
             f"SWEEP_CREDENTIALS = {mode} is not a choice; use auto, anonymous, instance"
         )
-    bucket, _, folder = path.partition("/")
     access: Access = resolve_name(cloud.find_access)(bucket, mode)
     endpoint = access.service.get("endpoint") or access.service.get("base_url")
     if endpoint and not re.fullmatch(r"https?://[\w[][!-~]*", endpoint):

@@ -81,8 +81,8 @@ class Answer:
         found = re.search(pattern, self._text)
         return found[1] if found else ""
 
-    def as_exception(self, cloud: Cloud, path: str, is_anonymous: bool) -> Exception:
-        """Return the exception to raise for this answer to a request under BUCKET/FOLDER.
+    def as_exception(self, cloud: Cloud, bucket: str, is_anonymous: bool) -> Exception:
+        """Return the exception to raise for this answer from a bucket.
 
         It is an Outage or a Refusal, unless an object was missing, was already there, or had
         changed. Callers expect those three answers, so they keep obstore's classes.
@@ -96,7 +96,6 @@ class Answer:
         if is_temporary(self._status, self._code):
             return Outage(self._reason)
         if self._code in ("NoSuchBucket", "ContainerNotFound"):
-            bucket = path.partition("/")[0]
             return Refusal(f"is out of reach: there is no bucket {bucket}; check, or create it")
         if self._is_expected():
             return self._error_class(self._reason)

@@ -157,8 +157,6 @@ def _without_secrets() -> Iterator[None]:
             f"the source {error.kwargs['provider']} failed",
             "run `aws sts get-caller-identity` to see why",
         ) from None
-    except exceptions.BotoCoreError as error:
-        raise _not_issued(type(error).__name__, "log in again, or check the profile") from None
     except RuntimeError:  # This is botocore's way to say that even the renewed keys are too old.
         raise _not_issued("they have expired", "renew them") from None
     except OSError as error:

@@ -21,7 +21,6 @@ from sweep.store.clouds.access import Access, Mode, from_environment, without_em
 from sweep.store.clouds.answers import Outage, Refusal, is_temporary
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
-_LOGIN_SECONDS = 30
 # google-auth checks little of a file, so a wrong field can raise any of these, now or later.
 _FAILURES = (GoogleAuthError, AttributeError, LookupError, OSError, TypeError, ValueError)
 # These error codes are all of a failure's text that is safe to show.
@@ -108,7 +107,7 @@ def _new_token(credentials: Any) -> dict[str, Any]:
 
 def _send(*arguments: Any, **keywords: Any) -> Any:
     """Send a request for google-auth, whose errors do not all tell an outage from a refusal."""
-    keywords |= without_empty(timeout=_LOGIN_SECONDS, verify=from_environment("SSL_CERT_FILE"))
+    keywords |= without_empty(timeout=30, verify=from_environment("SSL_CERT_FILE"))
     response = Request()(*arguments, **keywords)
     if is_temporary(response.status):
         raise Outage(f"{response.status} from the service that issues credentials")
