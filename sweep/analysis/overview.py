@@ -85,13 +85,14 @@ def _reduce(store: Store, reductions: Sequence[Reduction], dims: Sequence[str]) 
         for reduction in reductions
         for region in _regions(store, reduction.needs[0])
     ]
+    shape = _shape(store, dims)
     table: Columns = {}
     # Small reads from a bucket mostly wait, so many go at once. Large ones would fill memory.
     with ThreadPoolExecutor(16 if store.study.networks <= 10_000 else 4) as pool:
         for (_, region), statistics in zip(batches, pool.map(reduce_batch, batches), strict=True):
             for name, values in statistics.items():
                 if name not in table:
-                    table[name] = np.empty(_shape(store, dims), values.dtype)
+                    table[name] = np.empty(shape, values.dtype)
                 table[name][tuple(region.get(dim, slice(None)) for dim in dims)] = values
     return {name: values.ravel() for name, values in table.items()}
 

@@ -13,7 +13,7 @@ from sweep.cli.surveys import describe_table
 from sweep.cli.text import print_columns, print_json
 from sweep.errors import InputError
 from sweep.inference.estimators.inflation import MANY_SPECIES
-from sweep.survey.inference import Inferred
+from sweep.survey.result import Inferred
 
 _SUFFIXES = (".csv", ".tsv", ".graphml", ".html")
 _EDGES_SHOWN = 10

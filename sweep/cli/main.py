@@ -271,7 +271,7 @@ def export(
     ] = None,
 ) -> None:
     """Write a store's tables as TSV, for an outside program."""
-    from sweep.exchange.tables import export
+    from sweep.exchange.export import export
 
     count = export(store, folder, scenarios or [], times or [], networks)
     print(f"Wrote {count:,} table(s) to {folder}. Give each result the name of its table.")

@@ -30,6 +30,12 @@ VARIABLES["novel"] = replace(VARIABLES[like], about="A new score")
 variables.SCORES += ("novel",)
 
 from sweep.catalog.measures import MEASURES
+from sweep.cli.overview import print_summary
+from sweep.cli.results import print_networks
+
+# The store is older than the score.
+print_summary("store.zarr", csv=True)
+print_networks("store.zarr", csv=False)
 
 results = sweep.open("store.zarr")
 results["novel"] = results[like]
@@ -46,7 +52,9 @@ assert sweep.claims(results).n.tolist() == [4, 4]
 @pytest.mark.parametrize("like", ["f1", "auprc"], ids=["with rule", "without rule"])
 def test_a_new_score_is_summarized_compared_and_claimed(run, like):
     run(STUDY.replace("SCORE", like))
-    subprocess.run([sys.executable, "-c", NEW_SCORE, like], check=True)
+    printed = subprocess.check_output([sys.executable, "-c", NEW_SCORE, like], text=True)
+    assert "mcc_median" in printed
+    assert "novel" not in printed
 
 
 def test_a_score_that_the_results_lack_is_left_out_or_explained(run):
