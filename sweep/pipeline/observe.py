@@ -1,7 +1,5 @@
 """What a survey sees of a simulation."""
 
-from collections.abc import Collection
-
 import numpy as np
 
 from sweep.arrays import Array
@@ -15,7 +13,7 @@ from sweep.study.settings import Settings
 
 
 @one_blas_thread()
-def observe(simulation: Simulation, settings: Settings, analyses: Collection[str] = ()) -> Results:
+def observe(simulation: Simulation, settings: Settings) -> Results:
     """Measure a simulation as one scenario would, and return all variables but the estimators'."""
     abundance = np.empty(simulation.state.shape, np.float32)
     for row in range(len(simulation.networks)):
@@ -37,7 +35,7 @@ def observe(simulation: Simulation, settings: Settings, analyses: Collection[str
         **simulation.counts,
         "left_out": left_out,
         **simulation.keystones,
-        **true_graphs(simulation, settings, analyses or simulation.analyses),
+        **true_graphs(simulation, settings, simulation.analyses),
     }
 
 

@@ -57,7 +57,6 @@ def simulate(
     analyses: Collection[str] = (),
     *,
     rtol: float = RTOL,
-    keystones: bool = False,
     without: Collection[int] = (),
 ) -> Simulation:
     """Simulate these networks to these ascending times, of which the last may be inf.
@@ -74,7 +73,7 @@ def simulate(
     counts: dict[str, Array] = defaultdict(partial(np.zeros, size, int))
     keystone_names = [name for name in VARIABLES if VARIABLES[name].analysis == "keystones"]
     removal = {}
-    if keystones or "keystones" in analyses:
+    if "keystones" in analyses:
         removal = blank(keystone_names, size, len(times), model.species)
 
     for attempt in find_cohorts(model, seed, [n for n in networks if n not in without]):

@@ -111,6 +111,7 @@ def test_it_is_run_replayed_analysed_and_plotted(run):
     assert (results.keystoneness == [2, 0, 0]).all()
     assert (results.lost.sel(route="direct", path_sign="positive") == [2, 0, 0]).all()
     assert (results.true_nodes.sel(feature="degree") == [2, 1, 1]).all()
+    sweep.plot("store.zarr", "trajectories")  # It replays the network at many times.
 
 
 def test_a_host_without_the_first_species_loses_the_rest_and_is_replaced(settings):
