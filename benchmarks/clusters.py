@@ -3,7 +3,6 @@
 Usage: benchmarks/run clusters [PART ...]
 """
 
-import itertools
 import os
 import subprocess
 import sys
@@ -14,7 +13,6 @@ from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 from unittest.mock import patch
 
 import psutil
@@ -24,8 +22,8 @@ from timing import best_seconds
 import sweep
 from sweep.engine import backlog
 from sweep.engine.cluster import local_cluster
+from sweep.engine.compute import perform
 from sweep.engine.plan import Plan
-from sweep.engine.task import perform
 from sweep.store.location import Location
 from sweep.study.load import load
 
@@ -129,53 +127,61 @@ def bucket() -> None:
 
 
 def answer_at_once(seconds: float, pieces) -> None:
-    """In a worker: give every task the results of one real task, and claim that one's time."""
+    """In a worker: give every block the results of one real block, and claim that one's time."""
     from sweep.engine import worker as module
 
-    ticks = itertools.count()
+    def pretend(block, *_):
+        copies = [replace(p, networks=block.networks, results=deepcopy(p.results)) for p in pieces]
+        return module.Outcome(copies, [], seconds)
 
-    def store(task, _):
-        next(ticks)
-        own = [replace(p, networks=task.networks, results=deepcopy(p.results)) for p in pieces]
-        return own, []
+    module._compute_and_write = pretend
 
-    module._store, module.time = (
-        store,
-        SimpleNamespace(**vars(time) | {"perf_counter": lambda: next(ticks) * seconds}),
-    )
+
+def many_scenarios() -> None:
+    """The driver's processor time for 1024 networks, as one scenario and as 512."""
+    texts = {
+        "1 scenario": "networks = 1024\nhosts.count = 300",
+        "512 scenarios": f"networks = 2\nvary.hosts.count = {[*range(44, 556)]}",
+    }
+    with separate_processes() as (_, address), Client(address, set_as_default=False) as client:
+        client.wait_for_workers(2)
+        run(client, texts["1 scenario"])
+        for name, text in texts.items():
+            driver, start = time.process_time(), time.perf_counter()
+            run(client, text)
+            driver, wall = time.process_time() - driver, time.perf_counter() - start
+            print(f"{name}: the driver works for {driver:.2f} s of {wall:.2f} s")
 
 
 def overhead() -> None:
-    """The driver and scheduler flat out, with tasks sent alone, and bundled as for 1000 workers."""
+    """The driver and scheduler flat out, with blocks sent alone, and joined as for 1000 workers."""
     for name, text in {
         "Pinto": "",
         "Pinto with 3000 hosts": "hosts.count = 3000",
         "Berry and Widder": 'extends = "berry-widder-standard"',
     }.items():
-        task = next(
-            iter(Plan(load(study(f"detail = 0\nnetworks = 1024\n{text}")), Location.of("none")))
-        )
-        (seconds,) = best_seconds({"": lambda task=task: [*perform(task)]}, 3).values()
-        pieces = [piece for _, some, _ in perform(task) for piece in some]
+        plan = Plan(load(study(f"detail = 0\nnetworks = 1024\n{text}")), Location.of("none"))
+        block = next(iter(plan.blocks))
+        (seconds,) = best_seconds({"": lambda block=block: [*perform(block)]}, 3).values()
+        pieces = [piece for part in perform(block) for piece in part.encoded.pieces]
         with (
             separate_processes() as (process, address),
             Client(address, set_as_default=False) as client,
         ):
             client.wait_for_workers(2)
             client.run(answer_at_once, seconds, pieces)
-            for label, threads, tasks in [("alone", 1, 1000), ("bundled", 1000, 10_000)]:
+            for label, threads, blocks in [("alone", 1, 1000), ("joined", 1000, 10_000)]:
                 processes = psutil.Process(), process
                 before = [sum(p.cpu_times()[:2]) for p in processes]
-                with patch.object(
-                    backlog, "SECONDS_PER_THREAD", backlog.SECONDS_PER_THREAD * threads / 2
-                ):
-                    run(client, f"detail = 0\nnetworks = {len(task.networks) * tasks}\n{text}")
+                per_thread = backlog.SECONDS_PER_THREAD * threads / 2
+                with patch.multiple(backlog, SECONDS_PER_THREAD=per_thread, LEAST_SECONDS=0):
+                    run(client, f"detail = 0\nnetworks = {len(block.networks) * blocks}\n{text}")
                 driver, central = (
-                    (sum(p.cpu_times()[:2]) - b) / tasks
+                    (sum(p.cpu_times()[:2]) - b) / blocks
                     for p, b in zip(processes, before, strict=True)
                 )
                 print(
-                    f"{name}, {label}, ms a task: worker {seconds * 1e3:.0f}, driver "
+                    f"{name}, {label}, ms a block: worker {seconds * 1e3:.0f}, driver "
                     f"{driver * 1e3:.2f}, scheduler {central * 1e3:.2f}; "
                     f"workers at 90%: {seconds / max(driver, central) / 0.9:.0f}",
                     flush=True,
@@ -183,7 +189,10 @@ def overhead() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scenarios, workers, bucket, overhead, memory)}
+    parts = {
+        part.__name__: part
+        for part in (scenarios, many_scenarios, workers, bucket, overhead, memory)
+    }
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         for name in sys.argv[1:] or parts:

@@ -70,9 +70,13 @@ def row(feature: str, sizes: str, peer: str, **contests: Iterable[Sequence[Job |
 
 
 def print_row(feature, sizes, peer, times: Mapping[str, Sequence[tuple[float, float]]]) -> None:
-    own = "; ".join(duration(ours) for ours, _ in next(iter(times.values())))
-    ratios = ("; ".join(ratio(b / a) for a, b in times.get(name, ())) for name in INTERFACES)
-    print(f"| {feature} | {sizes} | {peer} | {own} | {' | '.join(ratios)} |", flush=True)
+    """Print a line for each size. `sizes` has their labels, with semicolons between them."""
+    for n, (ours, _) in enumerate(next(iter(times.values()))):
+        cells = [feature, sizes.split("; ")[n], peer, duration(ours)]
+        for interface in INTERFACES:
+            measured = times.get(interface, ())
+            cells.append(ratio(measured[n][1] / measured[n][0]) if n < len(measured) else "")
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def duration(seconds: float) -> str:
@@ -81,8 +85,7 @@ def duration(seconds: float) -> str:
 
 
 def ratio(value: float) -> str:
-    text = f"{value:.1f}" if value < 9.95 else f"{float(f'{value:.2g}'):,.0f}"
-    return f"**{text}**" if value < 1.95 else text
+    return f"{value:.1f}×" if value < 9.95 else f"{float(f'{value:.2g}'):,.0f}×"
 
 
 def python(code: str, *arguments: object) -> Job:
