@@ -20,32 +20,44 @@ from sweep.inference.structure import Structure
 def adjusted_ranks(
     table: Floats, scale: str, groups: Indices | None = None
 ) -> dict[str, Floats | Structure]:
-    """Correlate the normal scores of species' levels, among hosts that are otherwise alike."""
+    """Return the correlations of species' normal scores, among hosts that are otherwise alike.
+
+    `table` is (host, species), and hosts are compared only within any `groups`. The result also has
+    p-values, evidence, and the hidden structure that was found.
+    """
     scores = Scores(table, scale, groups, transform=special.ndtri)
     gradients = find_gradients(scores.values, int((scores.group_sizes - 1).sum()))
-    rest, lost = scores.without_trends(gradients.rest, gradients.directions)
-    unit, lost = standardised(rest), lost + gradients.count
+    residuals, trend_terms = scores.without_trends(gradients.rest, gradients.directions)
+    unit = standardised(residuals)
+    terms = trend_terms + gradients.count  # Each costs a species one degree of freedom.
 
     # Species from opposite ends of a gradient hardly meet, and a straight line can put the
     # variance of their correlation too low. So it never counts as less than without gradients.
-    even = under_shuffling(unit, scores, gradients.directions[:, :0], lost)
-    uneven = under_shuffling(unit, scores, gradients.directions, lost) if gradients.count else even
+    even = uneven = under_shuffling(unit, scores, np.empty((len(table), 0)), terms)
+    if gradients.count:
+        uneven = under_shuffling(unit, scores, gradients.directions, terms)
     chance = Chance(
         np.where(uneven.variance > even.variance, uneven.variance, even.variance),
         uneven.third_moment,
     )
 
     correlation = less(correlations(unit, chance), gradients.bias)
-    doubt: Floats | float = 0.0
-    if scale != "absolute":
-        left = np.maximum(np.linalg.norm(gradients.rest, axis=1), 1e-6)
-        correlation, doubt = without_size_bias(
-            correlation, chance.variance, scores.values, scores.levels, gradients.directions, left
+    uncertainty: Floats | float = 0.0
+    if scale != "absolute":  # Dividing hosts by their estimated sizes correlates species.
+        lengths = np.maximum(np.linalg.norm(gradients.rest, axis=1), 1e-6)
+        correlation, uncertainty = without_size_bias(
+            correlation,
+            chance.variance,
+            scores.values,
+            scores.levels,
+            gradients.directions,
+            lengths,
         )
 
+    # Only pairs that vary in the same hosts show how much correlations vary by chance.
     do_meet = uneven.variance > 0.8 * even.variance
     squared_z = correlation**2 / np.where(do_meet, uneven.variance, np.nan)
     inflation = find_inflation(squared_z, unit, gradients.count)
-    chance = chance.inflated(inflation.by_pair).widened(doubt)
+    chance = chance.inflated(inflation.by_pair).widened(uncertainty)
     structure = Structure(gradients.count, gradients.share, inflation.typical)
     return {**as_estimate(correlation, chance), "structure": structure}

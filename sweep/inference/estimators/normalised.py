@@ -11,16 +11,19 @@ from sweep.inference.estimators.size_bias import without_size_bias
 def normalised_spearman(
     table: Floats, scale: str, groups: Indices | None = None
 ) -> dict[str, Floats]:
-    """Correlate the ranks of species' levels. Any `groups` of hosts are compared within."""
+    """Return the correlations of the ranks of species' levels, with their p-values and evidence.
+
+    `table` is (host, species), and hosts are compared only within any `groups`.
+    """
     if scale == "absolute":  # This estimator is free of totals, whether or not they are known.
         scale = "relative"
     scores = Scores(table, scale, groups, transform=lambda quantiles: quantiles)
     no_gradients = np.empty((scores.values.shape[1], 0))
-    rest, lost = scores.without_trends(scores.values, no_gradients)
-    unit = standardised(rest)
+    residuals, trend_terms = scores.without_trends(scores.values, no_gradients)
+    unit = standardised(residuals)
 
-    chance = under_shuffling(unit, scores, no_gradients, lost)
-    correlation, doubt = without_size_bias(
+    chance = under_shuffling(unit, scores, no_gradients, trend_terms)
+    correlation, uncertainty = without_size_bias(
         correlations(unit, chance), chance.variance, unit, scores.levels, no_gradients
     )
-    return as_estimate(correlation, chance.widened(doubt))
+    return as_estimate(correlation, chance.widened(uncertainty))

@@ -1,4 +1,4 @@
-"""A table as the scores that the rank estimators for surveys correlate, within groups of hosts.
+"""The scores that `normalised-spearman` and `adjusted-ranks` correlate, within groups of hosts.
 
 Arrays are (species, host), with the hosts of each group side by side.
 """
@@ -11,11 +11,21 @@ from sweep.arrays import Floats, Indices
 from sweep.inference.estimators.levels import Levels, levels, quantiles
 from sweep.inference.samples import rows_by_group
 
-_OWN_LEVELS = 30  # Smaller groups are too few to tell sizes and trends on their own.
+# Groups with fewer hosts are pooled to estimate the hosts' sizes and the trends with depth.
+_LARGE_GROUP = 30
 
 
 class Scores:
-    """Each species' ranks, transformed, and centred within each group."""
+    """Each species' ranks in a (host, species) table, transformed and centred within each group.
+
+    `groups` has a whole number for each host, or is None. `transform` turns quantiles into scores.
+
+    Attributes:
+        values: The scores, scaled so that each species' row has length 1.
+        levels: The abundances that were ranked, which are free of each host's size. With several
+            groups they are relative to the species' usual level in the group.
+        group_sizes: The number of hosts in each group, in the order of the arrays' columns.
+    """
 
     def __init__(
         self,
@@ -25,51 +35,55 @@ class Scores:
         transform: Callable[[Floats], Floats],
     ) -> None:
         members = [np.arange(len(table))] if groups is None else rows_by_group(groups)
-        large = [group for group in members if len(group) >= _OWN_LEVELS]
-        small = [group for group in members if len(group) < _OWN_LEVELS]
-        batches = [*large, np.concatenate(small)] if small else large
+        large = [group for group in members if len(group) >= _LARGE_GROUP]
+        small = [group for group in members if len(group) < _LARGE_GROUP]
+        pools = [*large, np.concatenate(small)] if small else large
 
         self.group_sizes = np.array([len(group) for group in large + small])
-        self._batches: list[Levels] = [levels(table[batch], scale) for batch in batches]
-        self.levels = np.hstack([batch.values for batch in self._batches])
+        self._pools: list[Levels] = [levels(table[hosts], scale) for hosts in pools]
+        self.levels = np.hstack([pool.values for pool in self._pools])
         if len(members) > 1:
             self.levels = self.levels / self._usual_in_group(self.levels)
-        ranked = np.hstack([transform(quantiles(batch.values)) for batch in self._batches])
+        ranked = np.hstack([transform(quantiles(pool.values)) for pool in self._pools])
         self.values = standardised(self.centred(ranked))
 
     def group_sums(self, values: Floats) -> Floats:
+        """Return the (row, group) sums of a (row, host) array."""
         starts = self.group_sizes.cumsum() - self.group_sizes
         return np.add.reduceat(values, starts, axis=1)
 
     def centred(self, values: Floats) -> Floats:
+        """Return a (row, host) array less each row's mean in each group."""
         means = self.group_sums(values) / self.group_sizes
         return np.asarray(values - np.repeat(means, self.group_sizes, axis=1))
 
     def _usual_in_group(self, levels: Floats) -> Floats:
-        """Give each species' geometric mean, over the hosts of each group in which it is seen."""
+        """Return each species' geometric mean, over the hosts of each group in which it is seen."""
         is_seen = levels > 0
         logs = self.group_sums(np.log(np.where(is_seen, levels, 1)))
         means = logs / np.maximum(self.group_sums(is_seen.astype(float)), 1)
         return np.repeat(np.exp(means), self.group_sizes, axis=1)
 
     def without_trends(self, values: Floats, gradients: Floats) -> tuple[Floats, Floats]:
-        """Take out the trends with size and depth, and count the terms that each species lost.
+        """Return the values less their trends with size and depth, and each fit's number of terms.
 
         `values` are already free of the (host, gradient) `gradients`. Habitats differ in depth, so
         only that part of a trend is taken out which the gradients do not explain.
         """
-        values, lost, start = values.copy(), np.zeros(len(values)), 0
-        for batch in self._batches:
-            hosts = slice(start, start + batch.values.shape[1])
-            start, known = hosts.stop, orthonormal(gradients[hosts])
-            for trend in batch.trends:
+        values = values.copy()
+        terms_fitted = np.zeros(len(values))
+        hosts = slice(0, 0)
+        for pool in self._pools:
+            hosts = slice(hosts.stop, hosts.stop + pool.values.shape[1])
+            known = orthonormal(gradients[hosts])
+            for trend in pool.trends:
                 terms = np.zeros((trend.terms.shape[1], values.shape[1]))
                 terms[:, hosts] = trend.terms.T
                 terms = self.centred(terms)[:, hosts].T
                 basis = orthonormal(terms - known @ (known.T @ terms))
                 values[trend.species, hosts] -= values[trend.species, hosts] @ basis @ basis.T
-                lost[trend.species] += basis.shape[1]
-        return values, lost
+                terms_fitted[trend.species] += basis.shape[1]
+        return values, terms_fitted
 
 
 def standardised(values: Floats) -> Floats:
@@ -79,6 +93,6 @@ def standardised(values: Floats) -> Floats:
 
 
 def orthonormal(columns: Floats) -> Floats:
-    """Give columns of length 1, at right angles to each other, that span the same space."""
+    """Return columns of length 1, at right angles to each other, that span the same space."""
     basis, weights, _ = np.linalg.svd(columns, full_matrices=False)
     return np.asarray(basis[:, weights > 1e-8])

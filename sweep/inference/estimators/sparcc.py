@@ -5,73 +5,98 @@ use the posterior-mean fractions, which go with counts + 1.
 """
 
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from sweep.arrays import Floats, Indices
 from sweep.compiled.kernels import kernel
 from sweep.inference.estimators.shuffled import shuffled_correlation
-from sweep.inference.significance.nulls import Measure, Null, Tails
+from sweep.inference.significance.nulls import Null, PairMeasure, Tails
 from sweep.inference.significance.shuffles import shuffle_rows
-from sweep.inference.spread import each, sources
+from sweep.inference.spread import generators_for_parts, map_parts
 
 _FEWEST_PARTNERS = 3  # No pair is excluded that would leave a species with fewer.
-_ROUNDING = 1e-10
+_ROUNDING = 1e-10  # A bound on the rounding error of a test's statistic.
+
+
+class _Fit(NamedTuple):
+    """The correlations and variances of the basis, which is the unseen log abundances.
+
+    `excluded` lists the two species of each strong pair that was left out of the fit.
+    """
+
+    correlation: Floats
+    variance: Floats
+    excluded: Indices
 
 
 def sparcc(
     counts: Floats, generator: np.random.Generator, draws: int, exclusions: int, threshold: float
-) -> Measure:
-    species, upper = len(counts), np.triu_indices(len(counts), 1)
+) -> PairMeasure:
+    """Return each pair's basis correlation, as the median over so many `draws` of the fractions.
+
+    Each fit leaves out up to `exclusions` of the strongest pairs whose size is above `threshold`.
+    """
+    species, hosts = counts.shape
+    upper = np.triu_indices(species, 1)
     fit = partial(_fit, exclusions=exclusions, threshold=threshold)
 
-    def estimate(source: np.random.Generator) -> Floats:
-        return fit(_centred(np.log(source.standard_gamma(counts + 1))))[0][upper]
+    def estimate(generator: np.random.Generator) -> Floats:
+        drawn = generator.standard_gamma(counts + 1)  # Dirichlet fractions, but for their total.
+        return fit(_centred(np.log(drawn))).correlation[upper]
 
     estimates = np.empty((len(upper[0]), draws))
-    for n, own in enumerate(each(estimate, sources(generator, draws), "Draws")):
-        estimates[:, n] = own
+    for n, draw in enumerate(map_parts(estimate, generators_for_parts(generator, draws), "Draws")):
+        estimates[:, n] = draw
     association = np.full((species, species), np.nan)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Of all-NaN pairs.
         association[upper] = association.T[upper] = np.nanmedian(estimates, axis=1)
+
     logs = _centred(np.log1p(counts))
     # Excluding a pair that is only large by chance inflates it further, so the tests do not.
-    beyond_chance = (2 * np.sqrt(np.log(species)) + 1) / np.sqrt(counts.shape[1])
-    cautious = partial(fit, threshold=max(threshold, beyond_chance))
-    nulls = _null_by_pair(logs, *cautious(logs)[1:]), _null_by_table(logs, cautious)
-    return Measure(association, np.abs(association), *nulls)
+    beyond_chance = (2 * np.sqrt(np.log(species)) + 1) / np.sqrt(hosts)
+    cautious_fit = partial(fit, threshold=max(threshold, beyond_chance))
+    return PairMeasure(
+        association,
+        evidence=np.abs(association),
+        null=_null_by_pair(logs, cautious_fit(logs)),
+        fixed_null=_null_by_table(logs, cautious_fit),
+    )
 
 
 def _centred(logs: Floats) -> Floats:
     return np.asarray(logs - logs.mean(axis=1, keepdims=True))
 
 
-def _fit(logs: Floats, exclusions: int, threshold: float) -> tuple[Floats, Floats, Indices]:
-    """The basis correlations and variances, and the pairs that were excluded."""
-    return _solve(logs @ logs.T, exclusions, threshold)
+def _fit(logs: Floats, exclusions: int, threshold: float) -> _Fit:
+    """Fit the basis to (species, host) logs, each row of which has a mean of 0."""
+    return _Fit(*_solve(logs @ logs.T, exclusions, threshold))
 
 
-def _null_by_table(logs: Floats, fit: partial[tuple[Floats, Floats, Indices]]) -> Null:
-    """SparCC's own null: every species is shuffled, and the whole table is fitted again."""
+def _null_by_table(logs: Floats, fit: Callable[[Floats], _Fit]) -> Null:
+    """Return SparCC's own null, which shuffles every species and fits the whole table again."""
 
     def observe(first: Indices, second: Indices) -> tuple[Floats, float]:
-        return np.nan_to_num(fit(logs)[0][first, second]), _ROUNDING
+        return np.nan_to_num(fit(logs).correlation[first, second]), _ROUNDING
 
-    def draw(first: Indices, second: Indices, count: int, source: np.random.Generator) -> Floats:
-        shuffled, values = logs.copy(), np.empty((count, len(first)))
+    def draw(first: Indices, second: Indices, count: int, generator: np.random.Generator) -> Floats:
+        shuffled = logs.copy()
+        values = np.empty((count, len(first)))
         cells = first * len(logs) + second
         for row in values:
-            shuffle_rows(shuffled, source)
-            fit(shuffled)[0].take(cells, out=row)
-        return np.where(np.isnan(values), 1.0, values)
+            shuffle_rows(shuffled, generator)
+            fit(shuffled).correlation.take(cells, out=row)
+        return np.where(np.isnan(values), 1.0, values)  # A fit that fails counts as extreme.
 
     return Null(Tails.ABSOLUTE, observe, draw, pairs_at_once=len(logs) ** 2)
 
 
-def _null_by_pair(logs: Floats, variance: Floats, excluded: Indices) -> Null:
-    """A null that costs one pair at a time, as the adaptive test needs.
+def _null_by_pair(logs: Floats, fit: _Fit) -> Null:
+    """Return a null that can be drawn for one pair at a time, as the adaptive test needs.
 
     The statistic is the basis covariance. It is linear in the table's covariances, so its variance
     under whole-table shuffles has a closed form. The null is the pair's shuffled correlation of
@@ -79,81 +104,90 @@ def _null_by_pair(logs: Floats, variance: Floats, excluded: Indices) -> Null:
     too lenient, so a pair gets no more credit than that correlation itself gives it.
     """
     kept = 1 - np.eye(len(logs))
-    kept[excluded[:, 0], excluded[:, 1]] = kept[excluded[:, 1], excluded[:, 0]] = 0
+    kept[*fit.excluded.T] = kept.T[*fit.excluded.T] = 0
     ratios = logs - logs.mean(axis=0)
     products = ratios @ ratios.T
-    own = products.diagonal()
-    covariance = products + np.add.outer(variance - own, variance - own) / 2
+    squares = products.diagonal()
+    covariance = products + np.add.outer(fit.variance - squares, fit.variance - squares) / 2
 
     # A variance that is fitted too low must not narrow the null.
-    spread = np.maximum(variance, own - own.mean() / (len(own) - 1)).clip(min=0)
-    both = np.outer(spread, spread)
+    variance = np.maximum(fit.variance, squares - squares.mean() / (len(logs) - 1)).clip(min=0)
+    # Under shuffling, each pair's covariance varies by itself, and through the fitted variances.
+    direct = np.outer(variance, variance)
     inverse = np.linalg.inv(kept + np.diag(kept.sum(axis=1)))
-    through_others = inverse @ (kept * both + np.diag((kept * both).sum(axis=1))) @ inverse
-    scatter = both * (1 - 2 * kept * _over_both(inverse)) + _over_both(through_others)
-    observed = covariance / np.sqrt(np.where(scatter > 0, scatter, np.inf))
+    through_others = inverse @ (kept * direct + np.diag((kept * direct).sum(axis=1))) @ inverse
+    null_variance = direct * (1 - 2 * kept * _pair_sums(inverse)) + _pair_sums(through_others)
+    observed = covariance / np.sqrt(np.where(null_variance > 0, null_variance, np.inf))
 
     null = shuffled_correlation(ratios)
 
     def observe(first: Indices, second: Indices) -> tuple[Floats, float]:
-        ours, plain = observed[first, second], null.observe(first, second)[0]
-        return np.median([ours, plain, np.zeros_like(ours)], axis=0), _ROUNDING
+        plain, _ = null.observe(first, second)
+        # This median is whichever is nearer 0, or 0 itself if their signs differ.
+        return np.median([observed[first, second], plain, np.zeros_like(plain)], axis=0), _ROUNDING
 
     return replace(null, observe=observe)
 
 
-def _over_both(matrix: Floats) -> Floats:
-    """u' M u for each pair, where u is 1 at its two species."""
+def _pair_sums(matrix: Floats) -> Floats:
+    """Return u' M u for each pair, where u is 1 at the pair's two species and 0 elsewhere."""
     return np.asarray(np.add.outer(matrix.diagonal(), matrix.diagonal()) + 2 * matrix)
 
 
 @kernel
 def _solve(products: Floats, exclusions: int, threshold: float) -> tuple[Floats, Floats, Indices]:
-    """The variances ω solve M ω = each species' sum of log-ratio variances, over the pairs kept.
+    """Return the fields of a `_Fit`, from the (species, partner) sums of products of centred logs.
 
-    M starts as (S - 2) I + 1 1', and an exclusion takes u u' from it, so Sherman and Morrison's
-    formula updates ω. A species whose variance comes out as 0 or less has NaN correlations.
+    The basis variances ω solve M ω = t, where t has each species' sum of log-ratio variances over
+    the pairs that are kept. With S species, M starts as (S - 2) I + 1 1'. Excluding a pair takes
+    u u' from M, where u is 1 at its two species, so Sherman and Morrison's formula updates ω. A
+    species whose variance comes out as 0 or less has NaN correlations.
     """
     species = len(products)
-    own, variance = np.empty(species), np.empty(species)
+    squares = np.diag(products)
+    variance = np.empty(species)
     for i in range(species):
-        own[i] = products[i, i]
-    for i in range(species):
-        variance[i] = species * own[i] + own.sum() - 2 * products[i].sum()
+        variance[i] = species * squares[i] + squares.sum() - 2 * products[i].sum()
     variance = (variance - variance.sum() / (2 * species - 2)) / (species - 2)
 
     limit = min(exclusions, species * species)
-    excluded, updates = np.empty((limit, 2), np.intp), np.empty((limit, species))
-    partners, barred = np.full(species, species - 1), np.zeros((species, species), np.bool_)
-    count, correlation = 0, np.empty((species, species))
+    count = 0  # Of the pairs excluded so far.
+    excluded = np.empty((limit, 2), np.intp)
+    updates = np.empty((limit, species))  # Each exclusion adds a row's outer product to M⁻¹.
+    partners = np.full(species, species - 1)
+    was_tried = np.zeros((species, species), np.bool_)
     while True:
-        shift, scale = (variance - own) / 2, 1 / np.sqrt(variance)
+        # A pair's basis correlation is (product + both shifts) × both scales.
+        shift, scale = (variance - squares) / 2, 1 / np.sqrt(variance)
+        if count == limit:
+            break
         strongest, a, b = threshold, -1, -1
-        for i in range(species if count < limit else 0):
+        for i in range(species):
             for j in range(i):
                 size = abs(products[i, j] + shift[i] + shift[j]) * scale[i] * scale[j]
-                if size > strongest and not barred[i, j]:
+                if size > strongest and not was_tried[i, j]:
                     strongest, a, b = size, i, j
-        if a < 0:
+        if a < 0:  # No pair is above the threshold.
             break
-        barred[a, b] = True
+        was_tried[a, b] = True
         change = np.full(species, -1 / ((species - 1) * (species - 2)))  # To become M⁻¹ u.
         change[a] += 1 / (species - 2)
         change[b] += 1 / (species - 2)
         for earlier in updates[:count]:
             change += earlier * (earlier[a] + earlier[b])
-        rest = 1 - change[a] - change[b]
-        if rest > 1e-9 and min(partners[a], partners[b]) > _FEWEST_PARTNERS:
-            variance += change * (2 * (products[a, b] + shift[a] + shift[b]) / rest)
+        denominator = 1 - change[a] - change[b]  # At 0, M would become singular.
+        if denominator > 1e-9 and min(partners[a], partners[b]) > _FEWEST_PARTNERS:
+            variance += change * (2 * (products[a, b] + shift[a] + shift[b]) / denominator)
             for i in range(species):
-                updates[count, i] = change[i] / np.sqrt(rest)
+                updates[count, i] = change[i] / np.sqrt(denominator)
             excluded[count, 0], excluded[count, 1] = a, b
             partners[a] -= 1
             partners[b] -= 1
             count += 1
 
+    correlation = np.empty((species, species))
     for i in range(species):
         for j in range(species):
             value = (products[i, j] + (shift[i] + shift[j])) * (scale[i] * scale[j])
-            correlation[i, j] = 1.0 if value > 1 else -1.0 if value < -1 else value
+            correlation[i, j] = np.sign(value) if abs(value) > 1 else value  # NaN stays NaN.
     return correlation, variance, excluded[:count]

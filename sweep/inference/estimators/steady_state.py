@@ -13,11 +13,14 @@ from sweep.inference.estimators.equilibrium.background import Background
 from sweep.inference.estimators.equilibrium.equations import fit_community
 from sweep.inference.estimators.equilibrium.exclusions import chance_of_so_few_meetings, driven_out
 from sweep.inference.estimators.equilibrium.scores import deviate
-from sweep.inference.spread import each
+from sweep.inference.spread import map_parts
 
 
 def steady_state(table: Floats, scale: str, rounds: int) -> dict[str, Floats]:
-    """Estimate and test every arc of a (host, species) table."""
+    """Return the slope, p-value and evidence of every arc, from a (host, species) table.
+
+    Unless the scale is absolute, the hosts' unknown totals are refined in so many `rounds`.
+    """
     profiles = np.ascontiguousarray(np.maximum(table.T, 0))
     community = fit_community(profiles, scale, rounds)
     background = Background(profiles, community.abundances, scale)
@@ -25,16 +28,18 @@ def steady_state(table: Floats, scale: str, rounds: int) -> dict[str, Floats]:
 
     slope, p_value, evidence = np.full((3, len(profiles), len(profiles)), np.nan)
     fitted = list(community.equations)
-    for species, support in zip(fitted, each(arcs.into, fitted, "Tests"), strict=True):
+    for species, support in zip(fitted, map_parts(arcs.into, fitted, "Tests"), strict=True):
         slope[species] = community.equations[species].slopes
         p_value[species] = support.p_value
         evidence[species] = support.evidence
 
+    # A partner that always drives a species out is in none of its hosts, so no regression sees it.
     present = profiles > 0
-    level = community.abundances.sum(axis=1) / np.maximum(present.sum(axis=1), 1)
+    usual = community.abundances.sum(axis=1) / np.maximum(present.sum(axis=1), 1)
     for species, partner in np.argwhere(driven_out(present)):
         chance = chance_of_so_few_meetings(present, species, partner, background)
-        slope[species, partner] = -level[species] / level[partner]  # The least that would do it.
+        # This is the weakest slope at which the partner's usual level leaves none of the species.
+        slope[species, partner] = -usual[species] / usual[partner]
         p_value[species, partner] = chance
         evidence[species, partner] = deviate(chance)
     return {"association": slope, "p_value": p_value, "evidence": evidence}
