@@ -36,7 +36,7 @@ rng = np.random.default_rng(SEED)
 
 @cache
 def table(species, hosts, scale):
-    """And its file."""
+    """Return a simulated table, and the name of a file that holds it."""
     changes = {"community.species": species, "hosts.count": hosts, "measurement.scale": scale}
     changes["measurement.relative_noise"] = 0.05
     settings = load("berry-widder-standard", changes).scenarios[0].settings
@@ -88,8 +88,8 @@ def concordances(profiles):
     one, other = np.triu_indices(profiles.shape[1], 1)
     values = ranks(profiles).astype(np.float32)
 
-    def signs(own):
-        return np.sign(own.take(one, axis=1) - own.take(other, axis=1))
+    def signs(rows):
+        return np.sign(rows.take(one, axis=1) - rows.take(other, axis=1))
 
     fixed = signs(values)
     return Sample(lambda: fixed @ signs(rng.permutation(values, axis=1)).T, PERMUTATIONS)
@@ -116,9 +116,11 @@ def sparcc(counts):
     ratios = np.add.outer(covariance.diagonal(), covariance.diagonal()) - 2 * covariance
     kept = 1 - np.eye(species)
     for _ in range(11):
-        own = np.linalg.solve(kept + np.diag(kept.sum(axis=1)), (kept * ratios).sum(axis=1))
-        own = np.maximum(own, 1e-10)
-        correlation = (np.add.outer(own, own) - ratios) / (2 * np.sqrt(np.outer(own, own)))
+        variance = np.linalg.solve(kept + np.diag(kept.sum(axis=1)), (kept * ratios).sum(axis=1))
+        variance = np.maximum(variance, 1e-10)
+        correlation = (np.add.outer(variance, variance) - ratios) / (
+            2 * np.sqrt(np.outer(variance, variance))
+        )
         i, j = divmod(np.abs(correlation * kept).argmax(), species)
         if abs(correlation[i, j]) <= 0.1:
             break
@@ -178,6 +180,10 @@ def same(profiles):
     return profiles
 
 
+def ranks_of_shares(counts):
+    return ranks(counts / counts.sum(axis=0))
+
+
 ranks = partial(stats.rankdata, axis=1)
 # By estimator: the scale of its table, and for its analytic and its other test, the peer.
 PEERS = {
@@ -192,11 +198,11 @@ PEERS = {
     "mutual-information": ("absolute", None, joint_entropies),
     "sparcc": ("counts", None, lambda counts: Sample(partial(sparcc, counts), PERMUTATIONS)),
     "proportionality": ("counts", None, lambda counts: Sample(partial(proportionality, counts), 1)),
-    "normalised-spearman": ("counts", None, analytic(lambda own: ranks(own / own.sum(axis=0)))),
-    "adjusted-ranks": ("counts", None, analytic(lambda own: ranks(own / own.sum(axis=0)))),
+    "normalised-spearman": ("counts", None, analytic(ranks_of_shares)),
+    "adjusted-ranks": ("counts", None, analytic(ranks_of_shares)),
     "neighbourhood": ("counts", None, stars(lasso_paths)),
     "glasso": ("counts", None, stars(glasso_path)),
-    "steady-state": ("absolute", None, lambda own: Sample(partial(regressions, own), len(own) / 5)),
+    "steady-state": ("absolute", None, lambda x: Sample(partial(regressions, x), len(x) / 5)),
 }
 WITH_SCIKIT_LEARN = ("neighbourhood", "glasso", "steady-state")
 

@@ -41,7 +41,7 @@ def main(tables="20"):
     names = ["kind", "taxa", "samples", "form"]
     edges = pd.DataFrame(rows, columns=[*names, "adjusted-ranks", "normalised-spearman"])
     for name, counts in edges.set_index(names).items():
-        cases = counts.groupby(names).agg(any=lambda own: (own > 0).mean(), edges="mean")
+        cases = counts.groupby(names).agg(any=lambda found: (found > 0).mean(), edges="mean")
         print(f"{name}: {cases['any'].mean():.1%} of the tables of {len(cases)} kinds got an edge.")
         print(cases.nlargest(6, "any"), end="\n\n")
 

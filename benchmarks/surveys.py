@@ -13,7 +13,6 @@ import sweep
 from sweep.formats.tables.files import read_table
 
 SIZES = [(200, 100), (2000, 1000)]  # Taxa and samples.
-LABELS = "200 taxa × 100; 2000 × 1000"
 SPEARMAN = """
 import numpy as np, pandas as pd
 from scipy import stats
@@ -24,7 +23,7 @@ stats.false_discovery_control(p[np.triu_indices(len(p), 1)])
 
 
 def counts(taxa, samples):
-    """Each taxon goes with one other."""
+    """Return a table of counts in which each taxon goes with one other."""
     rng = np.random.default_rng(SEED)
     logs = rng.normal(size=(samples, taxa))
     logs[:, 1::2] += 0.7 * logs[:, ::2]
@@ -63,6 +62,10 @@ FORMATS = {
 }
 
 
+def labels(sizes):
+    return "; ".join(f"{taxa} taxa × {samples}" for taxa, samples in sizes)
+
+
 def main():
     for name, (suffix, write, peer, read) in FORMATS.items():
         sizes = [SIZES[0], (2000, 100)] if name == "Excel" else SIZES
@@ -70,11 +73,11 @@ def main():
         for size, file in zip(sizes, files, strict=True):
             write(counts(*size), file)
         contests = [(partial(read_table, file), partial(read, file)) for file in files]
-        row(f"Reading {name}", LABELS.removesuffix("0" * (name == "Excel")), peer, python=contests)
+        row(f"Reading {name}", labels(sizes), peer, python=contests)
     files = [f"{taxa}.csv" for taxa, _ in SIZES]
     row(
         "`infer` on a file, with its defaults",
-        LABELS,
+        labels(SIZES),
         "pandas, SciPy",
         command=[(command("infer", f), python(SPEARMAN.format(f))) for f in files],
         python=[(partial(sweep.infer, f), partial(exec, SPEARMAN.format(f), {})) for f in files],
