@@ -8,7 +8,7 @@ from typing import Any
 
 from sweep.catalog import plugins
 from sweep.catalog.plugins import Plugin
-from sweep.catalog.values import Invalid, Option, lower_keys, show, suggest, word
+from sweep.catalog.values import Invalid, Option, folded, lower_keys, show, suggest, word
 
 # How many arguments each kind of function is given by position.
 _POSITIONAL_ARGUMENTS = {"estimator": 1, "topology": 3}
@@ -103,7 +103,7 @@ def _find(given: Any, table: Mapping[str, Any], kind: str) -> tuple[str, Plugin 
         raise Invalid("is a function with no name", f'decorate it with @sweep.{kind}("name", "1")')
     if plugin := plugins.stored(kind, str(given)):
         return plugin.name, plugin
-    name = str(given).strip().lower()
+    name = folded(given)
     if name in table:  # Looking through the installed packages is slow, so it comes last.
         return name, None
     known = plugins.known(kind)

@@ -50,8 +50,7 @@ class Adapter(ABC):
 
     def _with_enough_species(self, batch: Batch) -> list[int]:
         """Return the places of the tables that have enough usable species for this estimator."""
-        fewest = self.estimator.fewest_species
-        return [n for n, usable in enumerate(batch.usable) if usable.sum() >= fewest]
+        return np.flatnonzero(batch.usable.sum(axis=1) >= self.estimator.fewest_species).tolist()
 
 
 def adapter_for(choice: Choice, settings: Inference) -> Adapter:

@@ -1,7 +1,8 @@
 """What every estimator is given: a table of abundances, and all that is known of its samples."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -37,22 +38,12 @@ class Samples:
 
     def take(self, rows: Indices | Flags) -> "Samples":
         """Return only the samples in these rows, with all that is known of them."""
-
-        def cut(part: Array | None) -> Array | None:
-            return None if part is None else part[rows]
-
-        covariates = None
+        parts: dict[str, Any] = {
+            name: part[rows] for name, part in vars(self).items() if isinstance(part, np.ndarray)
+        }
         if self.covariates:
-            covariates = {name: column[rows] for name, column in self.covariates.items()}
-        return Samples(
-            self.values[rows],
-            self.scale,
-            total=cut(self.total),
-            subject=cut(self.subject),
-            time=cut(self.time),
-            covariates=covariates,
-            groups=cut(self.groups),
-        )
+            parts["covariates"] = {name: part[rows] for name, part in self.covariates.items()}
+        return replace(self, **parts)
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,3 @@ def generators_for_parts(generator: np.random.Generator, count: int) -> list[np.
     if not _threads.get():
         return [generator] * count
     return [np.random.default_rng(seed) for seed in generator.integers(2**63, size=count)]
-
-
-each, sources, abandonment = map_parts, generators_for_parts, cancellation_check

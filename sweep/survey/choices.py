@@ -12,7 +12,7 @@ from sweep.arrays import Flags
 from sweep.catalog.choices import Choice
 from sweep.catalog.estimators import ESTIMATORS, FEWEST_SAMPLES, SCALES, Need, record
 from sweep.catalog.plugins import activate
-from sweep.catalog.values import Invalid, Parser, brief, suggest, word
+from sweep.catalog.values import Invalid, Parser, parse_value, suggest, word
 from sweep.errors import InputError
 from sweep.formats.tables.table import Table
 from sweep.simulation.diversity import richness_and_similarity
@@ -119,9 +119,9 @@ def similarity(is_present: Flags) -> float:
 
 def _parse_argument(name: str, given: Any, parser: Parser) -> Any:
     try:
-        return parser(given)
+        return parse_value(name, given, parser)
     except Invalid as error:
-        raise InputError(f"{name} = {brief(given)} {error}") from None
+        raise InputError(str(error)) from None
 
 
 def _parse_scale(table: Table, given: str) -> str:

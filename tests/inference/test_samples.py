@@ -190,7 +190,8 @@ def longitudinal(monkeypatch):
 def test_a_longitudinal_result_is_stored_at_the_last_finite_time(longitudinal, write):
     path = write(longitudinal + "times = [5, 10, 30, 'equilibrium']")
     # Only this process knows the estimator.
-    with Client(processes=False, n_workers=1, dashboard_address=None, host="127.0.0.1") as client:
+    in_process = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1"}
+    with Client(**in_process, n_workers=1, threads_per_worker=1, dashboard_address=None) as client:
         results = sweep.run(path, "store.zarr", client=client, progress=False).isel(scenario=0)
     ours = results.sel(estimator="lagged")
     assert (results.status == 1).all()
@@ -200,7 +201,7 @@ def test_a_longitudinal_result_is_stored_at_the_last_finite_time(longitudinal, w
     rates = np.diff(series, axis=0) / np.array([5, 20])[:, None, None]
     expected = stats.pearsonr(rates[..., 3].ravel(), series[:2, :, 4].ravel()).statistic
     assert ours.association[1, 2, 3, 4].to_numpy() == pytest.approx(expected, rel=1e-5)
-    assert sweep.replay("store.zarr", network=1).differs_from_store == []
+    assert sweep.replay("store.zarr", network=1, times=[7, 30, 40]).differs_from_store == []
 
 
 def test_a_series_has_the_studys_times_as_each_host_was_sampled(longitudinal, write, monkeypatch):

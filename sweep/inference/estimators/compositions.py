@@ -47,6 +47,3 @@ def clr_pearson(tables: Floats, usable: Flags, pseudocount: float | str) -> Floa
         if species.sum() > 2:  # The ratios of two species only mirror each other.
             ratios[n, species] = clr(tables[n, species], pseudocount)
     return pearson(ratios, usable & (np.ptp(ratios, axis=-1) > 1e-12))
-
-
-sizes = size_factors

@@ -55,6 +55,3 @@ class PairMeasure:
     evidence: Floats
     null: Null
     fixed_null: Null | None = None
-
-
-Measure = PairMeasure
