@@ -65,7 +65,8 @@ def _minima_by_chance(amounts: Floats, ascending: Indices) -> Floats:
             capped[other] += above[other] * rise
             means[row, other] += capped[other]
         above[row] -= 1
-    return means / hosts
+    means /= hosts
+    return means
 
 
 @kernel
