@@ -45,8 +45,8 @@ class Estimator:
             written as a user's is: it takes one (sample, species) table, and by keyword `generator`
             and any part of `Samples` that it names. It returns a dict of matrices.
         version: Stores record it. Raise it whenever the same table would give other results.
-        assumes: What must be so for its p-values to be right, as words that can follow "if". It is
-            None if the estimator gives no p-values.
+        assumes: What must be so for its p-values to be right, as words that can follow "if". It
+            must be None if the estimator gives no p-values, since a store otherwise expects them.
         signed: Whether its edges have a sign.
         directed: Whether it tells the effect of one species on another from the reverse.
         gives_stability: Whether it can give the stability of each edge, which is then stored.

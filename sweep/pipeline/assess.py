@@ -101,9 +101,8 @@ def assess(
                 for table in batch:
                     infer_and_score([table])
             return
-        network, time, _ = zip(*batch, strict=True)
-        truth = simulation.interaction[list(network)]
-        scores = scored(inferred, truth, settings, estimator, analyses)
+        network, time = np.transpose([(table.network, table.time) for table in batch])
+        scores = scored(inferred, simulation.interaction[network], settings, estimator, analyses)
         for name in results.keys() & scores.keys():
             results[name][network, time] = scores[name]
 
@@ -165,7 +164,7 @@ def _without_missing_hosts(tables: Iterable[_Table]) -> Iterator[_Table]:
     """Drop the samples of hosts that were left out, and any table that then has no samples."""
     for table in tables:
         is_missing = np.isnan(table.samples.values[:, 0])
-        if not is_missing.any():
+        if np.count_nonzero(is_missing) == 0:
             yield table
         elif not is_missing.all():
             yield table._replace(samples=table.samples.take(~is_missing))

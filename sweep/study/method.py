@@ -33,7 +33,7 @@ class Method:
             return self.estimator.plugin.is_available
         return self.version == record(self.estimator).version
 
-    def objection(self, settings: Settings, times: Sequence[float] | None = None) -> str | None:
+    def objection(self, settings: Settings, times: Sequence[float]) -> str | None:
         """Return why it does not apply to a scenario, or None if it does.
 
         `times` are the study's. The reason is followed by a semicolon and a remedy.
@@ -42,7 +42,7 @@ class Method:
         species, test = settings.community.species, settings.inference.test
         groups = number_of_groups(settings)
         samples = math.ceil(settings.hosts.count / groups)  # In the largest group.
-        if estimator.longitudinal and times is not None:
+        if estimator.longitudinal:
             if len(finite_times(times)) < 2:
                 return "it needs at least two finite times; add some numbers to times"
             samples *= len(finite_times(times))

@@ -182,7 +182,9 @@ def lagged(table, subject, time):
 @pytest.fixture
 def longitudinal(monkeypatch):
     """Add the estimator `lagged`, and return the start of a study that has it."""
-    record = Estimator("", function=f"{__name__}:lagged", directed=True, longitudinal=True)
+    record = Estimator(
+        "", function=f"{__name__}:lagged", assumes=None, directed=True, longitudinal=True
+    )
     monkeypatch.setitem(ESTIMATORS, "lagged", record)
     return "networks = 2\nestimators = ['lagged', 'partial-pearson']\nhosts.count = 20\n"
 
