@@ -19,8 +19,6 @@ from sweep.catalog.values import suggest
 from sweep.errors import InputError
 from sweep.study.study import EQUILIBRIUM, show_time
 
-interval = t_interval
-
 
 def compare(
     results: xr.Dataset, score: str = "f1", baseline: str | float | Mapping[str, Any] = "base"

@@ -51,14 +51,6 @@ def status_columns(store: Store) -> Columns:
     return {dim: labels[dim] for dim in dims} | _reduce(store, [PROGRESS], dims)
 
 
-def summary_table(location, study):  # type: ignore
-    return summary_columns(Store.open(location.path))
-
-
-def status_table(location, study):  # type: ignore
-    return status_columns(Store.open(location.path))
-
-
 def _shape(store: Store, dims: Sequence[str]) -> list[int]:
     return [len(store.coordinates[dim][1]) for dim in dims]
 

@@ -65,7 +65,3 @@ def nan_quantiles(values: Floats, shares: Sequence[float]) -> Floats:
     below = np.take_along_axis(ordered, np.floor(position).astype(int), axis=-1)
     above = np.take_along_axis(ordered, np.ceil(position).astype(int), axis=-1)
     return np.asarray(np.moveaxis(below + (above - below) * (position % 1), -1, 0))
-
-
-def quantiles(values: Floats, n: Array, shares: Sequence[float]) -> Floats:
-    return nan_quantiles(values, shares)
