@@ -136,6 +136,16 @@ def test_a_host_whose_abundances_no_table_can_hold_is_left_out(run, species, mor
     assert results.status == 1
 
 
+def test_a_noisy_host_whose_equilibrium_overflows_has_no_state(settings):
+    chain = (1e14 * np.eye(30, k=1)).tolist()
+    text = "hosts = { count = 100, occupancy = 0.97 }\ndynamics.process_noise = 0.1\n"
+    chosen = settings(text + f"community = {{ capacity = 1, growth = 1, matrix = {chain} }}")
+    result = simulate(chosen, 3, range(1), (INF,))
+    overflows = np.isinf(result.last.equilibrium.state).any(axis=1)
+    assert overflows.any()
+    assert np.isnan(result.state[0, 0, overflows]).all()
+
+
 def test_redrawing_ignores_disturbance(settings):
     calm, rough = (
         simulate(settings(f"hosts.interaction_sd = 0.8\n{text}"), 0, range(20), (20.0,))

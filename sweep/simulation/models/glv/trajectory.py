@@ -39,7 +39,8 @@ def advance(
     out of steps and so is UNFINISHED.
     """
     arcs = hosts.arcs
-    state = np.empty((times.shape[1], *hosts.initial.shape))
+    # A host that starts at infinity, because its equilibrium overflowed, never gives a sample.
+    state = np.full((times.shape[1], *hosts.initial.shape), np.nan)
     status = np.empty(len(hosts), np.int8)
     # The explicit method records here how far it has taken a host that it leaves to the other.
     log_gains = np.empty(hosts.initial.shape)
