@@ -22,10 +22,10 @@ sweep.cli.main.main()
 HOLD = """
 import pathlib, time
 import sweep.engine.worker as worker
-from sweep.engine.task import perform
-def held(task, *rest):
-    yield from perform(task, *rest)
-    while pathlib.Path("hold").exists() and task.networks.start == 0:
+from sweep.engine.compute import perform
+def held(block, *rest):
+    yield from perform(block, *rest)
+    while pathlib.Path("hold").exists() and block.networks.start == 0:
         pathlib.Path("held").touch()
         time.sleep(0.05)
 worker.perform = held
