@@ -1,8 +1,8 @@
 """Deciding when users' functions must run in a separate process (see isolation.py).
 
 That is slower, so they run inside the worker until one of them has crashed. When a worker dies,
-Dask hands its bundle of tasks to another, which the bundle would kill too. So workers leave two
-kinds of note in the scheduler's metadata: that a bundle has been begun, and that a function has
+Dask hands its task to another, which the task would kill too. So workers leave two
+kinds of note in the scheduler's metadata: that a task has been begun, and that a function has
 crashed.
 """
 
@@ -20,15 +20,15 @@ def notes_of(run_id: str) -> str:
 
 
 def may_crash(run_id: str) -> bool:
-    """Say whether the run has had a crash, or another worker began this bundle and never ended it.
+    """Say whether the run has had a crash, or another worker began this task and never ended it.
 
-    If neither is so, note that the bundle has now been begun.
+    If neither is so, note that the task has now been begun.
     """
-    bundle = str(get_worker().get_current_task())
-    for note in (_CRASHED, bundle):
+    task = str(get_worker().get_current_task())
+    for note in (_CRASHED, task):
         if _ask_scheduler("get_metadata", keys=[notes_of(run_id), note], default=False):
             return True
-    _ask_scheduler("set_metadata", keys=[notes_of(run_id), bundle], value=True)
+    _ask_scheduler("set_metadata", keys=[notes_of(run_id), task], value=True)
     return False
 
 

@@ -30,19 +30,19 @@ class Isolation:
     """A separate process, which starts at the first call and again at the first after a crash.
 
     Args:
-        pickled_tasks: The tasks as the driver sent them. The process takes users' functions from
-            these.
+        pickled_task: The task's blocks, as the driver sent them. The process takes users'
+            functions from these.
         on_crash: A function to call after each crash.
         is_total: Whether the caller should run our own code there too, and not only users'.
     """
 
     def __init__(
         self,
-        pickled_tasks: bytes,
+        pickled_task: bytes,
         on_crash: Callable[[], None] = lambda: None,
         is_total: bool = False,
     ) -> None:
-        self._pickled_tasks = pickled_tasks
+        self._pickled_task = pickled_task
         self._on_crash = on_crash
         self.is_total = is_total
         self._process: Any = None
@@ -52,7 +52,7 @@ class Isolation:
         request = _pickle_call(function, arguments)
         if self._process is None:
             self._process = _start()
-            request = self._pickled_tasks + request
+            request = self._pickled_task + request
         try:
             self._process.stdin.write(request)
             self._process.stdin.flush()
@@ -121,8 +121,8 @@ def serve() -> None:
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     requests = io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False))
-    for task in pickle.load(requests):  # The tasks come first, and then the calls.
-        _plugins.update({(plugin.kind, plugin.name): plugin for plugin in task.plugins})
+    for block in pickle.load(requests):  # The task comes first, and then the calls.
+        _plugins.update({(plugin.kind, plugin.name): plugin for plugin in block.plugins})
     while requests.peek(1):
         function, arguments = pickle.load(requests)
         answer: tuple[Any, BaseException | None]  # A result, or else an error.
