@@ -1,7 +1,7 @@
 """The hvPlot calls that several plots share, with their tooltips.
 
 All options are Bokeh's, and hvPlot translates them for Matplotlib. A table has a `colour` for each
-row, so that one element draws all the colours: HoloViews takes some 30 ms for each element.
+row, so that one element draws all the colours: HoloViews takes tens of milliseconds for each.
 """
 
 from collections.abc import Iterator, Sequence

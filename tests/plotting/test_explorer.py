@@ -415,8 +415,7 @@ def test_labels_stay_text(tab):
     tab.open("store=hostile")
     assert tab.text("heading") == MARKUP
     point = tab.plotted().iloc[0]
-    tab.page.mouse.move(*tab.pixel(point.x, point.y))
-    expect(tab.page.locator(".bk-tooltip-content")).to_contain_text(MARKUP)
+    assert tab.hover(point.x, point.y)["Scenario"] == MARKUP
     assert f"'{FORMULA}" in pd.read_csv(io.StringIO(download(tab))).estimator.tolist()
     tab.choose("Figure", "two")
     tab.choose("Plot", "Claims")

@@ -442,6 +442,10 @@ def test_a_grown_store_lacks_some_combinations(run):
     assert "No scenario" in sweep.plot("store.zarr", x="rule", at=at).caption
     figure = sweep.plot("store.zarr", x="hosts.count", colour="measurement.noise")
     assert len(figure.table) == 3
+    (cells,) = drawn(
+        sweep.plot("store.zarr", "heatmap", x="hosts.count", y="measurement.noise"), hv.HeatMap
+    )
+    assert tooltips(cells)["Networks"] == ["3", "-", "3", "-", "-", "3"]
     baseline = {"measurement.noise": 0.1}
     figure = sweep.plot(
         "store.zarr", x="hosts.count", colour="measurement.noise", baseline=baseline

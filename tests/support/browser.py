@@ -125,7 +125,9 @@ class Tab:
     def plotted(self, glyph="Scatter", panel=0, which=0):
         """The data that the browser has for one of a panel's glyphs of this Bokeh type."""
         table = pd.DataFrame(self.page.evaluate(_PLOTTED, [panel, glyph])[which])
-        return table.rename(columns={"left": "x0", "bottom": "y0", "right": "x1", "top": "y1"})
+        if glyph == "Quad":
+            return table.assign(x0=table.left, y0=table.bottom, x1=table.right, y1=table.top)
+        return table
 
     def pixel(self, x, y, panel=0):
         return self.page.evaluate(_PIXEL, [panel, float(x), float(y)])

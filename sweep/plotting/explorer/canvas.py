@@ -17,7 +17,7 @@ from sweep.study.figures.view import View
 class Canvas:
     """A pane for charts. `follow` is called with the view that a click opens."""
 
-    def __init__(self, follow: Callable[[View], None]) -> None:
+    def __init__(self, follow: Callable[[View], object]) -> None:
         self.pane: Any = pn.pane.Bokeh(margin=0, sizing_mode="stretch_width")
         self._follow = follow
         self._structure: object = None

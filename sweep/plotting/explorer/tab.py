@@ -32,6 +32,10 @@ _UNREAD = -1  # In place of the version of a store that the page is not up to da
 class Tab:
     """A tab that opens on the view in a URL's query. Its `page.layout` is what Panel serves."""
 
+    _figure: Figure
+    _earlier: steps.Held
+    _trail: list[tuple[View, steps.Held]]  # The views from which clicks led here.
+
     def __init__(self, sources: Mapping[str, Source], query: str) -> None:
         self._sources = sources
         self._sidebar = Sidebar(self._go)
@@ -87,8 +91,8 @@ class Tab:
         # the declared figures that go with the figure in this tab.
         self._design = self._source.design
         self._declared = self._source.figures()
-        self._earlier: steps.Held = {}
-        self._trail: list[tuple[View, steps.Held]] = []  # Where clicks led here from.
+        self._earlier = {}
+        self._trail = []
         self._figure = Figure.empty(self._source.first_view(), "Nothing is drawn.")
         return self._figure.view
 

@@ -169,7 +169,8 @@ class ScorePlot:
         """Write the shares of lost networks upright, on the emptier side of their points."""
         if not self._attrition_differs or self._attrition_by_colour:
             return []
-        below, above = [], []
+        below: list[dict[str, Any]] = []
+        above: list[dict[str, Any]] = []
         last_written = -1.0
         for position, points in rows.groupby("_x"):
             is_clear = x.fraction(position) - last_written > 0.02 * self.columns
@@ -227,10 +228,10 @@ class ScorePlot:
         return Panel(drawing, x, y, title, partial(self._network_view, facet.rows))
 
     def _network_view(self, rows: pd.DataFrame, clicked: Clicked) -> View | None:
-        if clicked["row"] not in rows.index:  # A heat map has cells for which no scenario is.
+        if clicked["row"] == "-":  # A heat map has cells for which no scenario is.
             return None
         names = [*self.design.directions, "score", "time", "estimator", "rule"]
-        labels = rows.loc[clicked["row"], rows.columns.intersection(names)].dropna()
+        labels = rows.loc[int(clicked["row"]), rows.columns.intersection(names)].dropna()
         return View("network", at={name: (label,) for name, label in labels.items()})
 
     def chart(self, about: str = "", panels: Sequence[Panel] = ()) -> Chart:

@@ -154,10 +154,14 @@ def heatmap(plot: ScorePlot) -> Chart:
         low, high = np.nan_to_num(facet.on_scale["mean"].agg(["min", "max"])).tolist()
         if high == low:
             high = low + 1
-        cells = pd.DataFrame({"x": rows._x, "y": rows._y, "mean": rows["mean"], "row": rows.index})
-        cells = cells.set_index(["x", "y"]).reindex(every_cell).reset_index(names=["x", "y"])
+        # Cells for which no scenario is have no mean, and "-" for their row and their tooltip.
+        places = pd.MultiIndex.from_frame(rows[["_x", "_y"]])
         tips = plot.tooltips(rows, {"Mean (95%)": with_intervals(rows)})
-        tips = tips.reindex(cells.row, fill_value="-").set_axis(cells.index)
+        tips = tips.set_axis(places).reindex(every_cell, fill_value="-").reset_index(drop=True)
+        cells = (
+            rows[["mean"]].assign(row=rows.index.astype(str)).set_axis(places).reindex(every_cell)
+        )
+        cells = cells.fillna({"row": "-"}).reset_index(names=["x", "y"])
         colours = layers.hvplot(cells, tips).heatmap(
             "x",
             "y",
