@@ -28,7 +28,8 @@ STUDY = "estimator-benchmark"
 def chance(table, generator):
     """The best F1 of a blind guess is from calling every pair, each with a coin's sign."""
     upper = np.triu(generator.normal(size=(table.shape[1],) * 2))
-    return upper + upper.T
+    guess = upper + upper.T
+    return {"association": guess, "edge": guess != 0}
 
 
 def print_table(title: str, rows: dict[str, dict[str, float]], digits: int) -> None:
