@@ -87,6 +87,8 @@ def _draw(panel: Panel, figure: Figure, axes: Any) -> None:
     MPLRenderer.instance().get_plot(overlay, fig=figure, axis=axes)
     axes.set_aspect("auto")
     axes.minorticks_off()
+    if panel.x and not panel.x.ticks:  # Matplotlib's own number of ticks overlaps in a facet.
+        axes.locator_params("x", nbins=5, steps=[1, 2, 5, 10])
     for text in axes.texts:
         text.set_rotation_mode("anchor")
     if panel.x and panel.x.slanted:
