@@ -14,7 +14,7 @@ import pandas as pd
 from timing import best_seconds, use_one_core
 
 import sweep
-from sweep.catalog.estimators import record
+from sweep.catalog.estimators import estimator_record
 from sweep.inference.entry import infer_networks
 from sweep.inference.samples import Samples
 from sweep.pipeline.score import scored
@@ -52,11 +52,11 @@ def on_beem(folder: Path, method, scale: str) -> dict[str, float]:
     if scale == "counts":
         shares = values / values.sum(axis=1, keepdims=True)
         values = np.random.default_rng(0).multinomial(10_000, shares)
-    if record(method.estimator).unmet_need(*values.shape, scale, "auto"):
+    if estimator_record(method.estimator).unmet_need(*values.shape, scale, "auto"):
         return dict.fromkeys(["f1", "directed_f1", "auprc"], np.nan)
     tables = [Samples(values.astype(np.float32), scale)]
     found = infer_networks(tables, method.estimator, DEFAULTS.inference, np.random.default_rng)
-    scores = scored(found, truth[None], DEFAULTS, record(method.estimator), ())
+    scores = scored(found, truth[None], DEFAULTS, estimator_record(method.estimator), ())
     _, strongest, _, directed = scores["f1"][0]
     return {"f1": strongest, "directed_f1": directed, "auprc": scores["auprc"][0]}
 

@@ -132,7 +132,7 @@ def answer_at_once(seconds: float, pieces) -> None:
 
     def pretend(block, *_):
         copies = [replace(p, networks=block.networks, results=deepcopy(p.results)) for p in pieces]
-        return module.Outcome(copies, [], seconds)
+        return module.BlockReport(copies, [], seconds)
 
     module._compute_and_write = pretend
 

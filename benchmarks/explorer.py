@@ -18,9 +18,9 @@ from timing import SEED, command, print_row, python, row, scratch_folder, second
 
 import sweep
 from sweep.catalog.variables import ROOT, SCORES, sizes, variables
-from sweep.store.layout import NETWORK_CHUNK
 from sweep.store.location import Location
-from sweep.store.writer import Piece, writing
+from sweep.store.results import Piece
+from sweep.store.writing import writing
 from sweep.study.load import load
 
 sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
@@ -81,9 +81,7 @@ def make(networks: int, hosts: int, noises: int, levels: int) -> Path:
     generator = np.random.default_rng(SEED)
     with writing(Location.of(store), load(study)) as writer:
         for scenario in range(hosts * noises * levels):
-            for start in range(0, networks, NETWORK_CHUNK):
-                some = range(start, min(start + NETWORK_CHUNK, networks))
-                writer.add(Piece(scenario, some, random_results(generator, len(some))))
+            writer.add(Piece(scenario, range(networks), random_results(generator, networks)))
             if scenario % 16 == 15:
                 writer.flush()
         writer.flush()

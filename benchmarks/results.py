@@ -18,9 +18,9 @@ from sweep.engine.plan import Plan
 from sweep.pipeline.assess import assess
 from sweep.pipeline.observe import observe
 from sweep.pipeline.simulate import simulate
-from sweep.store.layout import DetailGroup
 from sweep.store.location import Location
-from sweep.store.writer import pieces_of, writing
+from sweep.store.results import Destination
+from sweep.store.writing import writing
 from sweep.study.load import load
 
 NETWORKS = (1000, 10_000)
@@ -57,9 +57,9 @@ def make(networks):
 
 
 def storing(blocks):
-    """Return our way and Zarr's to store one block's results as those of this many tasks.
+    """Return our way and Zarr's to store one block's results as those of this many blocks.
 
-    Zarr is given our codecs, and one chunk for each task.
+    Zarr is given our codecs, and one chunk for each block.
     """
     Path("store.toml").write_text(f"networks = {256 * blocks}")
     study, location = load("store.toml"), Location.of("ours.zarr")
@@ -72,11 +72,12 @@ def storing(blocks):
     def ours():
         shutil.rmtree(location.path, ignore_errors=True)
         with writing(location, study) as writer:
-            group = DetailGroup.of(location, study, settings, 256)
-            writer.fence.write(group.declaration())
+            detail = writer.store.detail(0)
+            writer.fence.write(detail.declaration())
             for networks in (range(256 * n, 256 * (n + 1)) for n in range(blocks)):
-                writer.fence.write(group.encode(networks, results))
-                for piece in pieces_of(0, networks, results, 0, np.zeros(256, bool)):
+                encoded = Destination(detail, (0,), networks).encode(results, column=0)
+                writer.fence.write(encoded.files)
+                for piece in encoded.pieces:
                     writer.add(piece)
             writer.flush()
 

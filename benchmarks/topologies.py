@@ -9,7 +9,7 @@ from timing import SEED, row, use_one_core
 
 from sweep.catalog.choices import Choice
 from sweep.catalog.topologies import TOPOLOGIES
-from sweep.scoring.graphs import describe
+from sweep.scoring.graphs import describe_graph
 from sweep.simulation.topologies import arc_placer
 
 SIZES = (130, 1300)  # Species, with two arcs each.
@@ -73,7 +73,7 @@ def features(linked):
 def graphs(species):
     linked = rng.random((species, species)) < 2 / species
     linked = (linked | linked.T) & ~np.eye(species, dtype=bool)
-    return partial(describe, linked), partial(features, linked)
+    return partial(describe_graph, linked), partial(features, linked)
 
 
 def main():

@@ -8,7 +8,9 @@ import numpy as np
 
 from sweep.arrays import Flags, Floats, Indices
 
-FEWEST = 20  # With fewer keystones, or fewer other species, there is no accuracy to report.
+FEWEST_IN_A_CLASS = (
+    20  # With fewer keystones, or fewer other species, there is no accuracy to report.
+)
 _FEWEST_IN_A_HALF = 5  # Of each class.
 _REPEATS = 100
 
@@ -27,7 +29,7 @@ def classify(features: Floats, keystoneness: Floats, threshold: float, split: st
     is_keystone = keystoneness[is_known] >= threshold
     network = is_known.nonzero()[-2]
     values = np.full(networks, np.nan)
-    if min(is_keystone.sum(), (~is_keystone).sum()) < FEWEST:
+    if min(is_keystone.sum(), (~is_keystone).sum()) < FEWEST_IN_A_CLASS:
         return values
 
     generator = np.random.default_rng(0)

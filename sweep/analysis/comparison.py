@@ -10,7 +10,7 @@ from scipy.stats import mannwhitneyu
 
 from sweep.analysis.anova import anova
 from sweep.analysis.checks import require_results
-from sweep.analysis.measures import measure
+from sweep.analysis.measures import requested_measure
 from sweep.analysis.networks import as_dataset, over_networks
 from sweep.analysis.reductions import Statistics
 from sweep.analysis.statistics import mean_and_error, t_interval
@@ -48,7 +48,7 @@ def compare(
         - `tukey_low`, `tukey_high`, `tukey_p`: Tukey's test of each group against the baseline.
     """
     require_results(results, "compare", "network")
-    values = measure(results, score)
+    values = requested_measure(results, score)
     if not (isinstance(baseline, Mapping) and baseline):
         baseline = {_dimension_of(baseline, values): baseline}
     selection = {dim: _checked_label(values, dim, label) for dim, label in baseline.items()}

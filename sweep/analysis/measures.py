@@ -13,7 +13,7 @@ from sweep.catalog.variables import Status
 from sweep.errors import InputError
 
 
-def measure(results: xr.Dataset, name: str) -> xr.DataArray:
+def requested_measure(results: xr.Dataset, name: str) -> xr.DataArray:
     """Return each network's value of a measure that a user has named, after checking the name."""
     if not isinstance(name, str) or name not in MEASURES or MEASURES[name].pooled:
         available = [known for known, record in computable(results).items() if not record.pooled]

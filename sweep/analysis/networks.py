@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from sweep.analysis.reductions import Reduction, Statistics, batch_shape, describe
+from sweep.analysis.reductions import Reduction, Statistics, batch_shape, describe_values
 from sweep.analysis.statistics import t_interval
 from sweep.arrays import Array, Floats
 
@@ -21,7 +21,7 @@ def reduce_score(values: xr.DataArray, quantiles: Mapping[str, float] | None = N
 
 
 def _describe_with_interval(quantiles: Mapping[str, float], values: Floats) -> Statistics:
-    statistics = describe(values, quantiles)
+    statistics = describe_values(values, quantiles)
     interval = t_interval(statistics["mean"], statistics["se"], statistics["n"] - 1)
     return statistics | {"low": interval.low, "high": interval.high}
 

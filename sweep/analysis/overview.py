@@ -23,12 +23,12 @@ from sweep.store.store import Store
 
 Columns = dict[str, Array]  # A table, by the names of its columns.
 Region = Mapping[str, slice]  # A part of an array. It is whole along any dimension not named.
-ROW = ["scenario", "time", "estimator", "rule"]  # What tells a summary's rows apart.
+SUMMARY_DIMS = ["scenario", "time", "estimator", "rule"]  # What tells a summary's rows apart.
 
 
 def summary_columns(store: Store) -> Columns:
     """Return the summary, with a row for each scenario, time, estimator and rule."""
-    statistics = _reduce(store, summary_reductions(store.variables), ROW)
+    statistics = _reduce(store, summary_reductions(store.variables), SUMMARY_DIMS)
     order = [
         "n",
         *(score + suffix for score in SCORES for suffix in ("", "_se", "_median")),
@@ -41,7 +41,7 @@ def summary_columns(store: Store) -> Columns:
         *MEANS,
     ]
     columns = {name: statistics[name] for name in order if name in statistics}
-    return _row_labels(store, ROW) | columns
+    return _row_labels(store, SUMMARY_DIMS) | columns
 
 
 def status_columns(store: Store) -> Columns:

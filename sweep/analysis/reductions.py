@@ -44,7 +44,7 @@ def batch_shape(chunks: Mapping[Any, int], networks: int) -> dict[Any, int]:
     return shape
 
 
-def describe(values: Floats, quantiles: Mapping[str, float]) -> Statistics:
+def describe_values(values: Floats, quantiles: Mapping[str, float]) -> Statistics:
     """Return a score's `mean`, standard error `se`, these quantiles by name, and its count `n`."""
     values = np.ascontiguousarray(values, float)
     estimate = mean_and_error(values)
@@ -70,7 +70,7 @@ def _edges(tp: Floats, fp: Floats) -> Statistics:
 
 
 def _score(name: str, values: Floats) -> Statistics:
-    statistics = describe(values, QUARTILES)
+    statistics = describe_values(values, QUARTILES)
     mean = statistics.pop("mean")
     return {name: mean} | {f"{name}_{suffix}": value for suffix, value in statistics.items()}
 

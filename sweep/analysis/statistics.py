@@ -16,7 +16,7 @@ class Interval(NamedTuple):
     p_value: Floats
 
 
-class Estimate(NamedTuple):
+class MeanWithError(NamedTuple):
     """A mean over networks, its standard error, and the number of networks that it rests on."""
 
     mean: Floats
@@ -33,7 +33,7 @@ def count(values: Floats) -> Array:
     return np.asarray((~np.isnan(values)).sum(axis=-1))
 
 
-def mean_and_error(values: Floats) -> Estimate:
+def mean_and_error(values: Floats) -> MeanWithError:
     """Return the mean over networks, its standard error and the number of networks."""
     # The order of a sum follows the layout in memory, and the last bits must not depend on that.
     values = np.ascontiguousarray(values)
@@ -41,7 +41,7 @@ def mean_and_error(values: Floats) -> Estimate:
     with np.errstate(invalid="ignore", divide="ignore"):
         mean = np.nansum(values, axis=-1) / n
         squares = np.nansum((values - mean[..., None]) ** 2, axis=-1)
-        return Estimate(mean, np.sqrt(squares / (n * (n - 1))), n)
+        return MeanWithError(mean, np.sqrt(squares / (n * (n - 1))), n)
 
 
 def t_interval(mean: Floats, se: Floats, degrees_of_freedom: Array) -> Interval:

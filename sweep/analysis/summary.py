@@ -3,7 +3,7 @@
 import xarray as xr
 
 from sweep.analysis.checks import require_results
-from sweep.analysis.measures import measure
+from sweep.analysis.measures import requested_measure
 from sweep.analysis.networks import as_dataset, reduce_variables
 from sweep.analysis.reductions import summary_reductions
 from sweep.catalog.measures import BY_TYPE
@@ -41,5 +41,5 @@ def summarize(results: xr.Dataset) -> xr.Dataset:
     if "recovery" in results and results.sizes.get("edge_sign") == len(EDGE_SIGNS):
         totals = results[["recovery"]].sum("network")
         summary["recovery"] = totals.recovery
-        summary |= {name: measure(totals, name) for name in BY_TYPE}
+        summary |= {name: requested_measure(totals, name) for name in BY_TYPE}
     return as_dataset(summary, results)

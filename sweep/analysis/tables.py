@@ -8,7 +8,7 @@ import xarray as xr
 
 from sweep.analysis.graphs import graphs
 from sweep.analysis.keystones import keystones
-from sweep.analysis.overview import ROW
+from sweep.analysis.overview import SUMMARY_DIMS
 from sweep.analysis.summary import summarize
 from sweep.catalog.measures import BY_TYPE
 from sweep.catalog.variables import LABELS, VARIABLES, Status
@@ -71,7 +71,9 @@ def _each_and_pooled(
 
 def network_tables(results: xr.Dataset) -> Iterator[pd.DataFrame]:
     """Yield the scores of every network that has been run, in order, in parts of bounded size."""
-    names = [name for name in VARIABLES if name in results and {*VARIABLES[name].dims} <= {*ROW}]
+    names = [
+        name for name in VARIABLES if name in results and {*VARIABLES[name].dims} <= {*SUMMARY_DIMS}
+    ]
     counts = [name for name in names if VARIABLES[name].dtype.startswith("int")]
     networks = max(1, _ROWS_AT_ONCE // results.tp.isel(scenario=0, network=0).size)
     scenarios = max(1, networks // results.sizes["network"])

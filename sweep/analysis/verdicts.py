@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 from dask.base import compute
 
-from sweep.analysis.measures import evaluate_pooled, measure, require_stored
+from sweep.analysis.measures import evaluate_pooled, requested_measure, require_stored
 from sweep.analysis.statistics import mean_and_error
 from sweep.arrays import Floats
 from sweep.catalog.measures import MEASURES, measures
@@ -86,7 +86,9 @@ def _measure_cells(
     needed = results[list({name for score in scores for name in MEASURES[score].needs})]
     if needed.nbytes < _BYTES_TO_READ_AT_ONCE:  # Dask's cost for each case would outweigh the work.
         results = results.assign(needed.compute().data_vars)
-    measured = {score: measure(results, score) for score in scores if not MEASURES[score].pooled}
+    measured = {
+        score: requested_measure(results, score) for score in scores if not MEASURES[score].pooled
+    }
 
     lazy = {cell: _cell_values(results, measured, cell) for cell in cells}
     return dict(zip(lazy, compute(*lazy.values()), strict=True))

@@ -8,7 +8,7 @@ from typing import Any
 
 from sweep.catalog import plugins
 from sweep.catalog.plugins import Plugin
-from sweep.catalog.values import Invalid, Option, folded, lower_keys, show, suggest, word
+from sweep.catalog.values import Invalid, Option, folded, lower_keys, one_of, show, suggest
 
 # How many arguments each kind of function is given by position.
 _POSITIONAL_ARGUMENTS = {"estimator": 1, "topology": 3}
@@ -107,7 +107,7 @@ def _find(given: Any, table: Mapping[str, Any], kind: str) -> tuple[str, Plugin 
     if name in table:  # Looking through the installed packages is slow, so it comes last.
         return name, None
     known = plugins.known(kind)
-    name = word(*table, *known)(given)
+    name = one_of(*table, *known)(given)
     return name, known[name]
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from sweep.catalog.choices import Choice
 from sweep.catalog.plugins import Function, Plugin, define
-from sweep.catalog.values import Option, number, whole, word_or
+from sweep.catalog.values import Option, number, whole_number, word_or_else
 from sweep.errors import InputError
 
 SCALES = ("absolute", "relative", "counts")
@@ -119,11 +119,13 @@ _CORRELATION = "sweep.inference.estimators.correlation"
 _SHUFFLED = "sweep.inference.estimators.shuffled"
 _NO_HIDDEN_TOTAL = "samples are independent and alike, and no unknown total or depth scales them"
 _FEW_ZEROS = "samples are independent and alike, and there are many taxa and few zeros"
-_LOG_RATIO_OPTIONS = {"pseudocount": Option("auto", word_or("auto", number(0, exclusive=True)))}
+_LOG_RATIO_OPTIONS = {
+    "pseudocount": Option("auto", word_or_else("auto", number(0, exclusive=True)))
+}
 _STARS_OPTIONS = _LOG_RATIO_OPTIONS | {
     "stars": Option(0.05, number(0, 1, exclusive=True)),
-    "subsamples": Option(20, whole(2, 1000)),
-    "penalties": Option(30, whole(2, 1000)),
+    "subsamples": Option(20, whole_number(2, 1000)),
+    "penalties": Option(30, whole_number(2, 1000)),
     "min_ratio": Option(0.01, number(0, 1, exclusive=True)),
 }
 
@@ -174,7 +176,7 @@ ESTIMATORS = {
     "mutual-information": Estimator(
         "Dependence of any shape, with no sign",
         measure="sweep.inference.estimators.information:mutual_information",
-        options={"bins": Option("auto", word_or("auto", whole(2, 100)))},
+        options={"bins": Option("auto", word_or_else("auto", whole_number(2, 100)))},
         signed=False,
         basis="amounts",
         takes_negatives=True,
@@ -184,8 +186,8 @@ ESTIMATORS = {
         "Correlation of the abundances behind counts (Friedman and Alm)",
         measure="sweep.inference.estimators.sparcc:sparcc",
         options={
-            "draws": Option(20, whole(1, 1000)),
-            "exclusions": Option(10, whole(0, 1000)),
+            "draws": Option(20, whole_number(1, 1000)),
+            "exclusions": Option(10, whole_number(0, 1000)),
             "threshold": Option(0.1, number(0, 1)),
         },
         scale="counts",
@@ -213,7 +215,7 @@ ESTIMATORS = {
     "proportionality": Estimator(
         "How steady the ratio of two species is: ρ (Erb and Notredame)",
         function="sweep.inference.estimators.proportionality:proportionality",
-        options=_LOG_RATIO_OPTIONS | {"shuffles": Option(100, whole(1, 100_000))},
+        options=_LOG_RATIO_OPTIONS | {"shuffles": Option(100, whole_number(1, 100_000))},
         fewest_species=3,
         basis="logs",
         assumes=_FEW_ZEROS,
@@ -256,7 +258,7 @@ ESTIMATORS = {
     "steady-state": Estimator(
         "Directed: sparse regression of each species on the others, where it is present",
         function="sweep.inference.estimators.steady_state:steady_state",
-        options={"rounds": Option(3, whole(0, 100))},
+        options={"rounds": Option(3, whole_number(0, 100))},
         version=2,
         directed=True,
         basis="scaled",
@@ -265,7 +267,7 @@ ESTIMATORS = {
 }
 
 
-def record(choice: Choice) -> Estimator:
+def estimator_record(choice: Choice) -> Estimator:
     """Return the record of a chosen estimator. That of a user's is made from its declaration."""
     plugin = choice.plugin
     if not plugin:

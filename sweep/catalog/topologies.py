@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from sweep.catalog.plugins import Function, Plugin, define
-from sweep.catalog.values import Option, number, word, word_or
+from sweep.catalog.values import Option, number, one_of, word_or_else
 
 NATURAL = "natural"  # The reciprocity that a construction gives when left to itself.
-SHARED = {"reciprocity": Option(NATURAL, word_or(NATURAL, number(0, 1)))}  # Users' own have it too.
+SHARED = {
+    "reciprocity": Option(NATURAL, word_or_else(NATURAL, number(0, 1)))
+}  # Users' own have it too.
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ TOPOLOGIES = {
     "hub": Topology(
         "A few species have most of the arcs",
         f"{_HOME}:hub",
-        {"hubs": Option("shared", word("shared", "separate"))},
+        {"hubs": Option("shared", one_of("shared", "separate"))},
     ),
 }
 

@@ -49,7 +49,7 @@ def unquoted(value: Any) -> str:
     return value if isinstance(value, str) else show(value)
 
 
-def brief(value: Any) -> str:
+def abridged(value: Any) -> str:
     """Return what `show` does, cut to 80 characters, for use in a message."""
     text = show(value)
     return text if len(text) <= 80 else f"{text[:77]}..."
@@ -87,7 +87,7 @@ def number(low: float, high: float = LARGEST, *, exclusive: bool = False) -> Par
     return parse
 
 
-def whole(low: int, high: int) -> Parser:
+def whole_number(low: int, high: int) -> Parser:
     """Return a parser of whole numbers from `low` to `high`, which also takes 100.0 and 1e2."""
 
     def parse(value: Any) -> int:
@@ -109,7 +109,7 @@ def folded(value: Any) -> str:
     return str(value).strip().lower()
 
 
-def word(*choices: str) -> Parser:
+def one_of(*choices: str) -> Parser:
     """Return a parser that takes one of these words, in any letter case."""
 
     def parse(value: Any) -> str:
@@ -120,7 +120,7 @@ def word(*choices: str) -> Parser:
     return parse
 
 
-def word_or(choice: str, otherwise: Parser) -> Parser:
+def word_or_else(choice: str, otherwise: Parser) -> Parser:
     """Return a parser that takes the word `choice`, and gives any other value to `otherwise`."""
 
     def parse(value: Any) -> Any:
@@ -132,7 +132,7 @@ def word_or(choice: str, otherwise: Parser) -> Parser:
     return parse
 
 
-def label(value: Any) -> str:
+def parse_label(value: Any) -> str:
     """Parse a name that the user has chosen, such as that of a scenario or a species."""
     if isinstance(value, str) and value.strip() and value.isprintable() and len(value) <= 200:
         return value
@@ -166,4 +166,4 @@ def parse_value(key: str, given: Any, parser: Parser) -> Any:
     try:
         return parser(given)
     except Invalid as error:
-        raise Invalid(f"{key} = {brief(given)} {error}") from None
+        raise Invalid(f"{key} = {abridged(given)} {error}") from None

@@ -12,10 +12,10 @@ from sweep.formats.tables.table import Table
 from sweep.study.load import load
 from sweep.survey import remake
 from sweep.survey.benchmark import Benchmark
-from sweep.survey.choices import Choices, choose_estimator
+from sweep.survey.choices import SurveyChoices, choose_estimator
 
 
-def estimators_to_run(asked: Sequence[str], choices: Choices) -> list[str]:
+def estimators_to_run(asked: Sequence[str], choices: SurveyChoices) -> list[str]:
     """Return the names of the estimators that were asked for, after checking them.
 
     If none was, they are the table's default and then those of the shipped benchmark.
@@ -27,7 +27,9 @@ def estimators_to_run(asked: Sequence[str], choices: Choices) -> list[str]:
     return list(dict.fromkeys([choices.estimator.name, *shipped]))
 
 
-def introduction(table: Table, choices: Choices, benchmark: Benchmark, tables: int) -> list[str]:
+def introduction(
+    table: Table, choices: SurveyChoices, benchmark: Benchmark, tables: int
+) -> list[str]:
     """Return the lines that say how the table was read, and how it is remade."""
     samples, taxa = benchmark.values.shape
     planted = len(benchmark.remade("shuffled", 0).planted)

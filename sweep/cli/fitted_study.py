@@ -12,10 +12,10 @@ from sweep.cli.surveys import describe_reading
 from sweep.cli.text import print_columns
 from sweep.errors import InputError
 from sweep.formats.tables.table import Table
-from sweep.sample_size.likeness import fit
+from sweep.sample_size.fitting import fit_study
 from sweep.study.files import find, shipped
 from sweep.survey.checks import mixed_habitats
-from sweep.survey.choices import Choices, choose
+from sweep.survey.choices import SurveyChoices, choose
 
 
 def write_fitted_study(
@@ -26,7 +26,7 @@ def write_fitted_study(
     print(*describe_reading(table, choices), "Fitting a study to it.", sep="\n", file=sys.stderr)
     if base and find(base) != shipped().get(base):  # A study names its base from its own folder.
         base = Path(os.path.relpath(find(base), out.parent)).as_posix()
-    fitted = fit(table, choices, base)
+    fitted = fit_study(table, choices, base)
     if out.exists() and out.read_text("utf-8", "replace") != fitted.text:
         raise InputError(
             f"{out} exists, with another study; give it to `sweep power`, or choose another --out"
@@ -45,7 +45,7 @@ def write_fitted_study(
     }
 
 
-def _habitat_warnings(table: Table, choices: Choices) -> list[str]:
+def _habitat_warnings(table: Table, choices: SurveyChoices) -> list[str]:
     values = table.values[np.ix_(choices.samples, choices.taxa)]
     samples = list(compress(table.samples, choices.samples))
     return [

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from sweep.analysis.wording import as_csv
-from sweep.catalog.estimators import record
+from sweep.catalog.estimators import estimator_record
 from sweep.catalog.values import unquoted
 from sweep.cli.surveys import describe_table
 from sweep.cli.text import print_columns, print_json
 from sweep.errors import InputError
 from sweep.inference.estimators.inflation import MANY_SPECIES
-from sweep.survey.result import Inferred
+from sweep.survey.result import SurveyNetwork
 
 _SUFFIXES = (".csv", ".tsv", ".graphml", ".html")
 _EDGES_SHOWN = 10
@@ -22,16 +22,16 @@ _GROUPS_SHOWN = 12
 
 def prepare_output(out: Path, inputs: list[Path]) -> None:
     """Check a file to write and make its folder, so that a mistake shows before the work."""
-    from sweep.store.location import make_folder
+    from sweep.store.location import make_output_folder
 
     if out.suffix.lower() not in _SUFFIXES:
         raise InputError(f"--out {out} must end in one of {', '.join(_SUFFIXES)}")
     if out.is_dir() or (out.exists() and any(p.exists() and out.samefile(p) for p in inputs)):
         raise InputError(f"--out {out} is a folder or one of the files to read; give another name")
-    make_folder(out.parent)
+    make_output_folder(out.parent)
 
 
-def report_network(result: Inferred, outs: Sequence[Path], as_json: bool) -> None:
+def report_network(result: SurveyNetwork, outs: Sequence[Path], as_json: bool) -> None:
     """Write the network to these files, and print what was done and found."""
     edges, lines = result.edges, _describe(result)
     for out in outs:
@@ -49,10 +49,10 @@ def report_network(result: Inferred, outs: Sequence[Path], as_json: bool) -> Non
         print("--out FILE.csv writes them all.")
 
 
-def _describe(result: Inferred) -> list[str]:
+def _describe(result: SurveyNetwork) -> list[str]:
     """Return the lines that say what was read, how it was tested and what was found."""
     summary, settings = result.summary(), result.choices.settings
-    estimator = record(result.choices.estimator)
+    estimator = estimator_record(result.choices.estimator)
     method = f"Estimator: {unquoted(result.choices.estimator.plain())}"
     if estimator.tests:
         method += f", with its {summary['test']} test"
@@ -110,7 +110,7 @@ def _describe_structure(summary: dict[str, Any]) -> str:
     return line
 
 
-def _write(result: Inferred, lines: list[str], out: Path) -> None:
+def _write(result: SurveyNetwork, lines: list[str], out: Path) -> None:
     """Write the network in the format that the file's suffix names."""
     import pandas as pd
 
@@ -129,7 +129,7 @@ def _write(result: Inferred, lines: list[str], out: Path) -> None:
     elif suffix == ".html":
         from sweep.plotting.survey import page
 
-        is_signed = record(result.choices.estimator).signed
+        is_signed = estimator_record(result.choices.estimator).signed
         html = page(Path(result.table.source).name, lines, edges, result.is_directed, is_signed)
         out.write_text(html, encoding="utf-8")
     else:

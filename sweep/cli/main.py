@@ -61,15 +61,15 @@ def _program_options(
 
 
 @command("list")
-def list_() -> None:
+def list_command() -> None:
     """List the shipped studies, estimators and topologies."""
     from sweep.cli.studies import print_catalog
 
     print_catalog()
 
 
-@command()
-def new(
+@command("new")
+def new_command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The study file to write.")],
     source: Annotated[str | None, typer.Option("--from", metavar="STUDY", help=STUDY_HELP)] = None,
 ) -> None:
@@ -80,8 +80,8 @@ def new(
     print(f"Wrote {file}. Edit it, check it with `sweep plan`, and then `sweep run` it.")
 
 
-@command()
-def plan(
+@command("plan")
+def plan_command(
     study: Annotated[str, typer.Argument(metavar="STUDY", help=STUDY_HELP)],
     store: StoreOption = None,
     overrides: Overrides = None,
@@ -98,8 +98,8 @@ def plan(
     print_plan(*plan_all([find(study)], store, parse_overrides(overrides or [])))
 
 
-@command()
-def run(
+@command("run")
+def run_command(
     studies: Annotated[
         list[str], typer.Argument(metavar="STUDY", help=f"{STUDY_HELP} 'pinto-*' is several.")
     ],
@@ -138,8 +138,8 @@ def run(
         raise SweepError("\n".join(failures))
 
 
-@command()
-def status(
+@command("status")
+def status_command(
     store: StoreArgument,
     verify: Annotated[
         bool, typer.Option("--verify", help="Read every chunk; fail on damage.")
@@ -151,8 +151,8 @@ def status(
     print_status(store, verify)
 
 
-@command()
-def summary(
+@command("summary")
+def summary_command(
     store: StoreArgument,
     csv: Csv = False,
     per_network: Annotated[
@@ -209,16 +209,16 @@ def summary(
         results.print_keystones(store, csv, thresholds)
 
 
-@command()
-def claims(stores: StoreArguments, csv: Csv = False) -> None:
+@command("claims")
+def claims_command(stores: StoreArguments, csv: Csv = False) -> None:
     """Give a verdict on each claim that a store's study makes."""
     from sweep.cli.results import print_claims
 
     print_claims(stores, csv)
 
 
-@command()
-def explore(
+@command("explore")
+def explore_command(
     stores: StoreArguments,
     port: Annotated[
         int | None,
@@ -242,8 +242,8 @@ def explore(
     explore(sources, host, port, origins or [], browser, partial(print, flush=True))
 
 
-@command()
-def report(
+@command("report")
+def report_command(
     stores: StoreArguments,
     out: Annotated[Path, typer.Option(metavar="FILE.html", help="The page to write.")],
     figures: Annotated[
@@ -256,8 +256,8 @@ def report(
     print(*write_report(stores, out, figures), out, sep="\n")
 
 
-@command()
-def export(
+@command("export")
+def export_command(
     store: StoreArgument,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write the tables.")],
     networks: Annotated[
@@ -277,8 +277,8 @@ def export(
     print(f"Wrote {count:,} table(s) to {folder}. Give each result the name of its table.")
 
 
-@command()
-def score(
+@command("score")
+def score_command(
     store: StoreArgument,
     estimator: Annotated[str, typer.Option(metavar="NAME", help="Its label in the store.")],
     folder: Annotated[
@@ -305,9 +305,9 @@ def score(
         print(f"{done.partial:,} lack files for some of their times, which stay NaN.")
 
 
-command()(survey_commands.infer)
-command()(survey_commands.benchmark)
-command()(survey_commands.power)
+command("infer")(survey_commands.infer_command)
+command("benchmark")(survey_commands.benchmark_command)
+command("power")(survey_commands.power_command)
 
 
 def main() -> None:

@@ -68,6 +68,6 @@ def where_to_run(
     if scheduler is None and cluster is None:
         return on_this_machine(workers)
 
-    from sweep.engine.remote import elsewhere
+    from sweep.engine.remote import remote_connection
 
-    return elsewhere(scheduler, tls, cluster)
+    return remote_connection(scheduler, tls, cluster)

@@ -17,7 +17,7 @@ _SCORES = ("sensitivity", "precision", "false_edges")
 _OTHER_TARGET = {"sensitivity": "precision", "precision": "sensitivity"}
 
 
-def described(answer: Answer, fitted: Json | None) -> Json:
+def answer_as_json(answer: Answer, fitted: Json | None) -> Json:
     """Return a search's answer as strict JSON. `fitted` is from `write_fitted_study`, if any."""
     sensitivity, precision = next(iter(answer.curves.values())).targets
     targets = {"sensitivity": sensitivity, "precision": precision}
@@ -75,7 +75,7 @@ def _ceiling(points: list[Json], score: str, targets: dict[str, float]) -> Json 
 
 
 def print_answer(answer: Json, as_json: bool) -> None:
-    """Print what `described` returned, as it is or as text."""
+    """Print what `answer_as_json` returned, as it is or as text."""
     if as_json:
         print_json(answer)
         return

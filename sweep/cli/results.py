@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from sweep.analysis import tables
-from sweep.analysis.classifier import FEWEST
+from sweep.analysis.classifier import FEWEST_IN_A_CLASS
 from sweep.analysis.tables import LEADING, LOSSES
 from sweep.analysis.verdicts import claims
 from sweep.analysis.wording import as_csv, decimal, percent
@@ -17,7 +17,7 @@ from sweep.catalog.values import show
 from sweep.catalog.variables import SCORES
 from sweep.cli.text import print_columns, print_table
 from sweep.store import dataset
-from sweep.store.location import REQUESTS_AT_ONCE, Location, expand
+from sweep.store.location import REQUESTS_AT_ONCE, Location, expand_patterns
 
 
 def print_networks(store: str, csv: bool) -> None:
@@ -58,7 +58,10 @@ def print_keystones(store: str, csv: bool, thresholds: Sequence[float] | None) -
     table = tables.keystone_table(_open(store), thresholds or THRESHOLDS)
     _print_analysis(table if csv else table.drop(columns=list(LOSSES)), csv)
     if not csv:
-        print(f"An accuracy takes at least {FEWEST} keystones, and as many other species.\n")
+        print(
+            f"An accuracy takes at least {FEWEST_IN_A_CLASS} keystones, "
+            "and as many other species.\n"
+        )
         lost = table.groupby("scenario", sort=False)[list(LOSSES)].first()
         _print_frame(lost.map(decimal).reset_index(), left=1)
         print("Species lost for each removal, by the route and sign of the shortest path to them.")
@@ -66,7 +69,7 @@ def print_keystones(store: str, csv: bool, thresholds: Sequence[float] | None) -
 
 def print_claims(stores: list[str], csv: bool) -> None:
     """Print the verdicts on the claims of each store's study."""
-    verdicts = {store: claims(_open(store)) for store in expand(stores)}
+    verdicts = {store: claims(_open(store)) for store in expand_patterns(stores)}
     if csv:
         joined = pd.concat(table.assign(store=store) for store, table in verdicts.items())
         sys.stdout.write(as_csv(joined))

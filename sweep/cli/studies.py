@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from sweep.catalog.estimators import ESTIMATORS
 from sweep.catalog.plugins import known
 from sweep.catalog.topologies import TOPOLOGIES
-from sweep.catalog.values import brief, show
+from sweep.catalog.values import abridged, show
 from sweep.cli.text import print_columns
 from sweep.study.cautions import cautions
 from sweep.study.files import read, shipped
@@ -46,7 +46,7 @@ def print_plan(plan: "Plan") -> None:
     rows = [
         [
             scenario.label,
-            *(brief(plain(scenario.settings[key])) for key in varied),
+            *(abridged(plain(scenario.settings[key])) for key in varied),
             scenario.settings.community.arcs,
             plan.manifest.blocks[plan.manifest.labels[scenario.label]],
         ]

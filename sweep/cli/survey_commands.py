@@ -44,7 +44,7 @@ TableFile = Annotated[Path, typer.Argument(metavar="TABLE", help="Abundances of 
 Json = Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")]
 
 
-def infer(
+def infer_command(
     file: TableFile,
     estimator: Annotated[
         str | None, typer.Option(metavar="NAME", help="See `sweep list`. [default: to suit]")
@@ -119,7 +119,7 @@ def infer(
     report_network(result, outs or [], as_json)
 
 
-def benchmark(
+def benchmark_command(
     file: TableFile,
     estimators: Annotated[
         list[str] | None,
@@ -160,7 +160,7 @@ def benchmark(
     print_outcomes(remakes, names, workers, as_json)
 
 
-def power(
+def power_command(
     study: Annotated[
         str | None, typer.Argument(metavar="STUDY", help="[default: berry-widder-standard]")
     ] = None,
@@ -205,7 +205,7 @@ def power(
 ) -> None:
     """Find how many samples a target sensitivity and precision take."""
     from sweep.cli.fitted_study import write_fitted_study
-    from sweep.cli.power import described, print_answer
+    from sweep.cli.power import answer_as_json, print_answer
     from sweep.formats.tables.files import read_table
     from sweep.formats.tables.roles import parse_roles
     from sweep.sample_size.search import Search
@@ -230,4 +230,4 @@ def power(
         path = find(study or "berry-widder-standard")
     location = Location.of(store or f"results/{path.stem}-power.zarr")
     answer = Search(path, location, changes, (sensitivity, precision), rule).run(max_hosts, connect)
-    print_answer(described(answer, fitted), as_json)
+    print_answer(answer_as_json(answer, fitted), as_json)

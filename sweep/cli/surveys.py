@@ -6,7 +6,7 @@ from pathlib import Path
 from sweep.errors import InputError
 from sweep.formats.tables.metadata import own_groups, read_groups
 from sweep.formats.tables.table import Table
-from sweep.survey.choices import WORDS, Choices
+from sweep.survey.choices import SCALE_WORDS, SurveyChoices
 from sweep.survey.groups import groups_of
 
 
@@ -23,9 +23,9 @@ def sample_groups(
     return groups_of(columns, lambda column: own_groups(table, column))
 
 
-def describe_table(table: Table, choices: Choices) -> str:
+def describe_table(table: Table, choices: SurveyChoices) -> str:
     """Return a line from which the user can check that the table was read as they meant."""
-    kind = "neither counts nor fractions" if choices.is_guess else WORDS[choices.scale]
+    kind = "neither counts nor fractions" if choices.is_guess else SCALE_WORDS[choices.scale]
     return (
         f"Read {Path(table.source).name} ({table.format}): {_counted(table.samples, 'samples')} "
         f"and {_counted(table.taxa, 'taxa')}. The values are {kind}, and total "
@@ -33,7 +33,7 @@ def describe_table(table: Table, choices: Choices) -> str:
     )
 
 
-def describe_reading(table: Table, choices: Choices) -> list[str]:
+def describe_reading(table: Table, choices: SurveyChoices) -> list[str]:
     """Return `describe_table`'s line, and then the notes and warnings from reading the table."""
     warnings = (f"Warning: {warning}" for warning in table.warnings)
     return [describe_table(table, choices), *table.notes, *warnings]

@@ -43,7 +43,7 @@ def _source_digest(subpackage: str) -> str:
     return hashlib.blake2b(b"".join(compiled + tools), digest_size=5).hexdigest()
 
 
-def shared(function: Function, inline: bool = False) -> Function:
+def subroutine(function: Function, inline: bool = False) -> Function:
     """Compile a function that only other compiled code calls, which is quicker to compile."""
     options = {"forceinline": inline, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(error_model="numpy", **options)(function))
@@ -51,7 +51,7 @@ def shared(function: Function, inline: bool = False) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile a function that only other compiled code calls, and copy it into each caller."""
-    return shared(function, inline=True)
+    return subroutine(function, inline=True)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -25,7 +25,7 @@ def admitted(client: Client, fence: Fence) -> Iterator[Ticket]:
     _require_same_dask(client)
     run_id = uuid.uuid4().hex
     fence.write({f"{PROOFS}/{run_id}": b"{}"}, final=True)
-    ticket = tuple(identity().items()), fence.location.path, fence.birth, fence.lease, run_id
+    ticket = tuple(identity().items()), fence.location.path, fence.store_id, fence.lease, run_id
 
     # Dask sends the code of nested functions, so these run even where this package is missing.
     def has_package() -> bool:

@@ -72,11 +72,11 @@ class Jobs:
         self._closing = asyncio.Event()
 
     @property
-    def asked(self) -> int:
+    def workers_requested(self) -> int:
         """The number of workers in all the jobs that are queued or running."""
         return len(self._jobs) * int(self._options["processes"])
 
-    def tend(self, tasks: int) -> None:
+    def provide_for(self, tasks: int) -> None:
         """Note how many tasks are unfinished, and raise any error that has stopped the jobs."""
         self._unfinished_tasks = tasks
         if self._background.done():

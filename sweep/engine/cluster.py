@@ -17,7 +17,7 @@ from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster, Status
 
 from sweep.engine.interrupts import start_uninterrupted
-from sweep.engine.owned import OwningClient
+from sweep.engine.supply import ClientWithSupply
 from sweep.errors import SweepError
 
 CORES: int = CPU_COUNT  # The number of cores that this process may use.
@@ -47,11 +47,11 @@ class _LocalWorkers:
 
     def __init__(self, cluster: Any) -> None:
         self._cluster = cluster
-        self.asked = len(cluster.workers)
+        self.workers_requested = len(cluster.workers)
         self._give_up_at: float | None = None  # It is set while there is no worker.
         self._restarts: set[int] = set()  # The processes that have been started in that time.
 
-    def tend(self, tasks: int) -> None:
+    def provide_for(self, tasks: int) -> None:
         """Raise SweepError if all the workers have died, and are not coming back."""
         if self._cluster.scheduler.workers:
             self._give_up_at = None
@@ -61,7 +61,7 @@ class _LocalWorkers:
             self._restarts.clear()
         process_ids = self._cluster.sync(self._process_ids)
         self._restarts.update(pid for pid in process_ids if pid)
-        keeps_dying = len(self._restarts) > MOST_STARTS * self.asked
+        keeps_dying = len(self._restarts) > MOST_STARTS * self.workers_requested
         if not process_ids or keeps_dying or time.monotonic() > self._give_up_at:
             raise SweepError(
                 "The workers on this machine have died, and do not start again. What had finished "
@@ -97,7 +97,7 @@ def local_cluster(workers: int) -> Iterator[Client]:
         cluster = start_uninterrupted(stack, lambda: _start(workers))
         supply = _LocalWorkers(cluster)
         stack.callback(cluster.sync, supply.abandon_restarts)
-        yield start_uninterrupted(stack, lambda: OwningClient(cluster, supply))
+        yield start_uninterrupted(stack, lambda: ClientWithSupply(cluster, supply))
 
 
 def _start(workers: int) -> LocalCluster:

@@ -11,11 +11,11 @@ from typing import Any
 
 from distributed import Client
 
-from sweep.catalog.values import Invalid, Parser, lower_keys, suggest, whole, word
+from sweep.catalog.values import Invalid, Parser, lower_keys, one_of, suggest, whole_number
 from sweep.engine.batch import Jobs
 from sweep.engine.interrupts import start_uninterrupted
 from sweep.engine.kubernetes import with_unique_name
-from sweep.engine.owned import OwningClient
+from sweep.engine.supply import ClientWithSupply
 from sweep.errors import InputError, SweepError
 from sweep.study.files import read
 
@@ -63,12 +63,12 @@ def read_cluster(path: Path) -> ClusterFile:
         except Invalid as error:
             raise InputError(f"{path}: {key} {error}") from None
 
-    kind = setting("kind", word(*_CLASSES))
-    max_workers = setting("max_workers", whole(1, 100_000))
+    kind = setting("kind", one_of(*_CLASSES))
+    max_workers = setting("max_workers", whole_number(1, 100_000))
     return ClusterFile(
         path,
         kind,
-        min_workers=setting("min_workers", whole(0, max_workers)),
+        min_workers=setting("min_workers", whole_number(0, max_workers)),
         max_workers=max_workers,
         options=setting("options", partial(_options, kind)),
     )
@@ -109,7 +109,7 @@ def start_cluster(file: ClusterFile) -> Iterator[Client]:
                 cluster = start_uninterrupted(stack, lambda: cluster_class(**file.options))
                 jobs = Jobs(cluster, file.kind, file.min_workers, file.max_workers)
                 stack.enter_context(jobs.running())
-                client = start_uninterrupted(stack, lambda: OwningClient(cluster, jobs))
+                client = start_uninterrupted(stack, lambda: ClientWithSupply(cluster, jobs))
         except (TypeError, ValueError) as error:
             raise InputError(f"{file.path} [options]: {error}") from None
         except Exception as error:

@@ -114,7 +114,7 @@ def _failure(job: Job, errors: Errors, kept: set[int], column: int | None = None
 
 def _isolated(choice: Choice | None, isolation: Isolation | None) -> Callable[..., Any] | None:
     """Return the means to call this estimator or topology in isolation, if it needs that."""
-    if isolation and (isolation.is_total or (choice and choice.plugin)):
+    if isolation and (isolation.isolates_our_code or (choice and choice.plugin)):
         return isolation.call
     return None
 

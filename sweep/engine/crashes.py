@@ -14,7 +14,7 @@ from distributed.utils import sync
 _CRASHED = "crashed"
 
 
-def notes_of(run_id: str) -> str:
+def notes_key(run_id: str) -> str:
     """Return the key of a run's notes in the scheduler's metadata."""
     return f"sweep-{run_id}"
 
@@ -26,15 +26,15 @@ def may_crash(run_id: str) -> bool:
     """
     task = str(get_worker().get_current_task())
     for note in (_CRASHED, task):
-        if _ask_scheduler("get_metadata", keys=[notes_of(run_id), note], default=False):
+        if _ask_scheduler("get_metadata", keys=[notes_key(run_id), note], default=False):
             return True
-    _ask_scheduler("set_metadata", keys=[notes_of(run_id), task], value=True)
+    _ask_scheduler("set_metadata", keys=[notes_key(run_id), task], value=True)
     return False
 
 
 def note_crash(run_id: str) -> None:
     """Make `may_crash` true for the rest of the run, so that no more workers die."""
-    _ask_scheduler("set_metadata", keys=[notes_of(run_id), _CRASHED], value=True)
+    _ask_scheduler("set_metadata", keys=[notes_key(run_id), _CRASHED], value=True)
 
 
 def _ask_scheduler(method: str, **arguments: Any) -> Any:

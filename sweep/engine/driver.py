@@ -15,13 +15,13 @@ from sweep.engine.admission import admitted
 from sweep.engine.backlog import Backlog, Task
 from sweep.engine.blocks import Block
 from sweep.engine.compute import failure_of
-from sweep.engine.crashes import notes_of
+from sweep.engine.crashes import notes_key
 from sweep.engine.failed import FailureLog
 from sweep.engine.left_out import LeftOut
-from sweep.engine.owned import OwningClient
 from sweep.engine.plan import Plan
 from sweep.engine.stalls import Stalls
-from sweep.engine.worker import Outcome, Ticket, work
+from sweep.engine.supply import ClientWithSupply
+from sweep.engine.worker import BlockReport, Ticket, work
 from sweep.errors import StoreError, SweepError
 from sweep.store.writer import Writer
 
@@ -72,7 +72,7 @@ class _Driver:
         self._finished = as_completed(loop=client.loop, with_results=True, raise_errors=False)
         self._kills: Counter[object] = Counter()  # How often each block's task has lost workers.
         self._remind_at = time.monotonic() + FLUSH_SECONDS / 2
-        self._keeper = client.keeper if isinstance(client, OwningClient) else None
+        self._supply = client.supply if isinstance(client, ClientWithSupply) else None
         self._failures = FailureLog(writer)
         self._stalls = Stalls(client, plan.manifest.study)
         self._left_out = LeftOut(plan.manifest.study)
@@ -89,8 +89,8 @@ class _Driver:
                 self._submit(ticket)
                 if not self._running:
                     break
-                if self._keeper:
-                    self._keeper.tend(self._backlog.left + len(self._running))
+                if self._supply:
+                    self._supply.provide_for(self._backlog.left + len(self._running))
                 if not (batch := self._finished.next_batch(block=False)):
                     time.sleep(0.01)
                 for future, result in batch:
@@ -103,7 +103,7 @@ class _Driver:
             for future in self._running:
                 future.release()
         self._writer.flush()
-        self._ask_scheduler("set_metadata", keys=[notes_of(ticket[-1])], value={})
+        self._ask_scheduler("set_metadata", keys=[notes_key(ticket[-1])], value={})
         self._left_out.report()
         return self._failures.summary(self._backlog.skipped)
 
@@ -121,8 +121,8 @@ class _Driver:
         elif time.monotonic() > self._remind_at:
             self._remind_at = time.monotonic() + WAITING_SECONDS
             asked = len(getattr(self._client.cluster, "requested", ()))
-            if self._keeper:
-                asked = self._keeper.asked
+            if self._supply:
+                asked = self._supply.workers_requested
             scheduler: Any = self._client.scheduler
             queued = f"; it has asked for {asked}, and none has started yet" if asked else ""
             log.warning("Waiting for workers to join %s%s", scheduler.address, queued)
@@ -153,7 +153,7 @@ class _Driver:
                 self._backlog.put_back(task)
                 return
             result = [
-                Outcome([], [failure_of(job, error) for job in block.jobs], has_failed=True)
+                BlockReport([], [failure_of(job, error) for job in block.jobs], has_failed=True)
                 for block in task
             ]
         future.release()

@@ -33,18 +33,18 @@ class Isolation:
         pickled_task: The task's blocks, as the driver sent them. The process takes users'
             functions from these.
         on_crash: A function to call after each crash.
-        is_total: Whether the caller should run our own code there too, and not only users'.
+        isolates_our_code: Whether our own code is to run there too, and not only users'.
     """
 
     def __init__(
         self,
         pickled_task: bytes,
         on_crash: Callable[[], None] = lambda: None,
-        is_total: bool = False,
+        isolates_our_code: bool = False,
     ) -> None:
         self._pickled_task = pickled_task
         self._on_crash = on_crash
-        self.is_total = is_total
+        self.isolates_our_code = isolates_our_code
         self._process: Any = None
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -20,7 +20,7 @@ MAX_TRIALS = 8
 TRIAL_SECONDS = 0.02
 
 
-class Estimate(NamedTuple):
+class ExpectedCost(NamedTuple):
     """What a plan is expected to cost."""
 
     cpu_seconds: float
@@ -37,7 +37,7 @@ class _Trial(NamedTuple):
     root_bytes: float
 
 
-def estimate(plan: Plan) -> Estimate:
+def estimate(plan: Plan) -> ExpectedCost:
     """Try a few of a plan's blocks, and scale each of the others from the nearest in size."""
     by_size = sorted(plan.blocks.similar, key=lambda blocks: _cells_per_network(blocks.example))
     seconds = memory = size = 0.0
@@ -56,7 +56,7 @@ def estimate(plan: Plan) -> Estimate:
             )
             largest = int((blocks.stops - blocks.starts).max())
             memory = max(memory, trial.memory_bytes * ratio * largest)
-    return Estimate(seconds, memory + process, size)
+    return ExpectedCost(seconds, memory + process, size)
 
 
 def _cells_per_network(block: Block) -> float:

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from sweep.arrays import Flags
-from sweep.catalog.variables import Home, Status
+from sweep.catalog.variables import Status
 from sweep.engine.blocks import Blocks
-from sweep.store.gaps import TIME_AXIS, empty_cells, is_stored
+from sweep.store.gaps import is_stored
 from sweep.store.growth import grow
 from sweep.store.location import Location
 from sweep.store.store import Store
@@ -55,7 +54,7 @@ class Plan:
                 self.filling = []  # That is left to a run that has all of the store's functions.
         for column in self.filling:
             if (stored := is_stored(status[..., column])).any():
-                missing[..., column] |= stored & _lacks_newer(store, column)
+                missing[..., column] |= stored & store.lacks_newer_variables(column)
         self.blocks = Blocks(store, missing)
 
     @property
@@ -92,15 +91,3 @@ def _as_it_will_be(study: Study, location: Location, repair: bool) -> Store:
 def _can_simulate(scenario: Scenario) -> bool:
     topology = scenario.settings.community.topology
     return not (topology and topology.plugin) or topology.plugin.is_available
-
-
-def _lacks_newer(store: Store, column: int) -> Flags:
-    """Flag, by scenario and network, an estimator's results that may lack a newer variable."""
-    lacking = np.zeros((len(store.study.scenarios), store.study.networks), bool)
-    for name in store.manifest.contents.unfilled[column]:
-        if store.variables[name].home is not Home.ROOT:
-            return np.ones_like(lacking)  # To look would take about as long as to compute it.
-        array = store.stored_array(name)
-        empty = empty_cells(array.read({"estimator": slice(column, column + 1)}), array.dims)
-        lacking |= np.all(empty, axis=TIME_AXIS)[..., 0]
-    return lacking

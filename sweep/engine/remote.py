@@ -17,7 +17,7 @@ from sweep.errors import InputError, SweepError
 CONNECT_SECONDS = 5
 
 
-def elsewhere(
+def remote_connection(
     scheduler: str | None, tls: Mapping[str, Path | None], cluster: Path | None
 ) -> Callable[[int], AbstractContextManager[Client]]:
     """Check the options that say where to run, and return a function that gives a client there.

@@ -11,7 +11,7 @@ import numpy as np
 import xarray as xr
 
 from sweep.arrays import Array, Floats
-from sweep.catalog.values import Invalid, brief
+from sweep.catalog.values import Invalid, abridged
 from sweep.catalog.variables import Home, Status, labels, variables
 from sweep.errors import InputError
 from sweep.pipeline.assess import assess
@@ -25,8 +25,8 @@ from sweep.simulation.models.protocol import Parameter, load_model
 from sweep.simulation.sampling import sampling_times
 from sweep.store.store import Store
 from sweep.study.files import PathLike
-from sweep.study.load import builtin
 from sweep.study.method import Method
+from sweep.study.overrides import as_toml_types
 from sweep.study.settings import Settings
 from sweep.study.study import Study, parse_times
 
@@ -73,17 +73,17 @@ def replay(
             raise InputError(
                 f"{opened.location} has several scenarios; name one, like {scenario!r}"
             )
-    scenario = str(builtin(scenario))
+    scenario = str(as_toml_types(scenario))
     row = opened.row(scenario)
-    network = builtin(network)
+    network = as_toml_types(network)
     if not isinstance(network, int) or not 0 <= network < study.networks:
         raise InputError(
             f"network = {network!r} must be a whole number from 0 to {study.networks - 1}"
         )
     try:
-        wanted = study.times if times is None else parse_times(builtin(times), most=100_000)
+        wanted = study.times if times is None else parse_times(as_toml_types(times), most=100_000)
     except Invalid as error:
-        raise InputError(f"times = {brief(builtin(times))} {error}") from None
+        raise InputError(f"times = {abridged(as_toml_types(times))} {error}") from None
 
     # The study's own times are always recomputed too, so that they can be checked.
     settings = study.scenarios[row].settings

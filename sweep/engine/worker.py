@@ -14,14 +14,13 @@ from sweep.engine.compute import diagnose, perform
 from sweep.engine.crashes import may_crash, note_crash
 from sweep.engine.isolation import Isolation
 from sweep.errors import InputError, StoreError, SweepError
-from sweep.store.array import Files
 from sweep.store.failures import Failure
 from sweep.store.fence import Fence
-from sweep.store.location import Location
+from sweep.store.location import Files, Location
 from sweep.store.results import Piece
 from sweep.versions import identity
 
-# The driver's identity, and the store, its birth, and the lease and proof of the run.
+# The driver's identity, and the store, its store_id, and the lease and run_id of the run.
 # Its types are Python's own, so that a worker of any version can read it.
 Ticket = tuple[tuple[tuple[str, str], ...], str, int, int, str]
 PROOFS = "runs/proofs"
@@ -29,7 +28,7 @@ _RETRIES = 1
 _SHARING_SECONDS = 5.0  # A shared file system may take a moment to show a new file.
 
 
-class Outcome(NamedTuple):
+class BlockReport(NamedTuple):
     """What became of one block, whose large arrays the worker has written itself."""
 
     pieces: list[Piece]  # The small arrays, for the driver to write.
@@ -38,16 +37,18 @@ class Outcome(NamedTuple):
     has_failed: bool = False  # If so, nothing was stored, and there is a failure for each job.
 
 
-def work(ticket: Ticket, pickled_task: bytes, has_killed: bool) -> list[Outcome]:
+def work(ticket: Ticket, pickled_task: bytes, has_killed: bool) -> list[BlockReport]:
     """Do a task, and say what became of each of its blocks. Doing it twice does no harm.
 
     If its blocks have killed workers before, even our own code is run in isolation.
     """
-    fence, proof = admit(ticket), ticket[-1]
+    fence, run_id = admit(ticket), ticket[-1]
     blocks: list[Block] = pickle.loads(pickled_task)
     isolation = None
-    if has_killed or (any(block.plugins for block in blocks) and may_crash(proof)):
-        isolation = Isolation(pickled_task, partial(note_crash, proof), is_total=has_killed)
+    if has_killed or (any(block.plugins for block in blocks) and may_crash(run_id)):
+        isolation = Isolation(
+            pickled_task, partial(note_crash, run_id), isolates_our_code=has_killed
+        )
     try:
         return [_attempt(block, fence, isolation, _RETRIES) for block in blocks]
     finally:
@@ -56,18 +57,18 @@ def work(ticket: Ticket, pickled_task: bytes, has_killed: bool) -> list[Outcome]
             isolation.close()
 
 
-def _attempt(block: Block, fence: Fence, isolation: Isolation | None, retries: int) -> Outcome:
+def _attempt(block: Block, fence: Fence, isolation: Isolation | None, retries: int) -> BlockReport:
     try:
         return _compute_and_write(block, fence, isolation)
     except (StoreError, InputError):
         raise  # These would stop any other block too.
     except Exception as error:
         if not retries:
-            return Outcome([], diagnose(block, error, isolation), has_failed=True)
+            return BlockReport([], diagnose(block, error, isolation), has_failed=True)
     return _attempt(block, fence, isolation, retries - 1)
 
 
-def _compute_and_write(block: Block, fence: Fence, isolation: Isolation | None) -> Outcome:
+def _compute_and_write(block: Block, fence: Fence, isolation: Isolation | None) -> BlockReport:
     started = time.perf_counter()
     pieces: list[Piece] = []
     failures: list[Failure] = []
@@ -89,31 +90,31 @@ def _compute_and_write(block: Block, fence: Fence, isolation: Isolation | None) 
     is_final = is_full and not (undeclared or keeps_results or isolation)
     with closing(perform(block, isolation)) as parts:
         fence.write_all(files(), final=is_final)
-    return Outcome(pieces, failures, time.perf_counter() - started)
+    return BlockReport(pieces, failures, time.perf_counter() - started)
 
 
 @lru_cache(16)
 def admit(ticket: Ticket) -> Fence:
     """Raise unless this process has the driver's versions, and can read and write its store."""
-    expected, path, birth, lease, proof = ticket
+    expected, path, store_id, lease, run_id = ticket
     who, here = f"A worker on {socket.gethostname()}", identity()
     differing = [(name, version) for name, version in expected if here.get(name) != version]
     if differing:
         listed = "; ".join(f"{name} {here.get(name)}, not {version}" for name, version in differing)
         raise SweepError(f"{who} has other versions ({listed}); install the driver's there")
 
-    fence = Fence(Location(path), birth, lease)
+    fence = Fence(Location(path), store_id, lease)
     deadline = time.monotonic() + _SHARING_SECONDS
     try:
         fence.location.require_writable()
-        while fence.location.read(f"{PROOFS}/{proof}") is None:
+        while fence.location.read(f"{PROOFS}/{run_id}") is None:
             if time.monotonic() > deadline:
                 raise StoreError(
                     f"it does not see this run's store at {path}; use a bucket, or a path that "
                     "all machines share, with the same endpoint everywhere"
                 )
             time.sleep(0.2)
-        fence.write({f"{PROOFS}/{proof}-written": b"{}"}, final=True)
+        fence.write({f"{PROOFS}/{run_id}-written": b"{}"}, final=True)
     except (SweepError, OSError) as error:
         raise StoreError(f"{who} cannot use the store: {error}") from None
     return fence

@@ -16,7 +16,7 @@ from sweep.catalog.values import Invalid
 from sweep.errors import InputError
 from sweep.exchange.tables import has_tables, species_names, stored_or_simulated, table_name
 from sweep.formats.cells import escape_formula
-from sweep.store.location import make_folder
+from sweep.store.location import make_output_folder
 from sweep.store.store import Store
 from sweep.study.study import Study, parse_times, show_time
 
@@ -52,7 +52,7 @@ def export(
             f"That is {count:,} tables, over the limit of {MAX_FILES:,}; "
             "choose fewer with --networks, --scenario or --time"
         )
-    make_folder(folder)
+    make_output_folder(folder)
     index: list[_IndexRow] = []
     for row in sorted(rows.values()):
         index += _export_scenario(store, row, networks, chosen_times, folder)

@@ -11,9 +11,9 @@ import numpy as np
 
 from sweep.arrays import Flags, Floats
 from sweep.catalog.choices import Choice
-from sweep.catalog.estimators import record
+from sweep.catalog.estimators import estimator_record
 from sweep.catalog.plugins import OUTSIDE, Plugin
-from sweep.catalog.values import Invalid, label
+from sweep.catalog.values import Invalid, parse_label
 from sweep.catalog.variables import Status
 from sweep.engine.blocks import Blocks, Job
 from sweep.errors import InputError
@@ -25,7 +25,7 @@ from sweep.exchange.tables import (
     stored_or_simulated,
     time_code,
 )
-from sweep.formats.networks import read_network
+from sweep.formats.network_files import read_network
 from sweep.inference.networks import assemble, corrected
 from sweep.inference.validation import is_dense
 from sweep.pipeline.score import Results, scored, unscored
@@ -58,8 +58,8 @@ def score(
     """
     store = Store.open(path)
     try:
-        label(name)
-        label(version)
+        parse_label(name)
+        parse_label(version)
     except Invalid as error:
         raise InputError(f"--estimator and --version each {error}") from None
     files = _find_files(store, folder)
@@ -71,8 +71,10 @@ def score(
         )
 
     is_signed = _is_signed(store, files, is_directed, threshold)
-    if before and (is_signed is None or record(before.estimator).signed):
-        is_signed = record(before.estimator).signed  # Then ones are positive edges here too.
+    if before and (is_signed is None or estimator_record(before.estimator).signed):
+        is_signed = estimator_record(
+            before.estimator
+        ).signed  # Then ones are positive edges here too.
     plugin = Plugin("estimator", OUTSIDE + name, version, is_signed is not False, is_directed)
     options = {"threshold": threshold} if threshold else {}
     method = Method(name, Choice(plugin.name, tuple(options.items()), tuple(options), plugin))
@@ -232,7 +234,10 @@ class _Scorer:
     def _results(self, job: Job, wanted: Flags) -> Results:
         """Score the wanted networks of a job that have files. The others' results are NaN."""
         study, row, networks = self._store.study, job.rows[0], job.destination.networks
-        estimator, species = record(self._method.estimator), job.settings.community.species
+        estimator, species = (
+            estimator_record(self._method.estimator),
+            job.settings.community.species,
+        )
         results = unscored(len(networks), len(study.times), species, study.analyses)
         places, estimates = [], []
         for place, network in enumerate(networks):
@@ -254,7 +259,7 @@ class _Scorer:
         """Read a file. Its edges must pass the threshold, and whichever test it has values for."""
         scenario, is_directed = (
             self._store.study.scenarios[row],
-            record(self._method.estimator).directed,
+            estimator_record(self._method.estimator).directed,
         )
         matrices = read_network(path, species_names(scenario), is_directed).matrices
         inference = scenario.settings.inference

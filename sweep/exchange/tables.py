@@ -67,9 +67,3 @@ def stored_or_simulated(store: Store, row: int, networks: range, name: str) -> A
     if name == "interaction":
         return simulation.interaction
     return observe(simulation, scenario.settings)[name]
-
-
-def export(*arguments):  # type: ignore  # Going: use exchange.export.
-    from sweep.exchange.export import export
-
-    return export(*arguments)

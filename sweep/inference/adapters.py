@@ -1,4 +1,4 @@
-"""Adapters, which let every kind of estimator be called alike: a `Batch` in, and `Networks` out.
+"""Adapters, which let every kind of estimator be called alike, on a `Batch` of tables.
 
 An estimator is written in whichever of three forms suits it, as `catalog.estimators.Estimator`
 describes. Only this module knows of those forms.
@@ -13,11 +13,11 @@ import numpy as np
 
 from sweep.arrays import Flags, Floats, Indices
 from sweep.catalog.choices import Choice, arguments_asked_for
-from sweep.catalog.estimators import record
+from sweep.catalog.estimators import estimator_record
 from sweep.inference.networks import (
     SMALLEST_P,
     Estimate,
-    Networks,
+    InferredNetworks,
     assemble,
     corrected,
     from_tests,
@@ -30,7 +30,7 @@ from sweep.inference.validation import require_selection, validated
 from sweep.study.settings import Inference
 
 if TYPE_CHECKING:
-    from sweep.inference.significance.permutation import Outcome
+    pass
 
 
 class Adapter(ABC):
@@ -40,12 +40,12 @@ class Adapter(ABC):
     takes_groups = False
 
     def __init__(self, choice: Choice, settings: Inference) -> None:
-        self.estimator = record(choice)
+        self.estimator = estimator_record(choice)
         self.options = dict(choice.options)
         self.settings = settings
 
     @abstractmethod
-    def estimate(self, batch: Batch) -> Networks:
+    def estimate(self, batch: Batch) -> InferredNetworks:
         """Return a network for each table of the batch."""
 
     def _with_enough_species(self, batch: Batch) -> list[int]:
@@ -55,7 +55,7 @@ class Adapter(ABC):
 
 def adapter_for(choice: Choice, settings: Inference) -> Adapter:
     """Return the adapter that runs this estimator with the test that the settings ask for."""
-    test = record(choice).test(settings.test)
+    test = estimator_record(choice).test(settings.test)
     if test == "analytic":
         return _AnalyticTest(choice, settings)
     if test == "permutation":
@@ -66,7 +66,7 @@ def adapter_for(choice: Choice, settings: Inference) -> Adapter:
 class _AnalyticTest(Adapter):
     """Runs an association and the formula for its p-values, on all the tables at once."""
 
-    def estimate(self, batch: Batch) -> Networks:
+    def estimate(self, batch: Batch) -> InferredNetworks:
         assert self.estimator.analytic
         associate, test = map(resolve_name, self.estimator.analytic)
         tables, species, samples = batch.profiles.shape
@@ -83,7 +83,7 @@ class _PermutationTest(Adapter):
 
     takes_groups = True
 
-    def estimate(self, batch: Batch) -> Networks:
+    def estimate(self, batch: Batch) -> InferredNetworks:
         tables, species = batch.usable.shape
         results = np.full((4, tables, species, species), np.nan)
         undecided = np.zeros(tables, int)
@@ -158,7 +158,7 @@ class _TableFunction(Adapter):
         self._asked_for = arguments_asked_for(self._function, self.options)
         self.takes_groups = "groups" in self._asked_for
 
-    def estimate(self, batch: Batch) -> Networks:
+    def estimate(self, batch: Batch) -> InferredNetworks:
         estimates: list[Estimate] = [{} for _ in batch.tables]
         structures = np.full(len(batch.tables), None)
         for n in self._with_enough_species(batch):

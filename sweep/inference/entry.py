@@ -8,7 +8,7 @@ import numpy as np
 from sweep.catalog.choices import Choice
 from sweep.inference.adapters import adapter_for
 from sweep.inference.groups import within_groups
-from sweep.inference.networks import Networks, prevalent
+from sweep.inference.networks import InferredNetworks, prevalent
 from sweep.inference.samples import Batch, GeneratorFor, Samples
 from sweep.study.settings import Inference
 
@@ -20,7 +20,7 @@ def infer_networks(
     generator_for: GeneratorFor,
     *,
     is_filtered: bool = False,
-) -> Networks:
+) -> InferredNetworks:
     """Return a network for each table. No table's bits depend on the other tables.
 
     Args:

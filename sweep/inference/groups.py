@@ -8,11 +8,11 @@ from scipy import special
 
 from sweep.arrays import Flags, Floats, Indices
 from sweep.inference.adapters import Adapter
-from sweep.inference.networks import Estimate, Networks, assemble, concatenated
+from sweep.inference.networks import Estimate, InferredNetworks, assemble, concatenated
 from sweep.inference.samples import Batch, Samples, rows_by_group
 
 
-def within_groups(adapter: Adapter, batch: Batch) -> Networks:
+def within_groups(adapter: Adapter, batch: Batch) -> InferredNetworks:
     """Return one network for each table, from comparisons within its groups of samples.
 
     Groups with too few samples for the estimator are left out. An estimator that can heed groups
@@ -27,12 +27,12 @@ def within_groups(adapter: Adapter, batch: Batch) -> Networks:
 
 def _one_table(
     adapter: Adapter, samples: Samples, usable: Flags, generator: np.random.Generator
-) -> Networks:
+) -> InferredNetworks:
     assert samples.groups is not None
     fewest = adapter.estimator.fewest_samples(int(usable.sum()))
     groups = [rows for rows in rows_by_group(samples.groups) if len(rows) >= fewest]
 
-    def estimate_alone(rows: Indices) -> Networks:
+    def estimate_alone(rows: Indices) -> InferredNetworks:
         batch = Batch.of([replace(samples, groups=None).take(rows)], lambda _: generator)
         return adapter.estimate(replace(batch, usable=batch.usable & usable))
 
@@ -61,7 +61,7 @@ class _Combination:
         # Sums over the groups, each of which is weighted by its samples.
         self._sums: dict[str, Floats] = defaultdict(lambda: np.zeros((species, species)))
 
-    def add(self, network: Networks, samples: int) -> None:
+    def add(self, network: InferredNetworks, samples: int) -> None:
         """Add the network of one group, which has so many samples."""
         association, p_value = network.association[0], network.p_value[0]
         terms = {

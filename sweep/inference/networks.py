@@ -16,7 +16,7 @@ SMALLEST_P = np.finfo(float).tiny  # No p-value is 0, so that each has a logarit
 Estimate = dict[str, Floats]
 
 
-class Networks(NamedTuple):
+class InferredNetworks(NamedTuple):
     """The networks inferred from several tables, as (table, species, partner) arrays.
 
     The diagonal and the pairs that were not tested are NaN, and have no edge.
@@ -42,14 +42,14 @@ class Networks(NamedTuple):
     structure: Array | None = None
 
 
-def concatenated(several: Sequence[Networks]) -> Networks:
+def concatenated(several: Sequence[InferredNetworks]) -> InferredNetworks:
     """Return all these networks as one record. A field that any of them lacks is None."""
     fields = {
         name: np.concatenate(parts)
-        for name, *parts in zip(Networks._fields, *several, strict=True)
+        for name, *parts in zip(InferredNetworks._fields, *several, strict=True)
         if all(part is not None for part in parts)
     }
-    return Networks(**fields)
+    return InferredNetworks(**fields)
 
 
 def from_tests(
@@ -59,16 +59,16 @@ def from_tests(
     side: Floats,
     undecided: Array,
     settings: Inference,
-) -> Networks:
+) -> InferredNetworks:
     """Return the networks whose edges are the significant pairs, each with the sign in `side`."""
     q_value = corrected(p_value, settings)
     edge = np.where(q_value <= settings.level, side, 0).astype(np.int8)
-    return Networks(association, p_value, q_value, evidence, edge, undecided)
+    return InferredNetworks(association, p_value, q_value, evidence, edge, undecided)
 
 
 def assemble(
     estimates: Sequence[Estimate], usable: Flags, estimator: Estimator, settings: Inference
-) -> Networks:
+) -> InferredNetworks:
     """Return the networks of these estimates, each of which covers its table's `usable` species.
 
     An estimate's edges are those in its "edge". Without that they are the pairs whose p-values are
@@ -95,7 +95,9 @@ def assemble(
     sign = np.sign(association) if estimator.signed else 1
     edge = np.where(is_edge & ~np.isnan(association), sign, 0).astype(np.int8)
     stability = stability.astype(np.float32)  # As it is stored.
-    return Networks(association, p_value, q_value, evidence, edge, np.zeros(tables, int), stability)
+    return InferredNetworks(
+        association, p_value, q_value, evidence, edge, np.zeros(tables, int), stability
+    )
 
 
 def corrected(p_value: Floats, settings: Inference, directed: bool = False) -> Floats:

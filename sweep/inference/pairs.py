@@ -15,12 +15,12 @@ def above_diagonal(species: int) -> Flags:
     return ~np.tri(species, dtype=bool)
 
 
-def of_pairs(matrices: Floats) -> Floats:
+def matrix_to_pairs(matrices: Floats) -> Floats:
     """Return the (..., pair) values that lie above the diagonal of each matrix."""
     return matrices[..., above_diagonal(matrices.shape[-1])]
 
 
-def square(values: Floats) -> Floats:
+def pairs_to_matrix(values: Floats) -> Floats:
     """Return symmetric matrices of these (..., pair) values, with NaN on the diagonal."""
     species = math.isqrt(2 * values.shape[-1]) + 1
     matrices = np.full((*values.shape[:-1], species, species), np.nan)

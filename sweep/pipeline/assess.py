@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sweep.arrays import Array, Indices
-from sweep.catalog.estimators import record
+from sweep.catalog.estimators import estimator_record
 from sweep.catalog.variables import Status
 from sweep.errors import is_ctrl_c
 from sweep.inference.entry import infer_networks
-from sweep.inference.networks import Networks
+from sweep.inference.networks import InferredNetworks
 from sweep.inference.samples import Samples
 from sweep.pipeline.score import Results, scored, unscored
 from sweep.pipeline.simulate import Simulation
@@ -71,10 +71,10 @@ def assess(
     if method.objection(settings, study_times):
         results["status"] = np.full(networks, Status.DOES_NOT_APPLY.value)
         return Assessment(results, {})
-    choice, estimator = method.estimator, record(method.estimator)
+    choice, estimator = method.estimator, estimator_record(method.estimator)
     errors: dict[int, BaseException] = {}  # By the network's place in the block.
 
-    def infer_from(batch: list[_Table]) -> Networks:
+    def infer_from(batch: list[_Table]) -> InferredNetworks:
         def generator_for(n: int) -> np.random.Generator:
             network, time, _ = batch[n]
             if on_network:  # A table's generator is asked for just before the work on it.
@@ -85,7 +85,9 @@ def assess(
         if not isolated:
             return infer_networks(*arguments, generator_for)
         # A list can be sent to another process, which a local function cannot.
-        inferred: Networks = isolated(infer_networks, *arguments, [generator_for(0)].__getitem__)
+        inferred: InferredNetworks = isolated(
+            infer_networks, *arguments, [generator_for(0)].__getitem__
+        )
         return inferred
 
     def infer_and_score(batch: list[_Table]) -> None:

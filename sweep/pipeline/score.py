@@ -8,11 +8,11 @@ import numpy as np
 from sweep.arrays import Array, Floats
 from sweep.catalog.estimators import Estimator
 from sweep.catalog.variables import variables
-from sweep.inference.networks import Networks
+from sweep.inference.networks import InferredNetworks
 from sweep.pipeline.simulate import Simulation, blank
 from sweep.scoring.comparison import Comparison, linked
 from sweep.scoring.confusion import scored_pairs, scored_strength
-from sweep.scoring.graphs import describe, false_edges
+from sweep.scoring.graphs import describe_graph, false_edges
 from sweep.study.settings import Settings
 
 # By variable: arrays that start with `network`, have no `estimator` axis, and are NaN if missing.
@@ -27,7 +27,7 @@ def true_graphs(simulation: Simulation, settings: Settings, analyses: Collection
     results = blank(("true_nodes", "true_graph", "true_degrees"), networks, times, species)
     for n in np.flatnonzero(simulation.found):
         strength = scored_strength(simulation.interaction[n], settings.scoring)
-        for name, values in describe(linked(strength)).items():
+        for name, values in describe_graph(linked(strength)).items():
             results[f"true_{name}"][n] = values
     return results
 
@@ -39,7 +39,7 @@ def unscored(networks: int, times: int, species: int, analyses: Collection[str])
 
 
 def scored(
-    inferred: Networks,
+    inferred: InferredNetworks,
     truth: Floats,
     settings: Settings,
     estimator: Estimator,
@@ -70,6 +70,6 @@ def scored(
 def _inferred_graphs(comparison: Comparison) -> Results:
     graphs = []
     for n, edges in enumerate(comparison.pair_edge != 0):
-        graph = {f"inferred_{name}": values for name, values in describe(edges).items()}
+        graph = {f"inferred_{name}": values for name, values in describe_graph(edges).items()}
         graphs.append(graph | false_edges(comparison.linked[n], edges, comparison.scored[n]))
     return {name: np.array([graph[name] for graph in graphs]) for name in graphs[0]}

@@ -15,7 +15,7 @@ _MOST_LISTED = 10
 _LEADING_NUMBERS = ["mean", "se", "low", "high", *QUANTILES]
 
 
-def species_names(design: Design, view: View, name: str) -> list[tuple[str, ...]]:
+def species_labels(design: Design, view: View, name: str) -> list[tuple[str, ...]]:
     """Return each list of names that the scenarios shown have, if this dimension is of species."""
     if name not in ("species", "partner"):
         return []
@@ -26,7 +26,7 @@ def species_names(design: Design, view: View, name: str) -> list[tuple[str, ...]
 
 def display_labels(design: Design, view: View, name: str, labels: Iterable[str]) -> list[str]:
     """Return a dimension's labels in words. Species that have names are called by those."""
-    lists, texts = species_names(design, view, name), []
+    lists, texts = species_labels(design, view, name), []
     for label in labels:
         called = dict.fromkeys(names[int(label)] for names in lists if int(label) < len(names))
         texts.append(" or ".join(called) or readable(name, label))
@@ -101,7 +101,7 @@ def _unseen_differences(design: Design, view: View, rows: list[int]) -> Iterator
         if moving and name != "scenario":
             yield f"Scenarios that differ in {titles([name])} also differ in {titles(moving)}."
 
-    loose = design.loose(placed)
+    loose = design.settings_off_grid(placed)
     if loose and unseen:
         yield f"The scenarios shown also differ in {titles(unseen)}."
     elif loose:

@@ -6,7 +6,7 @@ from bokeh.palettes import Cividis256, Viridis256, interp_palette
 
 from sweep.catalog.estimators import ESTIMATORS
 from sweep.catalog.topologies import TOPOLOGIES
-from sweep.study.design import Count, Design
+from sweep.study.design import CountingLabels, Design
 
 # Petroff's ten (arXiv 2107.02270), chosen to stay apart under each kind of colour blindness.
 PALETTE = (
@@ -53,7 +53,7 @@ def entry_for(design: Design, name: str, label: str) -> LegendEntry:
     dimension = design[name]
     if name not in design.columns and label in _BY_MEANING.get(name, {}):
         return LegendEntry(label, _BY_MEANING[name][label])
-    if isinstance(dimension.values, Count):
+    if isinstance(dimension.values, CountingLabels):
         return nth_entry(label, int(label))
     labels = list(dimension.values)
     if len(labels) > 2 and dimension.is_numeric(labels):

@@ -18,7 +18,7 @@ from sweep.study.figures.fitting import fit
 from sweep.study.figures.suggesting import suggested
 from sweep.study.figures.view import View
 from sweep.study.files import PathLike, path_text
-from sweep.study.overrides import builtin
+from sweep.study.overrides import as_toml_types
 
 log = logging.getLogger(__name__)
 
@@ -117,7 +117,7 @@ def plot(store: PathLike, plot: str | None = None, **parts: Any) -> Figure:
     """
     source = Source(store)
     try:
-        return Figure.of(source, _asked_view(source, plot, builtin(parts)))
+        return Figure.of(source, _asked_view(source, plot, as_toml_types(parts)))
     except Invalid as error:
         raise InputError(f"{source.location}: {error}") from None
 

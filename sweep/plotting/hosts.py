@@ -45,7 +45,7 @@ class UnknownHost(Matcher):
         return is_this_machine or any(match_host(name, pattern) for pattern in self._patterns)
 
 
-class Refusal(RequestHandler):
+class RefusalHandler(RequestHandler):
     """A handler that tells the browser and the terminal which option would let a request in."""
 
     def prepare(self) -> None:

@@ -92,7 +92,7 @@ def bars(table: pd.DataFrame, tips: pd.DataFrame, colour: str) -> Any:
     return hvplot(table, tips).bar("x", "y", color=colour, line_color=colour)
 
 
-def labels(table: pd.DataFrame, **options: Any) -> Any:
+def text_labels(table: pd.DataFrame, **options: Any) -> Any:
     """Write each row's `text` at its `x` and `y`, in its `colour` if it has one."""
     plot = hvplot(table.assign(colour=table.get("colour", INK)))
     return plot.labels("x", "y", text="text", text_color="colour", **options).opts(

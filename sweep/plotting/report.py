@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from sweep.analysis.overview import ROW, status_columns, summary_columns
+from sweep.analysis.overview import SUMMARY_DIMS, status_columns, summary_columns
 from sweep.analysis.wording import notes, percent, with_error
 from sweep.catalog.plots import PLOTS
 from sweep.catalog.plugins import OUTSIDE
@@ -19,7 +19,7 @@ from sweep.plotting import captions, pages
 from sweep.plotting.figure import Figure, explain
 from sweep.plotting.plots.verdicts import cases
 from sweep.plotting.source import Source, named
-from sweep.store.location import make_folder
+from sweep.store.location import make_output_folder
 from sweep.study.figures.fitting import HEADLINE, available_plots
 from sweep.study.figures.suggesting import opening, suggested
 from sweep.study.figures.view import View
@@ -34,9 +34,9 @@ def write_report(stores: Sequence[str], out: Path, folder: Path | None = None) -
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out {out} must end in .html, like report.html")
     sources = named(stores)
-    make_folder(out.parent)
+    make_output_folder(out.parent)
     if folder:
-        make_folder(folder)
+        make_output_folder(folder)
     sections, files = [], []
     for name, source in sources.items():
         figures = []
@@ -142,7 +142,7 @@ def _brief(summary: pd.DataFrame) -> pd.DataFrame:
     scores = {
         name: list(map(with_error, summary[name], summary[f"{name}_se"])) for name in HEADLINE
     }
-    return summary[[*ROW, "n"]].assign(
+    return summary[[*SUMMARY_DIMS, "n"]].assign(
         **scores,
         empty=summary["empty"].map(percent),
         redrawn=summary.redrawn,

@@ -15,7 +15,7 @@ from tornado.websocket import WebSocketClosedError
 
 from sweep.errors import InputError
 from sweep.plotting.explorer.tab import Tab
-from sweep.plotting.hosts import EVERYWHERE, Refusal, UnknownHost
+from sweep.plotting.hosts import EVERYWHERE, RefusalHandler, UnknownHost
 from sweep.plotting.source import Source
 
 _LOOPBACK = "127.0.0.1"
@@ -60,7 +60,7 @@ def explore(
         new_tab, port, host, websocket_origin=allowed, title="sweep", show=False, start=False
     )
     # Panel has no public way to put a rule before all of its own.
-    server._tornado.default_router.rules.insert(0, Rule(UnknownHost(host, origins), Refusal))
+    server._tornado.default_router.rules.insert(0, Rule(UnknownHost(host, origins), RefusalHandler))
     server.start()
     if host not in (_LOOPBACK, "localhost"):
         log.warning("Anyone who can reach %s:%d can read these stores.", host, port)

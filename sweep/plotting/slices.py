@@ -174,7 +174,7 @@ def ranked_network(source: Source, view: View, score: str, rank: float) -> int:
     rows, at = slice_of(source.design, view)
     if not rows:
         return 0
-    usual = {dim: [source.design.usual(dim)] for dim in PLOTTED[score].dims}
+    usual = {dim: [source.design.usual_label(dim)] for dim in PLOTTED[score].dims}
     scores = _network_scores(source, score, rows, usual | at).to_numpy().ravel()
     defined = int(np.count_nonzero(~np.isnan(scores)))
     return int(np.argsort(scores, kind="stable")[int(rank * max(defined - 1, 0))])

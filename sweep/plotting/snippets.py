@@ -108,7 +108,9 @@ def _fits_cube(design: Design, view: View) -> bool:
     """Say whether the scenarios shown are a block of `sweep.cube`, under these same labels."""
     types = (set(map(type, design[name].values.values())) for name in design.directions)
     is_plain = all(some <= {int, float} or some == {str} for some in types)
-    return is_plain and bool(design.study.axes) and not design.loose(view.placed.values())
+    return (
+        is_plain and bool(design.study.axes) and not design.settings_off_grid(view.placed.values())
+    )
 
 
 def _opened(source: Source, as_cube: bool) -> str:

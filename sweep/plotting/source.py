@@ -13,8 +13,8 @@ import xarray as xr
 from sweep.catalog.values import Invalid
 from sweep.catalog.variables import BY_SPECIES, Status
 from sweep.errors import StoreError
-from sweep.store.lease import pulse
-from sweep.store.location import Location, expand
+from sweep.store.lease import write_activity
+from sweep.store.location import Location, expand_patterns
 from sweep.store.store import Store
 from sweep.study.design import Design
 from sweep.study.figures.fitting import fit
@@ -40,14 +40,14 @@ class Source:
     def _read_pulse(self) -> object:
         """Return something that changes whenever a run writes."""
         try:
-            return pulse(self.location)
+            return write_activity(self.location)
         except StoreError:
             Store.open(self.location.path)  # If there is no store at all, this says so plainly.
             raise
 
     def _read_identity(self) -> object:
         """Return what changes when the store is made anew, even of the same study, or has grown."""
-        return self.location.birth(), self.location.read("zarr.json")
+        return self.location.store_id(), self.location.read("zarr.json")
 
     def _open(self) -> None:
         # All that can fail comes first, so that a store that is out of reach changes nothing here.
@@ -163,7 +163,7 @@ class Source:
 def named(stores: Sequence[str]) -> dict[str, Source]:
     """Open stores, and return them by their names, which are numbered where they would clash."""
     sources: dict[str, Source] = {}
-    for source in map(Source, expand(stores)):
+    for source in map(Source, expand_patterns(stores)):
         name, number = source.location.name, 1
         while name in sources:
             number += 1

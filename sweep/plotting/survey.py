@@ -56,7 +56,9 @@ def _chart(edges: pd.DataFrame, is_directed: bool, is_signed: bool) -> Chart:
     ]
     if has_names:
         outside = nodes.y + np.where(nodes.y < 0, -0.04, 0.04)
-        drawing.append(layers.labels(nodes.assign(y=outside, text=list(map(shortened, names)))))
+        drawing.append(
+            layers.text_labels(nodes.assign(y=outside, text=list(map(shortened, names))))
+        )
     notes = [_CAPTION]
     if len(edges) > _MOST_EDGES:
         notes.append(f"Only the {_MOST_EDGES:,} best supported edges are drawn.")

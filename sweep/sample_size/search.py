@@ -23,7 +23,7 @@ from sweep.store.location import Location
 from sweep.store.store import Store
 from sweep.study.entries import flatten
 from sweep.study.files import find, read, shipped
-from sweep.study.matrices import located
+from sweep.study.matrices import with_paths_from
 from sweep.study.method import Method
 from sweep.study.study import BASE, Scenario, Study
 
@@ -114,7 +114,7 @@ class Search:
 
     def _study_with(self, counts: list[int]) -> Study:
         """Return the user's study with these numbers of hosts as its last axis, and no detail."""
-        as_written = located(read(self._path), self._path.parent)
+        as_written = with_paths_from(read(self._path), self._path.parent)
         content = {key.strip().lower(): part for key, part in as_written.items()}
         extends = content.get("extends")
         if isinstance(extends, str):  # The copy is in another folder, so a path must be absolute.

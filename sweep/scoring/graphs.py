@@ -9,7 +9,7 @@ from sweep.catalog.variables import DISTANCES, FEATURES
 _NEVER = 2**31  # A size from which rustworkx would use threads. Workers already fill the cores.
 
 
-def describe(linked: Flags) -> dict[str, Array]:
+def describe_graph(linked: Flags) -> dict[str, Array]:
     """Return a graph's features by species (`nodes`), their means (`graph`), and `degrees`.
 
     The last counts the species that have each degree.

@@ -9,7 +9,7 @@ from sweep.simulation.draws import draw
 from sweep.simulation.hosts import Hosts
 from sweep.simulation.models.protocol import AnyModel
 from sweep.simulation.streams import Streams
-from sweep.study.settings import share
+from sweep.study.settings import rounded_share
 
 
 class Candidates:
@@ -38,7 +38,7 @@ def _occupancy(model: AnyModel, streams: Streams) -> Floats | None:
         return None
     chance = draw(wanted.occupancy, 1, model.species, lambda n: streams("occupancy").random((1, n)))
     chance = chance.repeat(wanted.habitats, axis=0)
-    count = share(wanted.specialists, model.species)
+    count = rounded_share(wanted.specialists, model.species)
     specialists = streams("specialists").permutation(model.species)[:count]
     chance[np.arange(count) % wanted.habitats, specialists] = 0
     return chance

@@ -19,7 +19,9 @@ def ring(generator: np.random.Generator, nodes: int, links: int, rewiring: float
     return np.array([near, far])
 
 
-def grow(generator: np.random.Generator, nodes: int, links: int, power: int) -> Indices:
+def grow_by_attachment(
+    generator: np.random.Generator, nodes: int, links: int, power: int
+) -> Indices:
     """Return Barabási and Albert's graph, as each link's newer and older node.
 
     A new node links to older ones with odds of their degree to this power.

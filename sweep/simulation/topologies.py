@@ -12,7 +12,7 @@ from sweep.catalog.choices import Choice
 from sweep.catalog.topologies import NATURAL, TOPOLOGIES
 from sweep.errors import SweepError, is_ctrl_c
 from sweep.formats.returned import as_matrix
-from sweep.simulation.links import grow, grow_among_active, ring
+from sweep.simulation.links import grow_among_active, grow_by_attachment, ring
 
 # A function of a generator, the number of species, and how many arcs or links to place.
 Placer = Callable[[np.random.Generator, int, int], Indices]
@@ -69,11 +69,11 @@ def hub(generator: np.random.Generator, species: int, arcs: int, hubs: str = "sh
     """Return the cells of two graphs: species act on hubs in one, and hubs on them in the other."""
     order = generator.permutation(species)  # So that a species' index says nothing of its degree.
     incoming = (arcs + int(generator.integers(2))) // 2
-    newer, older = order[grow(generator, species, incoming, power=2)]
+    newer, older = order[grow_by_attachment(generator, species, incoming, power=2)]
     to_hubs = older * species + newer
     if hubs == "separate":
         order = generator.permutation(species)
-    newer, older = order[grow(generator, species, arcs - incoming, power=2)]
+    newer, older = order[grow_by_attachment(generator, species, arcs - incoming, power=2)]
     cells = np.union1d(to_hubs, newer * species + older)
     if len(cells) < arcs:  # Graphs grown in different orders can share an arc.
         off_diagonal = np.flatnonzero(~np.eye(species, dtype=bool))
@@ -91,7 +91,7 @@ def small_world(
 
 def scale_free(generator: np.random.Generator, species: int, arcs: int) -> Indices:
     """Return the cells of a Barabási-Albert graph."""
-    return _directed(generator, species, arcs, partial(grow, power=1))
+    return _directed(generator, species, arcs, partial(grow_by_attachment, power=1))
 
 
 def klemm_eguiluz(generator: np.random.Generator, species: int, arcs: int, mu: float) -> Indices:

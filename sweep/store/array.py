@@ -15,12 +15,11 @@ from numcodecs import CRC32C, Blosc, VLenUTF8, blosc
 
 from sweep.arrays import Array
 from sweep.errors import SweepError
-from sweep.store.location import Location, as_json
+from sweep.store.location import Files, Location, as_json
 
 # A part of an array, as a slice for each dimension. A dimension that is left out is taken whole.
 Region = Mapping[str, slice]
 ChunkIndex = tuple[int, ...]  # A chunk's place in the grid of chunks.
-Files = dict[str, bytes]  # The contents of files, by their keys within a store.
 MISSING = {"float32": "NaN", "float64": "NaN", "int8": -128, "int32": -1, "int64": -1, "string": ""}
 CHECKSUM = CRC32C(location="end")
 _BLOSC = Blosc("lz4", 5, Blosc.SHUFFLE)

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from obstore.exceptions import BaseError
 
 from sweep.errors import InputError, StoreError, SweepError
-from sweep.store.clouds.answers import Answer, ListingRefusal, Outage, Refusal, no_credentials
+from sweep.store.clouds.answers import ListingRefusal, Outage, Refusal, ServerAnswer, no_credentials
 from sweep.store.clouds.servers import Server
 from sweep.store.credentials import CLOUDS, connect
 
@@ -85,7 +85,7 @@ class Bucket:
         try:
             return action(server)
         except (BaseError, OSError) as error:
-            answer = Answer(error)
+            answer = ServerAnswer(error)
         # Raising outside the `except` keeps the original error out of the traceback.
         failure = answer.as_exception(self._cloud, self._name, server.is_anonymous)
         if not isinstance(failure, Outage | Refusal):

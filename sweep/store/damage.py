@@ -11,9 +11,10 @@ import numpy as np
 
 from sweep.arrays import Array, Flags
 from sweep.catalog.variables import Home
-from sweep.store.array import CHECKSUM, ChunkIndex, DamageError, Files, StoredArray, one
+from sweep.store.array import CHECKSUM, ChunkIndex, DamageError, StoredArray, one
 from sweep.store.gaps import STALE, TIME_AXIS, empty_cells, is_stored, must_have_chunk, unexplained
 from sweep.store.layout import root_declaration
+from sweep.store.location import Files
 
 if TYPE_CHECKING:
     from sweep.store.store import Store

@@ -27,9 +27,9 @@ def open(store: PathLike) -> xr.Dataset:
     """
     location = Location.of(store)
     # These come first, so that a change while the manifest is read will show.
-    birth, approved = location.birth(), stamps(location)
+    store_id, approved = location.store_id(), stamps(location)
     opened = Store.open(store)
-    opened.guard.birth, opened.guard.approved = birth, approved
+    opened.guard.store_id, opened.guard.approved = store_id, approved
 
     variables = {name: _lazy_variable(opened, name) for name in opened.variables}
     results = xr.Dataset(variables, opened.coordinates, dataset_attributes(opened.manifest))

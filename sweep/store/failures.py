@@ -6,9 +6,8 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
 from sweep.catalog.variables import Status
-from sweep.store.array import Files
 from sweep.store.bucket import CannotList
-from sweep.store.location import Location, as_json
+from sweep.store.location import Files, Location, as_json
 
 if TYPE_CHECKING:
     from sweep.store.store import Store

@@ -39,12 +39,14 @@ class Fence:
     """The way in which a run and its workers write to a store, for as long as the run holds it."""
 
     location: Location
-    birth: int  # Which store this is. One that is deleted and made again numbers its leases anew.
+    store_id: (
+        int  # Which store this is. One that is deleted and made again numbers its leases anew.
+    )
     lease: int  # The number of the run's lease.
 
     @property
     def _staging(self) -> Path:
-        return Path(self.location.path, f"runs/staging/{self.birth}/{self.lease}")
+        return Path(self.location.path, f"runs/staging/{self.store_id}/{self.lease}")
 
     def shut_out_earlier_runs(self) -> None:
         """Make sure that no write under an earlier lease can take effect from now on."""
@@ -62,7 +64,7 @@ class Fence:
         With `any_lease`, only the store is checked.
         """
         has_lease = any_lease or max(lease_numbers(self.location), default=0) == self.lease
-        if not has_lease or self.location.birth() != self.birth:
+        if not has_lease or self.location.store_id() != self.store_id:
             raise StoreError(f"This run no longer holds {self.location}, so it stops writing")
 
     def write(self, objects: Mapping[str, bytes], *, final: bool = False) -> None:

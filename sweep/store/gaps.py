@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sweep.arrays import Array, Flags
-from sweep.catalog.estimators import record
+from sweep.catalog.estimators import estimator_record
 from sweep.catalog.plugins import OUTSIDE
 from sweep.catalog.variables import VARIABLES, Status
 from sweep.store.array import Region
@@ -50,7 +50,7 @@ def empty_cells(values: Array, dims: Sequence[str]) -> Flags:
 def must_have_chunk(store: "Store", name: str, chunk: Region) -> bool:
     """Say whether `status` shows that a variable's chunk of this region has been written."""
     cells = _Cells(store, name, chunk)
-    if name == "stability" and not record(cells.methods[0].estimator).gives_stability:
+    if name == "stability" and not estimator_record(cells.methods[0].estimator).gives_stability:
         return False
     return bool((_is_filled_in(cells) & is_stored(cells.number("status"))).any())
 
@@ -197,7 +197,7 @@ def _was_scored(cells: _Cells) -> Flags:
 
 
 def _is_signed(cells: _Cells) -> Flags:
-    return cells.of_methods(lambda method: record(method.estimator).signed)
+    return cells.of_methods(lambda method: estimator_record(method.estimator).signed)
 
 
 def _has_edges(cells: _Cells) -> Flags:
@@ -221,7 +221,7 @@ def _always_gives(cells: _Cells, name: str) -> Flags:
     def gives(method: Method) -> bool:
         if method.estimator.plugin:
             return False
-        estimator = record(method.estimator)
+        estimator = estimator_record(method.estimator)
         return estimator.gives_stability if name == "stability" else estimator.assumes is not None
 
     return cells.of_methods(gives)
@@ -241,7 +241,7 @@ def _had_pairs_to_subsample(cells: _Cells) -> Flags:
 
 def _had_pairs_to_test(cells: _Cells) -> Flags:
     """Edges show that it had. So do associations, if each is tested and enough hosts were left."""
-    tests_each = cells.of_methods(lambda method: bool(record(method.estimator).tests))
+    tests_each = cells.of_methods(lambda method: bool(estimator_record(method.estimator).tests))
     # If hosts are compared within groups, there is no telling how many each group has left.
     needed = [math.inf if s.inference.adjust else s.community.species for s in cells.settings]
     can_test = tests_each & (cells.hosts_left() > _along("scenario", needed))

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import TypeVar
 
 from sweep.catalog.models import MODELS
-from sweep.catalog.values import brief
+from sweep.catalog.values import abridged
 from sweep.catalog.variables import labels, variables
 from sweep.errors import InputError
 from sweep.store.contents import Contents, root_chunk_for
@@ -156,7 +156,7 @@ def _conflicts(stored: Manifest, study: Study) -> Iterator[str]:
     """Describe each way in which the study, run by this release, would alter stored results."""
     for what, there, here in _comparisons(stored, study):
         if there != here:
-            yield f"{what} is {brief(there)} in the store, and {brief(here)} now"
+            yield f"{what} is {abridged(there)} in the store, and {abridged(here)} now"
     known = {method.label: method for method in stored.study.estimators}
     for method in study.estimators:
         earlier = known.get(method.label, method)

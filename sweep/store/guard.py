@@ -6,7 +6,7 @@ Labels are read once and values much later, and meanwhile a path can come to mea
 from dataclasses import dataclass, field
 
 from sweep.errors import StoreError
-from sweep.store.location import MARK, Location
+from sweep.store.location import ID_FILE, Location
 from sweep.store.manifest import Manifest, find_manifest
 
 _REMEDY = "open it again with `sweep.open`, wherever it is now"
@@ -14,7 +14,7 @@ _REMEDY = "open it again with `sweep.open`, wherever it is now"
 
 def stamps(location: Location) -> list[object]:
     """Return something quick to read that changes whenever a store or its study does."""
-    return location.each(location.stamp, [MARK, "zarr.json"])
+    return location.each(location.stamp, [ID_FILE, "zarr.json"])
 
 
 @dataclass
@@ -23,20 +23,20 @@ class Guard:
 
     location: Location
     manifest: Manifest
-    birth: int | None = None  # Without it, any store of the same results will do.
+    store_id: int | None = None  # Without it, any store of the same results will do.
     approved: list[object] = field(default_factory=list)  # Its stamps when it last was the same.
 
     def require_same_store(self) -> None:
         """Raise unless the store is still there, and has at most grown."""
         if (now := stamps(self.location)) == self.approved:
             return
-        birth = self.location.birth()
-        manifest = find_manifest(self.location) if birth else None
+        store_id = self.location.store_id()
+        manifest = find_manifest(self.location) if store_id else None
         if manifest is None:
             raise StoreError(
                 f"{self.location} has been moved or deleted since it was opened; {_REMEDY}"
             )
-        if self.birth not in (None, birth) or not _holds_all_of(manifest, self.manifest):
+        if self.store_id not in (None, store_id) or not _holds_all_of(manifest, self.manifest):
             raise StoreError(
                 f"{self.location} has been replaced since it was opened, so its values no longer "
                 f"go with the labels that were read then; {_REMEDY}"

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from sweep.catalog.estimators import record
+from sweep.catalog.estimators import estimator_record
 from sweep.catalog.variables import Home, Status, Variable, sizes
-from sweep.store.array import MISSING, Files, StoredArray
+from sweep.store.array import MISSING, StoredArray
 from sweep.store.contents import Contents
 from sweep.store.coordinates import Coordinates, coordinates, shared_coordinates
-from sweep.store.location import Location, as_json
+from sweep.store.location import Files, Location, as_json
 from sweep.store.manifest import Manifest
 from sweep.study.settings import Settings
 
@@ -102,7 +102,9 @@ class DetailGroup:
             species_names=settings.community.names,
             times=study.times,
             estimators=[method.label for method in study.estimators],
-            gives_stability=[record(m.estimator).gives_stability for m in study.estimators],
+            gives_stability=[
+                estimator_record(m.estimator).gives_stability for m in study.estimators
+            ],
             lengths=_lengths(manifest, settings.community.species) | {"host": settings.hosts.count},
             block=manifest.blocks[row],
             detailed=study.detailed,

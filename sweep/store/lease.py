@@ -52,7 +52,7 @@ class Lease:
             # The lease may be our own, if a first try took effect but its answer was lost.
             if self._read(number).get("run") != self._run_id:
                 raise self._in_use("which has just started") from None
-        self._fence = Fence(self._location, self._location.birth(), number)
+        self._fence = Fence(self._location, self._location.store_id(), number)
         self._fence.shut_out_earlier_runs()
         self._renewer.start()
         for old in earlier:
@@ -116,15 +116,15 @@ class Lease:
         )
 
 
-def pulse(location: Location) -> object:
+def write_activity(location: Location) -> object:
     """Return a value that changes every second or so while a run writes, and once when it ends.
 
     A reader compares two such values to learn whether the store may have new results.
     """
     # This read comes first, since CannotList is only raised by a store that has already answered.
-    birth = location.birth()
+    store_id = location.store_id()
     try:
         number = max(lease_numbers(location), default=0)
     except CannotList:  # This reader cannot see a run, so it looks afresh every minute.
-        return birth, time.monotonic() // 60
-    return birth, number, location.read(f"{LEASES}/{number}")
+        return store_id, time.monotonic() // 60
+    return store_id, number, location.read(f"{LEASES}/{number}")

@@ -22,12 +22,13 @@ from sweep.store.credentials import CLOUDS
 from sweep.store.disk import create_file, sync_folders
 from sweep.study.files import PathLike, path_text
 
+Files = dict[str, bytes]  # The contents of files, by their keys within a store.
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 REQUESTS_AT_ONCE = 32
 # This file shows that a folder is a sweep store, and holds the store's random id. Attributes could
 # not do that, because xarray copies them into whatever a user saves from a store.
-MARK = "runs/store"
+ID_FILE = "runs/store"
 _NO_SUCH_FILE = (FileNotFoundError, NotADirectoryError, IsADirectoryError)
 _requests = ThreadPoolExecutor(REQUESTS_AT_ONCE, "sweep-request")
 
@@ -80,20 +81,23 @@ class Location:
             raise InputError(f"{self} is a store; several studies need a folder for their stores")
         return Location(f"{self.path}/{name}")
 
-    def is_marked(self) -> bool:
+    def has_id_file(self) -> bool:
         """Say whether the file that identifies a sweep store is here."""
-        return self.read(MARK) is not None
+        return self.read(ID_FILE) is not None
 
     def is_vacant(self) -> bool:
         """Say whether nothing is here, except what a run leaves if it is killed as it begins."""
-        if self.is_marked():
+        if self.has_id_file():
             return self.read("zarr.json") is None and not self.request(_has_arrays)
         if self.is_remote:
             return not self.request(lambda store: next(iter(store.list(chunk_size=1)), None))
         path = Path(self.path)
         if not path.is_dir():
             return not path.exists()
-        leftovers = {path / "runs", *path.glob(f"{MARK}#*")}  # "#" is in obstore's temporary names.
+        leftovers = {
+            path / "runs",
+            *path.glob(f"{ID_FILE}#*"),
+        }  # "#" is in obstore's temporary names.
         return all(entry in leftovers for entry in path.rglob("*"))
 
     def require_writable(self) -> None:
@@ -107,16 +111,16 @@ class Location:
             _make_any_folder(Path(self.path))
         with suppress(AlreadyExistsError):
             self.create_json(
-                MARK,
+                ID_FILE,
                 {"about": "This is a sweep store. Keep this file with it.", "id": uuid.uuid4().hex},
             )
 
-    def birth(self) -> int:
+    def store_id(self) -> int:
         """Return a number that tells this store from any that was here before, or 0 for no store.
 
         It comes from the random id that the store was given when it was created.
         """
-        content = self.read(MARK)
+        content = self.read(ID_FILE)
         return 0 if content is None else 1 + zlib.crc32(content)
 
     def request(self, action: Callable[[Any], Result]) -> Result:
@@ -209,16 +213,16 @@ def _has_arrays(store: Any) -> bool:
     return any("/" in path and not path.startswith("runs/") for path in paths)
 
 
-def expand(patterns: Iterable[str]) -> list[str]:
+def expand_patterns(patterns: Iterable[str]) -> list[str]:
     """Return the paths that patterns like "results/*" match, each once. Others stay as they are."""
     found = (sorted(glob(pattern)) or [pattern] for pattern in patterns)  # noqa: PTH207
     return list(dict.fromkeys(path for paths in found for path in paths))
 
 
-def make_folder(folder: Path) -> None:
+def make_output_folder(folder: Path) -> None:
     """Make a folder for reports, tables and the like. Raise InputError if it is within a store."""
     for enclosing in (folder, *folder.resolve().parents):
-        if (enclosing / MARK).exists():
+        if (enclosing / ID_FILE).exists():
             raise InputError(
                 f"Nothing may be written within the store {enclosing}; choose another place"
             )

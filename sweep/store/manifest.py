@@ -9,7 +9,7 @@ from typing import Any
 
 from sweep.errors import InputError, SweepError
 from sweep.store.contents import Contents, contents_of_format_1
-from sweep.store.location import MARK, Location
+from sweep.store.location import ID_FILE, Location
 from sweep.study.study import Study, coordinate_name
 from sweep.versions import FORMAT_VERSION, MODEL_VERSION
 
@@ -75,9 +75,9 @@ def _checksum(attributes: Mapping[str, Any]) -> int:
 
 def read_manifest(location: Location) -> Manifest:
     """Read the manifest of a store that must exist."""
-    if not (location.is_remote or location.is_marked()):
+    if not (location.is_remote or location.has_id_file()):
         for guess in (f"{location}.zarr", f"results/{location.name}.zarr"):
-            if (other := Location.of(guess)).is_marked():
+            if (other := Location.of(guess)).has_id_file():
                 raise InputError(f"There is no store at {location}; did you mean {other}?")
     if manifest := find_manifest(location):
         return manifest
@@ -86,21 +86,21 @@ def read_manifest(location: Location) -> Manifest:
 
 def find_manifest(location: Location) -> Manifest | None:
     """Read the manifest, or return None if the place is free. Anything but a store is an error."""
-    content, mark = location.each(location.read, ["zarr.json", MARK])
+    content, mark = location.each(location.read, ["zarr.json", ID_FILE])
     for _ in range(2):  # A run may be making the store: first its mark, and then its manifest.
         if content is not None and mark is not None:
             break
         if location.is_vacant():
             return None
-        content, mark = location.read("zarr.json"), location.read(MARK)
+        content, mark = location.read("zarr.json"), location.read(ID_FILE)
 
     attributes = _our_attributes(content)
     if mark is None and not attributes:
         raise InputError(f"{location} holds something that is not a sweep store; use another path")
     if mark is None:
         raise InputError(
-            f"{location} is not a sweep store, as it has no file {MARK}. If xarray saved it, open "
-            "it with xarray; if that file was deleted, make an empty one in its place"
+            f"{location} is not a sweep store, as it has no file {ID_FILE}. If xarray saved it, "
+            "open it with xarray; if that file was deleted, make an empty one in its place"
         )
     if content is None:
         raise SweepError(

@@ -8,8 +8,9 @@ import numpy as np
 
 from sweep.arrays import Array, Flags
 from sweep.catalog.variables import Home
-from sweep.store.array import Files, Region, one
+from sweep.store.array import Region, one
 from sweep.store.layout import DetailGroup
+from sweep.store.location import Files
 
 
 @dataclass(frozen=True)

@@ -10,15 +10,15 @@ from sweep.arrays import Array, Flags
 from sweep.catalog.values import suggest
 from sweep.catalog.variables import Home, Status, Variable
 from sweep.errors import InputError
-from sweep.store.array import Files, Region, StoredArray, one
+from sweep.store.array import Region, StoredArray, one
 from sweep.store.coordinates import Coordinates, coordinates
 from sweep.store.damage import Damage, find_damage
 from sweep.store.failures import describe_failures
-from sweep.store.gaps import CELL, STALE, empty_cells, must_have_chunk, unexplained
+from sweep.store.gaps import CELL, STALE, TIME_AXIS, empty_cells, must_have_chunk, unexplained
 from sweep.store.guard import Guard
 from sweep.store.layout import DetailGroup, root_array
 from sweep.store.lazy import LazyArray, as_region
-from sweep.store.location import Location
+from sweep.store.location import Files, Location
 from sweep.store.manifest import Manifest, find_manifest, read_manifest
 from sweep.study.files import PathLike
 from sweep.study.study import Study
@@ -103,6 +103,17 @@ class Store:
     def has_results(self) -> Flags:
         """Say of each estimator whether it has stored any result."""
         return np.asarray((self.read("status") == Status.DONE.value).any(axis=(0, 1)))
+
+    def lacks_newer_variables(self, column: int) -> Flags:
+        """Flag, by scenario and network, where an estimator may lack a variable added since."""
+        lacking = np.zeros((len(self.study.scenarios), self.study.networks), bool)
+        for name in self.manifest.contents.unfilled[column]:
+            if self.variables[name].home is not Home.ROOT:
+                return np.ones_like(lacking)  # To look would take about as long as to compute it.
+            array = self.stored_array(name)
+            empty = empty_cells(array.read({"estimator": one(column)}), array.dims)
+            lacking |= np.all(empty, axis=TIME_AXIS)[..., 0]
+        return lacking
 
     def damage(self) -> list[Damage]:
         """Read every chunk, and list those that are corrupt, missing or out of date."""

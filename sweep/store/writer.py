@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from sweep.arrays import Array
 from sweep.catalog.variables import Home
-from sweep.store.array import Files, Region, one
+from sweep.store.array import Region, one
 from sweep.store.fence import Fence
+from sweep.store.location import Files
 from sweep.store.results import Piece
 from sweep.store.store import Store
 

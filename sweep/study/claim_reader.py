@@ -14,18 +14,18 @@ from sweep.catalog.measures import CLASSIFIER, MEASURES, THRESHOLDS, measures
 from sweep.catalog.values import (
     LARGEST,
     Invalid,
+    abridged,
     as_list,
-    brief,
     folded,
-    label,
     lower_keys,
     number,
     one_line,
+    one_of,
+    parse_label,
     parse_value,
     require_known_keys,
     suggest,
     unquoted,
-    word,
 )
 from sweep.catalog.variables import ANALYSES, INTERACTION_TYPES, labels
 from sweep.study.claim import Case, Cell, Claim
@@ -110,13 +110,13 @@ class _ClaimReader:
         minus = self._selection("minus", table.get("minus", {}))
         if "minus" in table and {len(chosen) for chosen in minus.values()} != {1}:
             raise Invalid(
-                f"minus = {brief(table['minus'])} must name one baseline",
+                f"minus = {abridged(table['minus'])} must name one baseline",
                 'give one label for each key that differs, like { scenario = "base" }',
             )
         baseline = {key: chosen[0] for key, chosen in minus.items()}
         cases = self._cases(self._completed(of, minus), baseline)
         says = parse_value("says", table.get("says", ""), one_line)
-        return Claim(parse_value("the name", name, label), says, *_range(table), cases)
+        return Claim(parse_value("the name", name, parse_label), says, *_range(table), cases)
 
     def _completed(self, of: Selection, minus: Selection) -> Selection:
         """Return the selection `of`, with labels for each key that it leaves out."""
@@ -168,7 +168,9 @@ class _ClaimReader:
     def _selection(self, part: str, given: Any) -> Selection:
         """Parse the table of `of` or `minus`. `part` says which of the two it is."""
         if not isinstance(given, Mapping):
-            raise Invalid(f"{part} = {brief(given)} must be a table", 'write { scenario = "base" }')
+            raise Invalid(
+                f"{part} = {abridged(given)} must be a table", 'write { scenario = "base" }'
+            )
         selection = {}
         for name, value in flatten(given):
             # Undo what `flatten` makes of time = { mean = [...] }, which is the key time.mean.
@@ -211,7 +213,7 @@ class _ClaimReader:
         if key == "time":
             value = parse_times([given])[0]
         elif key in self._result_labels and key not in ("estimator", "distance"):
-            return word(*known)(given)
+            return one_of(*known)(given)
         else:
             value = parse(self._axes[key], given) if self._axes.get(key) in SETTINGS else given
 
@@ -220,7 +222,7 @@ class _ClaimReader:
             raise Invalid(
                 "is not in this study", suggest(str(given), [_show_label(key, x) for x in known])
             )
-        return label(value) if key == "estimator" else value
+        return parse_label(value) if key == "estimator" else value
 
 
 def _score(given: Any, known: list[str]) -> Any:
@@ -228,7 +230,7 @@ def _score(given: Any, known: list[str]) -> Any:
     for analysis in ANALYSES:
         if folded(given) not in known and folded(given) in measures(["graph", analysis]):
             raise Invalid("is not computed by this study", f'add analyses = ["{analysis}"]')
-    return word(*known)(given)
+    return one_of(*known)(given)
 
 
 def _range(table: Mapping[str, Any]) -> tuple[float | None, float | None]:

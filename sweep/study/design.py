@@ -24,7 +24,7 @@ _USUAL_LABELS = {"partner": "1", "interaction_type": "mutualism"}  # For others 
 
 
 @dataclass(frozen=True, eq=False)
-class Count(Mapping[str, int]):
+class CountingLabels(Mapping[str, int]):
     """This maps the labels "0", "1", "2" and so on to numbers, without storing millions of them."""
 
     size: int
@@ -50,7 +50,7 @@ class Dimension:
 
     def find(self, given: str) -> str:
         """Return the label that the user meant, in any letter case or way of writing a number."""
-        if isinstance(self.values, Count):
+        if isinstance(self.values, CountingLabels):
             if given not in self.values:
                 raise Invalid(f"must be a whole number from 0 to {len(self.values) - 1}")
             return str(self.values[given])
@@ -116,7 +116,7 @@ class Design:
             name = _TITLES.get(name, name)
         return name[0].upper() + name[1:].replace("_", " ")
 
-    def usual(self, name: str) -> str:
+    def usual_label(self, name: str) -> str:
         """Return the label of a dimension to show when none was asked for."""
         if name in self.columns:
             return self.columns[name][self._usual_row]
@@ -160,7 +160,7 @@ class Design:
         placed = [name for name in placed if name in self.columns]
         rows = matching(all_rows, set(self.directions) - set(placed))
         # Laying out a setting that is not an axis adds the scenarios that differ in nothing else.
-        if loose := self.loose(placed):
+        if loose := self.settings_off_grid(placed):
             fixed = [name for name in self.settings if name not in loose]
             shown = {labels_of(row, fixed) for row in rows}
             rows += [row for row in all_rows if labels_of(row, fixed) in shown]
@@ -168,7 +168,7 @@ class Design:
         first_rows = {labels_of(row, placed): row for row in reversed(matching(rows, placed))}
         return sorted(first_rows.values())
 
-    def loose(self, names: Iterable[str]) -> list[str]:
+    def settings_off_grid(self, names: Iterable[str]) -> list[str]:
         """Return those dimensions that are settings, but neither are an axis nor stand for one."""
         return [
             name
@@ -188,7 +188,9 @@ def _within_scenario(study: Study) -> dict[str, Mapping[str, Any]]:
         **CLASSIFIER,
         **labels(study.analyses),
     }
-    species = Count(max(scenario.settings.community.species for scenario in study.scenarios))
+    species = CountingLabels(
+        max(scenario.settings.community.species for scenario in study.scenarios)
+    )
     return {
         **{name: _by_label(values) for name, values in listed.items()},
         "time": {show_time(time): time for time in study.times},
@@ -196,8 +198,8 @@ def _within_scenario(study: Study) -> dict[str, Mapping[str, Any]]:
         "species": species,
         "partner": species,
         "degree": species,
-        "host": Count(max(scenario.settings.hosts.count for scenario in study.scenarios)),
-        "network": Count(study.networks),
+        "host": CountingLabels(max(scenario.settings.hosts.count for scenario in study.scenarios)),
+        "network": CountingLabels(study.networks),
     }
 
 

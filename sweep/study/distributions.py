@@ -51,7 +51,7 @@ class Distribution:
 Values = float | tuple[float, ...] | Distribution  # A constant, one for each species, or draws.
 
 
-def values(sign: str = "any", *, per_species: bool = True, most: float = math.inf) -> Parser:
+def values_parser(sign: str = "any", *, per_species: bool = True, most: float = math.inf) -> Parser:
     """Return a parser of a constant, a list with a number for each species, or a distribution.
 
     Args:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
-from sweep.catalog.values import Invalid, brief, folded, is_number
+from sweep.catalog.values import Invalid, abridged, folded, is_number
 from sweep.errors import InputError
 from sweep.study.settings import ARC_SETTINGS, SETTINGS, TABLES
 from sweep.study.study import DEFAULT_VALUES, HEADER, parse
@@ -25,7 +25,7 @@ class Entry:
     value: Any = None  # The parsed value, or None if it is invalid.
 
     def __str__(self) -> str:
-        return f"{self.source}: {self.key} = {brief(self.given)}"
+        return f"{self.source}: {self.key} = {abridged(self.given)}"
 
 
 # A layer has the entries of one file, of --set, or of one scenario. It overrides earlier layers.
@@ -76,7 +76,8 @@ def named_tables(
     if isinstance(given, Mapping) and all(isinstance(table, Mapping) for table in given.values()):
         return given
     mistakes.add(
-        f"{file}: {section} = {brief(given)} must be tables; write [{section}.NAME] above {above}"
+        f"{file}: {section} = {abridged(given)} must be tables; "
+        f"write [{section}.NAME] above {above}"
     )
     return {}
 
@@ -86,7 +87,7 @@ def is_known(
 ) -> bool:
     """Return whether a key is among those allowed here. If not, note the mistake."""
     if key not in allowed:
-        mistakes.add(f"{source}: {key} {_why_not(source, key, allowed)} (given: {brief(given)})")
+        mistakes.add(f"{source}: {key} {_why_not(source, key, allowed)} (given: {abridged(given)})")
     return key in allowed
 
 
@@ -126,7 +127,7 @@ def _general_advice(key: str, given: Any) -> str:
     default = DEFAULT_VALUES[key]
     if isinstance(given, list) and key in SETTINGS and is_number(default):
         return "to try several values, put the list under [vary]"
-    return "correct or remove it" if default is None else f"the default is {brief(default)}"
+    return "correct or remove it" if default is None else f"the default is {abridged(default)}"
 
 
 def read_layer(
@@ -138,7 +139,9 @@ def read_layer(
         if is_known(source, key, given, allowed, mistakes):
             entry = read_entry(source, key, given, mistakes)
             if other := next((layer[k] for k in replaced_by(key) if k in layer), None):
-                mistakes.add(f"{entry} clashes with {other.key} = {brief(other.given)}; keep one")
+                mistakes.add(
+                    f"{entry} clashes with {other.key} = {abridged(other.given)}; keep one"
+                )
             layer[key] = entry
     return layer
 

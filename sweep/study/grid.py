@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sweep.catalog.measures import reserved
-from sweep.catalog.values import Invalid, brief, is_number, label, unquoted
+from sweep.catalog.values import Invalid, abridged, is_number, parse_label, unquoted
 from sweep.study.entries import (
     Layer,
     Mistakes,
@@ -63,7 +63,9 @@ def read_directions(
             if _is_setting_with_list(f"{file} [vary]", key, given, mistakes)
         ]
     else:
-        mistakes.add(f"{file}: vary = {brief(vary)} must be a table; write [vary] above its lists")
+        mistakes.add(
+            f"{file}: vary = {abridged(vary)} must be a table; write [vary] above its lists"
+        )
 
     taken = {NAMED, *reserved(analyses), *map(coordinate_name, SETTINGS)}
     axes = named_tables(file, "axes", sections.get("axes", {}), "each set of lists", mistakes)
@@ -75,9 +77,9 @@ def read_directions(
 
 def _named_scenario(source: str, name: str, table: Mapping[str, Any], mistakes: Mistakes) -> Point:
     try:
-        label(name)
+        parse_label(name)
     except Invalid as error:
-        mistakes.add(f"{source}: the name {brief(name)} {error}")
+        mistakes.add(f"{source}: the name {abridged(name)} {error}")
     return Point(name, name, read_layer(source, flatten(table), SETTINGS, mistakes))
 
 
@@ -88,7 +90,7 @@ def _is_setting_with_list(source: str, key: str, given: Any, mistakes: Mistakes)
     if isinstance(given, list) and given:
         return True
     mistakes.add(
-        f"{source}: {key} = {brief(given)} must be a list of at least one value; "
+        f"{source}: {key} = {abridged(given)} must be a list of at least one value; "
         "write one like [30, 100] or [{ uniform = [0, 1] }, { uniform = [0, 2] }]"
     )
     return False
@@ -117,8 +119,8 @@ def _axis(
     values = written.pop("values", None)
     if not (isinstance(values, list) and values and _are_labels(values)):
         mistakes.add(
-            f"{source}: values = {brief(values)} must list the axis's labels, all numbers or all "
-            'text; write one like values = ["low", "high"]'
+            f"{source}: values = {abridged(values)} must list the axis's labels, "
+            'all numbers or all text; write one like values = ["low", "high"]'
         )
         values = []
 
@@ -129,11 +131,11 @@ def _axis(
                 lists[key] = given
             else:
                 mistakes.add(
-                    f"{source}: {key} = {brief(given)} must be as long as values; "
+                    f"{source}: {key} = {abridged(given)} must be as long as values; "
                     f"give {len(values)} entries"
                 )
     if len(table) == 1 and values:
-        mistakes.add(f"{source}: values = {brief(values)} moves no setting; add a list for one")
+        mistakes.add(f"{source}: values = {abridged(values)} moves no setting; add a list for one")
 
     points = [
         Point(
@@ -158,4 +160,4 @@ def _check_distinct(source: str, key: str, points: list[Point], mistakes: Mistak
     first_with_label: dict[str, Point] = {}
     for point in points:
         if first_with_label.setdefault(point.label, point) is not point:
-            mistakes.add(f"{source}: {key} has {brief(point.value)} twice; list it once")
+            mistakes.add(f"{source}: {key} has {abridged(point.value)} twice; list it once")

@@ -8,16 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sweep.catalog.values import brief
+from sweep.catalog.values import abridged
 from sweep.errors import InputError
 from sweep.study.claim_reader import read_claims
 from sweep.study.entries import SECTIONS, Layer, Mistakes, flatten, read_layer, replaced_by
 from sweep.study.figures.fitting import misfits, read_figures
 from sweep.study.files import PathLike, find, read
 from sweep.study.grid import NAMED, Direction, read_directions
-from sweep.study.matrices import located
-from sweep.study.overrides import builtin as builtin
-from sweep.study.overrides import parse_overrides as parse_overrides
+from sweep.study.matrices import with_paths_from
+from sweep.study.overrides import as_toml_types
 from sweep.study.recipe import Recipe
 from sweep.study.resolve import resolve
 from sweep.study.settings import SETTINGS
@@ -40,7 +39,7 @@ def load(study: PathLike, overrides: Mapping[str, Any] | None = None) -> Study:
     file = str(path)
     mistakes = Mistakes()
     layers, sections = _read_with_ancestors([path], mistakes)
-    given = list(flatten(located(builtin(overrides or {}), Path())))
+    given = list(flatten(with_paths_from(as_toml_types(overrides or {}), Path())))
     overridden = read_layer("--set", given, FIELDS, mistakes)
     layers.append(overridden)
 
@@ -83,7 +82,7 @@ def _read_with_ancestors(
     sections that are not settings, like [vary].
     """
     path = chain[-1]
-    pairs = list(flatten(located(read(path), path.parent)))
+    pairs = list(flatten(with_paths_from(read(path), path.parent)))
     settings = [(key, value) for key, value in pairs if key not in SECTIONS]
     sections = {key: value for key, value in pairs if key in SECTIONS}
     if len(settings) + len(sections) < len(pairs):
@@ -98,7 +97,7 @@ def _read_with_ancestors(
             parent = _find_parent(sections["extends"], chain)
             inherited, _ = _read_with_ancestors([*chain, parent], mistakes)
         except InputError as error:
-            mistakes.add(f"{path}: extends = {brief(sections['extends'])}: {error}")
+            mistakes.add(f"{path}: extends = {abridged(sections['extends'])}: {error}")
     return [*inherited, layer], sections
 
 

@@ -42,7 +42,7 @@ def with_paths(part: Any, change: Callable[[str], str], in_matrix: bool = False)
     return change(part) if in_matrix and isinstance(part, str) else part
 
 
-def located(part: Any, folder: Path) -> Any:
+def with_paths_from(part: Any, folder: Path) -> Any:
     """Return any part of a study, with each path that a matrix names starting from `folder`."""
     return with_paths(part, lambda path: str(path_from(folder, path)))
 

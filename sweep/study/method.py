@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sweep.catalog.choices import Choice
-from sweep.catalog.estimators import FEWEST_SAMPLES, Need, record
+from sweep.catalog.estimators import FEWEST_SAMPLES, Need, estimator_record
 from sweep.study.settings import Settings, plain
 
 VERSION_KEY = "estimator_version"
@@ -31,14 +31,14 @@ class Method:
         """Whether this process can compute its results."""
         if self.estimator.plugin:
             return self.estimator.plugin.is_available
-        return self.version == record(self.estimator).version
+        return self.version == estimator_record(self.estimator).version
 
     def objection(self, settings: Settings, times: Sequence[float]) -> str | None:
         """Return why it does not apply to a scenario, or None if it does.
 
         `times` are the study's. The reason is followed by a semicolon and a remedy.
         """
-        estimator = record(self.estimator)
+        estimator = estimator_record(self.estimator)
         species, test = settings.community.species, settings.inference.test
         groups = number_of_groups(settings)
         samples = math.ceil(settings.hosts.count / groups)  # In the largest group.
@@ -70,7 +70,7 @@ class Method:
         """
         if self.objection(settings, times):
             return ()
-        if record(self.estimator).longitudinal:
+        if estimator_record(self.estimator).longitudinal:
             return finite_times(times)[-1:]
         return tuple(times)
 

@@ -35,14 +35,14 @@ def _parse_loosely(text: str) -> Any:
     return float(text) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", text) else text
 
 
-def builtin(value: Any) -> Any:
+def as_toml_types(value: Any) -> Any:
     """Return a value with its tuples, ranges and arrays as lists, and paths and plugins as text."""
     if isinstance(value, Mapping):
-        return {str(key): builtin(part) for key, part in value.items()}
+        return {str(key): as_toml_types(part) for key, part in value.items()}
     if isinstance(value, range) and value[MAX_SCENARIOS:]:  # len() overflows on a huge range.
         raise InputError(f"{value} is over the limit of {MAX_SCENARIOS:,} values; shorten it")
     if isinstance(value, list | tuple | range):
-        return [builtin(part) for part in value]
+        return [as_toml_types(part) for part in value]
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     return value.__array__().tolist() if hasattr(value, "__array__") else name_of(value)

@@ -22,26 +22,26 @@ from sweep.catalog.values import (
     Invalid,
     Parser,
     as_list,
-    label,
     lower_keys,
     number,
+    one_of,
+    parse_label,
     show,
-    whole,
-    word,
+    whole_number,
 )
-from sweep.study.distributions import Distribution, Values, values
+from sweep.study.distributions import Distribution, Values, values_parser
 from sweep.study.matrices import read_matrix
 
 Matrix = tuple[tuple[float, ...], ...]
 
 MAX_SPECIES = 5000
 MAX_READS = 1_000_000_000
-LATEST = 1e9  # No time in a study may be later.
+LATEST_TIME = 1e9  # No time in a study may be later.
 _ANY_NUMBER = number(-LARGEST)
 _SHARE = number(0, 1)
 _SPREAD = number(0, 5)
-_TIME = number(0, LATEST)
-_PERMUTATIONS = whole(1, 1_000_000_000)
+_TIME = number(0, LATEST_TIME)
+_PERMUTATIONS = whole_number(1, 1_000_000_000)
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def setting(default: Any, parse: Parser, about: str, title: str = "") -> Any:
     return field(default=value, metadata={"parse": parse, "about": about, "title": title})
 
 
-def share(fraction: float, total: float) -> int:
+def rounded_share(fraction: float, total: float) -> int:
     """Return fraction × total as the nearest whole number, with halves rounded to even.
 
     The product is first rounded to six decimals, so that floating-point error cannot hide a half.
@@ -117,14 +117,18 @@ def _spread_or_matrix(given: Any) -> Any:
 
 
 def _names(given: Any) -> tuple[str, ...]:
-    names = tuple(map(label, given)) if isinstance(given, list) else ()
+    names = tuple(map(parse_label, given)) if isinstance(given, list) else ()
     if not names or len(set(names)) < len(names):
         raise Invalid("must list a different name for each species", 'write ["Blautia", "Dorea"]')
     return names
 
 
 def _reads(given: Any) -> Any:
-    return values("positive")(given) if isinstance(given, Mapping) else whole(1, MAX_READS)(given)
+    return (
+        values_parser("positive")(given)
+        if isinstance(given, Mapping)
+        else whole_number(1, MAX_READS)(given)
+    )
 
 
 def _perturbation(given: Any) -> Perturbation:
@@ -139,7 +143,7 @@ def _perturbation(given: Any) -> Perturbation:
 
 def _adjustments(given: Any) -> tuple[str, ...]:
     """Parse what to adjust for. Order and repeats are dropped, so they cannot change the key."""
-    return tuple(sorted(set(map(word("habitat"), as_list(given)))))
+    return tuple(sorted(set(map(one_of("habitat"), as_list(given)))))
 
 
 # The docstring of each table is also its comment in the file that `sweep new` writes.
@@ -149,7 +153,9 @@ def _adjustments(given: Any) -> tuple[str, ...]:
 class Community:
     """The species and their interactions are drawn once for each network."""
 
-    species: int = setting(10, whole(2, MAX_SPECIES), "The number of species", "Number of species")
+    species: int = setting(
+        10, whole_number(2, MAX_SPECIES), "The number of species", "Number of species"
+    )
     names: tuple[str, ...] | None = setting(
         None, _names, "The species' names, for figures and exported tables", "Species' names"
     )
@@ -169,28 +175,34 @@ class Community:
     )
     strength: Values | None = setting(
         {"bimodal": [0.25, 0.1], "limits": [-0.5, 0.5]},
-        values(per_species=False),
+        values_parser(per_species=False),
         "The effect of an arc; positive is a benefit",
         "Interaction strength",
     )
     reciprocal: str = setting(
         "independent",
-        word("independent", "tied"),
+        one_of("independent", "tied"),
         'Whether a pair\'s two arcs are "independent", or "tied" to be equally strong',
     )
     scaling: str = setting(
         "absolute",
-        word("absolute", "per-capacity", "per-partner"),
+        one_of("absolute", "per-capacity", "per-partner"),
         'Whether strengths are "absolute", "per-capacity" or "per-partner"',
     )
     growth: Values = setting(
-        {"uniform": [0.05, 0.1]}, values("positive"), "The growth rate r", "Growth rate"
+        {"uniform": [0.05, 0.1]}, values_parser("positive"), "The growth rate r", "Growth rate"
     )
     capacity: Values = setting(
-        {"uniform": [0, 1]}, values("positive"), "The carrying capacity K", "Carrying capacity"
+        {"uniform": [0, 1]},
+        values_parser("positive"),
+        "The carrying capacity K",
+        "Carrying capacity",
     )
     initial: Values = setting(
-        {"uniform": [0, 1]}, values("not negative"), "The abundance at time 0", "Initial abundance"
+        {"uniform": [0, 1]},
+        values_parser("not negative"),
+        "The abundance at time 0",
+        "Initial abundance",
     )
 
     @property
@@ -199,14 +211,16 @@ class Community:
         if self.matrix:
             return sum(entry != 0 for row in self.matrix for entry in row)
         per_species = self.arcs_per_species or (self.density or 0) * (self.species - 1)
-        return share(per_species, self.species)
+        return rounded_share(per_species, self.species)
 
 
 @dataclass(frozen=True)
 class Cohort:
     """A host has the network's values × exp(sd × z), where z is standard normal."""
 
-    count: int = setting(300, whole(1, 1_000_000), "The number of hosts sampled", "Hosts sampled")
+    count: int = setting(
+        300, whole_number(1, 1_000_000), "The number of hosts sampled", "Hosts sampled"
+    )
     interaction_sd: float | Matrix = setting(
         0.25,
         _spread_or_matrix,
@@ -215,7 +229,7 @@ class Cohort:
     )
     interaction_variation: str = setting(
         "lognormal",
-        word("lognormal", "normal"),
+        one_of("lognormal", "normal"),
         '"lognormal" multiplies a strength by exp(sd × z), and "normal" adds sd × z',
     )
     growth_sd: float = setting(
@@ -231,7 +245,7 @@ class Cohort:
         "Variation in initial abundances",
     )
     occupancy: Values = setting(
-        1, values("not negative", most=1), "The chance that a species is in a host"
+        1, values_parser("not negative", most=1), "The chance that a species is in a host"
     )
     specialists: float = setting(
         0,
@@ -260,7 +274,7 @@ class Dynamics:
     )
     on_extinction: str = setting(
         "redraw",
-        word("redraw", "keep"),
+        one_of("redraw", "keep"),
         'Whether to "redraw" or "keep" a host that loses a species',
     )
     process_noise: float = setting(
@@ -289,7 +303,7 @@ class Measurement:
     )
     scale: str = setting(
         "absolute",
-        word(*SCALES),
+        one_of(*SCALES),
         'Whether abundances are "absolute", "relative" or "counts"',
         "Kind of abundance",
     )
@@ -304,12 +318,12 @@ class Inference:
 
     test: str = setting(
         "auto",
-        word("auto", "analytic", "permutation"),
+        one_of("auto", "analytic", "permutation"),
         'The test: "analytic", "permutation", or "auto" for the estimator\'s usual one',
     )
     correction: str = setting(
         "bh",
-        word(*CORRECTIONS),
+        one_of(*CORRECTIONS),
         f"The correction for many tests: {', '.join(map(show, CORRECTIONS))}",
     )
     level: float = setting(
@@ -347,7 +361,7 @@ class Scoring:
     )
     pairs: str = setting(
         "all",
-        word("all", "tested"),
+        one_of("all", "tested"),
         'Whether to score "all" pairs, or only those that were "tested"',
         "Pairs scored",
     )

@@ -9,26 +9,26 @@ from dataclasses import Field, dataclass, field, fields, replace
 from typing import Any
 
 from sweep.catalog.choices import Choice
-from sweep.catalog.estimators import ESTIMATORS, record
+from sweep.catalog.estimators import ESTIMATORS, estimator_record
 from sweep.catalog.plugins import Plugin, as_stored
 from sweep.catalog.values import (
     Invalid,
     as_list,
     folded,
     is_number,
-    label,
     lower_keys,
     one_line,
+    one_of,
+    parse_label,
     show,
-    whole,
-    word,
+    whole_number,
 )
 from sweep.catalog.variables import ANALYSES
 from sweep.study.claim import Claim
 from sweep.study.figures.view import View
 from sweep.study.method import VERSION_KEY, Method
 from sweep.study.recipe import Recipe
-from sweep.study.settings import DEFAULTS, LATEST, SETTINGS, Settings, plain, setting
+from sweep.study.settings import DEFAULTS, LATEST_TIME, SETTINGS, Settings, plain, setting
 
 BASE = "base"  # The name of a scenario that has no [scenarios.NAME].
 EQUILIBRIUM = "equilibrium"  # The label of the sampling time math.inf.
@@ -44,9 +44,11 @@ def show_time(time: float) -> str:
 def parse_times(given: Any, most: float = MAX_TIMES) -> tuple[float, ...]:
     """Parse one sampling time, or a list of up to `most`. Return them in ascending order."""
     times = [math.inf if folded(time) in (EQUILIBRIUM, "inf") else time for time in _some(given)]
-    if not all(is_number(time) and (0 <= time <= LATEST or time == math.inf) for time in times):
+    if not all(
+        is_number(time) and (0 <= time <= LATEST_TIME or time == math.inf) for time in times
+    ):
         raise Invalid(
-            f'must hold only numbers from 0 to {LATEST:g} and "{EQUILIBRIUM}"',
+            f'must hold only numbers from 0 to {LATEST_TIME:g} and "{EQUILIBRIUM}"',
             f'write a list like [175, "{EQUILIBRIUM}"]',
         )
     if len(set(times)) < len(times):
@@ -70,12 +72,12 @@ def _methods(given: Any) -> tuple[Method, ...]:
         name = table.pop("label", None)
         try:
             choice = Choice.parse(table, ESTIMATORS)
-            name = choice.name if name is None else label(name)
+            name = choice.name if name is None else parse_label(name)
         except Invalid as error:
             raise Invalid(f"has {show(entry)}", f"that {error}") from None
         if name in methods:
             raise Invalid(f"has {name} twice", "give one of them a label of its own")
-        methods[name] = Method(name, choice, record(choice).version)
+        methods[name] = Method(name, choice, estimator_record(choice).version)
     return tuple(methods.values())
 
 
@@ -83,7 +85,7 @@ def _analyses(given: Any) -> tuple[str, ...]:
     chosen = set()
     for name in as_list(given):
         try:
-            chosen.add(word(*ANALYSES)(name))
+            chosen.add(one_of(*ANALYSES)(name))
         except Invalid as error:
             raise Invalid(f"has {show(name)}", f"that {error}") from None
     if "keystones" in chosen:
@@ -92,7 +94,7 @@ def _analyses(given: Any) -> tuple[str, ...]:
 
 
 def _detail(given: Any) -> Any:
-    return None if str(given).lower() == "all" else whole(0, 10_000_000)(given)
+    return None if str(given).lower() == "all" else whole_number(0, 10_000_000)(given)
 
 
 @dataclass(frozen=True)
@@ -134,8 +136,12 @@ class Study:
     is_partial: bool = field(default=False, compare=False)
 
     title: str = setting("", one_line, "What the study asks")
-    seed: int = setting(0, whole(0, 2**63 - 1), "The seed from which every random draw follows")
-    networks: int = setting(1000, whole(1, 10_000_000), "The number of replicates of each scenario")
+    seed: int = setting(
+        0, whole_number(0, 2**63 - 1), "The seed from which every random draw follows"
+    )
+    networks: int = setting(
+        1000, whole_number(1, 10_000_000), "The number of replicates of each scenario"
+    )
     times: tuple[float, ...] = setting(
         [EQUILIBRIUM], parse_times, 'When hosts are sampled: numbers, "equilibrium" or both'
     )

@@ -9,7 +9,7 @@ import numpy as np
 from sweep.errors import InputError
 from sweep.formats.tables.table import Table
 from sweep.inference.spread import Report
-from sweep.survey.choices import Choices, choose
+from sweep.survey.choices import SurveyChoices, choose
 from sweep.survey.inference import infer_table
 from sweep.survey.remake import DESIGNS, Remade, find_habitats, remake
 
@@ -17,7 +17,7 @@ _FEWEST_TAXA, _FEWEST_SAMPLES = 4, 10
 
 
 @dataclass(frozen=True)
-class Outcome:
+class BenchmarkRow:
     """An estimator's mean number of false edges, and mean share of planted pairs found."""
 
     false_edges: float
@@ -33,7 +33,12 @@ class Benchmark:
     """
 
     def __init__(
-        self, table: Table, choices: Choices, groups: Sequence[str] | None, tables: int, seed: int
+        self,
+        table: Table,
+        choices: SurveyChoices,
+        groups: Sequence[str] | None,
+        tables: int,
+        seed: int,
     ) -> None:
         self._source = table.source
         self._tables = tables  # For each design.
@@ -60,7 +65,9 @@ class Benchmark:
         generator = np.random.default_rng([self._seed, DESIGNS.index(design), number])
         return remake(self.values, self._scale, design, self.habitats, generator)
 
-    def outcomes(self, estimator: Any, workers: int | None, report: Report) -> dict[str, Outcome]:
+    def outcomes(
+        self, estimator: Any, workers: int | None, report: Report
+    ) -> dict[str, BenchmarkRow]:
         """Return an estimator's outcome in each design, or raise `InputError` if it cannot run."""
         outcomes = {}
         for design in DESIGNS:
@@ -68,7 +75,7 @@ class Benchmark:
             for number in range(self._tables):
                 report(f"{estimator}, {design}", number, self._tables)
                 counts.append(self._count(self.remade(design, number), estimator, workers))
-            outcomes[design] = Outcome(*np.mean(counts, axis=0).tolist())
+            outcomes[design] = BenchmarkRow(*np.mean(counts, axis=0).tolist())
         return outcomes
 
     def _count(self, remade: Remade, estimator: Any, workers: int | None) -> tuple[int, float]:

@@ -9,12 +9,18 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from sweep.arrays import Flags, Floats, Indices
-from sweep.catalog.estimators import record
+from sweep.catalog.estimators import estimator_record
 from sweep.inference.estimators.adjusted import adjusted_ranks
-from sweep.inference.networks import Networks
+from sweep.inference.networks import InferredNetworks
 from sweep.inference.ranks import ranks
 from sweep.inference.structure import Structure
-from sweep.survey.choices import DEFAULT, LEAST_SIMILARITY, WORDS, Choices, similarity
+from sweep.survey.choices import (
+    DEFAULT_ESTIMATOR,
+    LEAST_SIMILARITY,
+    SCALE_WORDS,
+    SurveyChoices,
+    similarity,
+)
 
 _ENOUGH_SAMPLES = 25
 # The share of an axis's variance that must lie between two sets of samples for them to be habitats.
@@ -27,10 +33,10 @@ _LARGE_SHARE, _LARGE_INFLATION = 0.1, 1.5
 
 
 def table_cautions(
-    values: Floats, samples: Sequence[str], groups: Sequence[Indices], choices: Choices
+    values: Floats, samples: Sequence[str], groups: Sequence[Indices], choices: SurveyChoices
 ) -> Iterator[str]:
     """Yield a caution for each way in which the table is doubtful, or unfit for the estimator."""
-    name, estimator = choices.estimator.name, record(choices.estimator)
+    name, estimator = choices.estimator.name, estimator_record(choices.estimator)
     count = sum(map(len, groups))
     if count < _ENOUGH_SAMPLES:
         yield (
@@ -51,7 +57,7 @@ def table_cautions(
         else:
             yield (
                 f"{signs} Taxa that only share a habitat get edges. Test within each, with "
-                f"--metadata and --group, or use {DEFAULT}."
+                f"--metadata and --group, or use {DEFAULT_ESTIMATOR}."
             )
 
     trusts_totals, zeros = choices.estimator_scale == "absolute", (values == 0).mean()
@@ -62,8 +68,8 @@ def table_cautions(
         )
     elif choices.scale != "absolute" and estimator.basis == "amounts":
         yield (
-            f"{name} takes no account of a sample's total, so on {WORDS[choices.scale]} it makes "
-            f"false edges. {DEFAULT} allows for the total."
+            f"{name} takes no account of a sample's total, so on {SCALE_WORDS[choices.scale]} "
+            f"it makes false edges. {DEFAULT_ESTIMATOR} allows for the total."
         )
     elif not trusts_totals and estimator.basis == "logs" and zeros > 0.2:
         yield (
@@ -73,10 +79,10 @@ def table_cautions(
 
 
 def unheeded_structure(
-    values: Floats, groups: Sequence[Indices], choices: Choices
+    values: Floats, groups: Sequence[Indices], choices: SurveyChoices
 ) -> Iterator[str]:
     """Yield a caution if there is much hidden structure that the estimator does not allow for."""
-    if record(choices.estimator).unadjusted or values.shape[1] < _FEWEST_TAXA:
+    if estimator_record(choices.estimator).unadjusted or values.shape[1] < _FEWEST_TAXA:
         return
     prevalent = np.argsort(-np.count_nonzero(values, axis=0), kind="stable")[:_MOST_TAXA]
     table = values[np.ix_(np.concatenate(groups), prevalent)]
@@ -89,7 +95,8 @@ def unheeded_structure(
             f"The samples are not independent and alike: gradients explain {structure.share:.0%} "
             f"of the variation, and the remaining correlations vary {structure.inflation:.1f} "
             f"times as much as they should. {choices.estimator.name} does not measure that, so "
-            f"many of its edges may be false. Use {DEFAULT}, or --group for habitats and people."
+            f"many of its edges may be false. Use {DEFAULT_ESTIMATOR}, "
+            "or --group for habitats and people."
         )
 
 
@@ -149,7 +156,7 @@ def _main_axis(centred: Floats) -> tuple[Floats, float]:
     return axis, variance
 
 
-def missing_edges(found: Networks, choices: Choices, samples: int) -> Iterator[str]:
+def missing_edges(found: InferredNetworks, choices: SurveyChoices, samples: int) -> Iterator[str]:
     """Yield a caution if pairs were left undecided, and the reason if there are no edges at all."""
     if undecided := int(found.undecided.sum()):
         yield (
@@ -159,7 +166,7 @@ def missing_edges(found: Networks, choices: Choices, samples: int) -> Iterator[s
     if found.edge.any():
         return
     name, settings = choices.estimator.name, choices.settings
-    fewest = record(choices.estimator).fewest_species
+    fewest = estimator_record(choices.estimator).fewest_species
     if choices.taxa.sum() < fewest:
         remedy = "Lower --min-prevalence." if settings.min_prevalence else "It takes more samples."
         yield (

@@ -10,20 +10,20 @@ import numpy as np
 
 from sweep.arrays import Flags
 from sweep.catalog.choices import Choice
-from sweep.catalog.estimators import ESTIMATORS, FEWEST_SAMPLES, SCALES, Need, record
+from sweep.catalog.estimators import ESTIMATORS, FEWEST_SAMPLES, SCALES, Need, estimator_record
 from sweep.catalog.plugins import activate
-from sweep.catalog.values import Invalid, Parser, parse_value, suggest, word
+from sweep.catalog.values import Invalid, Parser, one_of, parse_value, suggest
 from sweep.errors import InputError
 from sweep.formats.tables.table import Table
 from sweep.simulation.diversity import richness_and_similarity
-from sweep.study.overrides import builtin
+from sweep.study.overrides import as_toml_types
 from sweep.study.settings import MAX_SPECIES, Inference
 from sweep.study.study import parse
 
-DEFAULT = "adjusted-ranks"
+DEFAULT_ESTIMATOR = "adjusted-ranks"
 LEAST_SIMILARITY = 0.2  # From Box 1 of Berry and Widder (2014).
 # What the values of each scale are called in messages.
-WORDS = {"counts": "counts", "relative": "fractions", "absolute": "absolute abundances"}
+SCALE_WORDS = {"counts": "counts", "relative": "fractions", "absolute": "absolute abundances"}
 # The settings of [inference] that a survey has. `adjust` names traits of simulated hosts.
 SURVEY_SETTINGS = [name for name in vars(Inference()) if name != "adjust"]
 _MOST_SAMPLES = 100_000
@@ -31,7 +31,7 @@ _MOST_PRODUCTS = 2e11  # Of taxa² × samples, which the time of most estimators
 
 
 @dataclass(frozen=True)
-class Choices:
+class SurveyChoices:
     """How a table is to be analysed.
 
     Attributes:
@@ -53,7 +53,9 @@ class Choices:
     estimator_scale: str
 
 
-def choose(table: Table, estimator: Any, scale: str | None, given: Mapping[str, Any]) -> Choices:
+def choose(
+    table: Table, estimator: Any, scale: str | None, given: Mapping[str, Any]
+) -> SurveyChoices:
     """Return how to analyse a table, or raise an `InputError` if it cannot be done as asked.
 
     The `estimator`, the `scale` and the `given` settings of [inference] are the user's. Whatever is
@@ -61,10 +63,10 @@ def choose(table: Table, estimator: Any, scale: str | None, given: Mapping[str, 
     """
     is_guess = scale is None and table.scale == "absolute"
     scale = table.scale if scale is None else _parse_scale(table, scale)
-    choice = choose_estimator(estimator or DEFAULT)
+    choice = choose_estimator(estimator or DEFAULT_ESTIMATOR)
     if not estimator and (is_guess or scale != "absolute"):
         _refuse_pseudocount(table)
-    if table.values.min() < 0 and not (estimator and record(choice).takes_negatives):
+    if table.values.min() < 0 and not (estimator and estimator_record(choice).takes_negatives):
         raise InputError(
             f"{table.place(table.values < 0)} is negative, so these are no abundances. Give the "
             "table as it was before any transformation, or name an estimator that takes any "
@@ -89,9 +91,9 @@ def choose(table: Table, estimator: Any, scale: str | None, given: Mapping[str, 
     if estimator_scale != "absolute":
         if taxa.any():  # A sample with none of these taxa says nothing of their ratios.
             samples = np.asarray(table.values[:, taxa].any(axis=1))
-    elif not (estimator or is_guess) and taxa.sum() < record(choice).fewest_species:
+    elif not (estimator or is_guess) and taxa.sum() < estimator_record(choice).fewest_species:
         choice = choose_estimator("spearman")  # Absolute abundances can be compared two at a time.
-    choices = Choices(scale, is_guess, choice, settings, samples, taxa, estimator_scale)
+    choices = SurveyChoices(scale, is_guess, choice, settings, samples, taxa, estimator_scale)
     _require_feasible(table, choices)
     return choices
 
@@ -105,7 +107,7 @@ def choose_estimator(given: Any) -> Choice:
             activate(plugin.kind, plugin.name)
         return Choice.parse(value, ESTIMATORS)
 
-    choice: Choice = _parse_argument("estimator", builtin(given), parse_choice)
+    choice: Choice = _parse_argument("estimator", as_toml_types(given), parse_choice)
     return choice
 
 
@@ -128,10 +130,10 @@ def _parse_scale(table: Table, given: str) -> str:
     """Return the scale that the user names, if the table's values can be on it."""
     if given == "fractions":
         given = "relative"
-    scale: str = _parse_argument("scale", given, word(*SCALES))
+    scale: str = _parse_argument("scale", given, one_of(*SCALES))
     if scale != "absolute" and table.values.min() < 0:
         raise InputError(
-            f"{table.place(table.values < 0)} is negative, which {WORDS[scale]} never are"
+            f"{table.place(table.values < 0)} is negative, which {SCALE_WORDS[scale]} never are"
         )
     if scale == "counts" and table.scale != "counts":
         has_decimals = table.values != table.values.round()
@@ -149,7 +151,7 @@ def _parse_settings(given: Mapping[str, Any]) -> Inference:
             raise InputError(f"{name} is not a setting of inference; {remedy}")
         if value is not None:
             parser = partial(parse, f"inference.{name}")
-            changes[name] = _parse_argument(name, builtin(value), parser)
+            changes[name] = _parse_argument(name, as_toml_types(value), parser)
     return Inference(**changes)
 
 
@@ -162,7 +164,7 @@ def _scale_for_unknown_values(table: Table, choice: Choice) -> str:
     """
     if table.values.min() < 0:  # These have been transformed already.
         return "absolute"
-    basis = record(choice).basis
+    basis = estimator_record(choice).basis
     are_percentages = 50 < table.values.sum(axis=1).max() < 101
     if basis in ("logs", "ranks") or (basis == "scaled" and are_percentages):
         return "relative"
@@ -200,7 +202,7 @@ def _least_prevalence(is_present: Flags) -> float:
     return least
 
 
-def _require_feasible(table: Table, choices: Choices) -> None:
+def _require_feasible(table: Table, choices: SurveyChoices) -> None:
     """Refuse a table that is too large, or that the estimator does not apply to.
 
     Too few taxa are no error. They give a network with no edges, and a caution that says why.
@@ -212,13 +214,17 @@ def _require_feasible(table: Table, choices: Choices) -> None:
             f"{MAX_SPECIES:,} taxa, and {_MOST_PRODUCTS:.0e} for taxa² × samples; raise "
             "--min-prevalence"
         )
-    estimator, name, test = record(choices.estimator), choices.estimator.name, choices.settings.test
+    estimator, name, test = (
+        estimator_record(choices.estimator),
+        choices.estimator.name,
+        choices.settings.test,
+    )
     match estimator.unmet_need(samples, taxa, choices.scale, test):
         case Need.SCALE:
-            needed = WORDS[str(estimator.scale)]
+            needed = SCALE_WORDS[str(estimator.scale)]
             raise InputError(
-                f"{name} needs {needed}, but {table.source} has {WORDS[choices.scale]}; "
-                f"give a table of {needed}, or use {DEFAULT}"
+                f"{name} needs {needed}, but {table.source} has {SCALE_WORDS[choices.scale]}; "
+                f"give a table of {needed}, or use {DEFAULT_ESTIMATOR}"
             )
         case Need.TEST:
             raise InputError(f"{name} has no {test} test; leave the test at auto")

@@ -7,29 +7,28 @@ import numpy as np
 
 from sweep.arrays import Array, Indices
 from sweep.catalog.choices import Choice
-from sweep.catalog.estimators import record
+from sweep.catalog.estimators import estimator_record
 from sweep.errors import InputError
 from sweep.formats.tables.table import Table
 from sweep.inference.entry import infer_networks
-from sweep.inference.networks import Networks
+from sweep.inference.networks import InferredNetworks
 from sweep.inference.samples import Samples, rows_by_group
 from sweep.inference.spread import Report, map_parts, using_threads
 from sweep.pipeline.threads import one_blas_thread
 from sweep.simulation.streams import stream
 from sweep.survey.checks import missing_edges, table_cautions, unheeded_structure
-from sweep.survey.choices import Choices, choose_estimator
-from sweep.survey.result import UNGROUPED
-from sweep.survey.result import Inferred as Inferred
+from sweep.survey.choices import SurveyChoices, choose_estimator
+from sweep.survey.result import UNGROUPED, SurveyNetwork
 
 
 def infer_table(
     table: Table,
-    choices: Choices,
+    choices: SurveyChoices,
     seed: int = 0,
     groups: Sequence[str] | None = None,
     workers: int | None = None,
     report: Report = lambda *_: None,
-) -> Inferred:
+) -> SurveyNetwork:
     """Return the network of a table, with notes on what was done and cautions about the result.
 
     Args:
@@ -52,14 +51,14 @@ def infer_table(
     used_groups = _large_enough(all_groups, choices)
     rows = list(used_groups.values())
 
-    def network(estimator: Choice) -> Networks:
+    def network(estimator: Choice) -> InferredNetworks:
         generator = stream(int(seed), 0, 0, "a survey")
         return infer_networks(
             [samples], estimator, choices.settings, lambda _: generator, is_filtered=True
         )
 
     with one_blas_thread(), using_threads(lambda: workers or _cores(), report):
-        if unadjusted_name := record(choices.estimator).unadjusted:
+        if unadjusted_name := estimator_record(choices.estimator).unadjusted:
             both = [choices.estimator, choose_estimator(unadjusted_name)]
             found, unadjusted = map_parts(network, both, "Networks")
         else:
@@ -73,7 +72,7 @@ def infer_table(
     cautions += missing_edges(found, choices, sum(sizes.values()))
     small_groups = [name for name in all_groups if name not in used_groups]
     notes = [*table.notes, *_left_out(table, choices, small_groups, found.association[0])]
-    return Inferred(table, choices, int(seed), sizes, found, unadjusted, notes, cautions)
+    return SurveyNetwork(table, choices, int(seed), sizes, found, unadjusted, notes, cautions)
 
 
 def _require_whole(name: str, value: object, least: int) -> None:
@@ -87,9 +86,9 @@ def _cores() -> int:
     return int(CPU_COUNT)
 
 
-def _large_enough(groups: dict[str, Indices], choices: Choices) -> dict[str, Indices]:
+def _large_enough(groups: dict[str, Indices], choices: SurveyChoices) -> dict[str, Indices]:
     """Return the groups that have enough samples for the estimator. There must be one."""
-    fewest = record(choices.estimator).fewest_samples(int(choices.taxa.sum()))
+    fewest = estimator_record(choices.estimator).fewest_samples(int(choices.taxa.sum()))
     large = {name: rows for name, rows in groups.items() if len(rows) >= fewest}
     if not large:
         what = "No group has" if len(groups) > 1 else "The table does not have"
@@ -101,7 +100,7 @@ def _large_enough(groups: dict[str, Indices], choices: Choices) -> dict[str, Ind
 
 
 def _left_out(
-    table: Table, choices: Choices, small_groups: Sequence[str], association: Array
+    table: Table, choices: SurveyChoices, small_groups: Sequence[str], association: Array
 ) -> list[str]:
     """Return sentences on the samples, taxa and groups that are not in the network."""
     notes = []

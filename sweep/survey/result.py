@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sweep.arrays import Array
-from sweep.catalog.estimators import CONTROLLED, record
+from sweep.catalog.estimators import CONTROLLED, estimator_record
 from sweep.formats.tables.roles import as_options
 from sweep.formats.tables.table import Table
-from sweep.inference.networks import Networks
+from sweep.inference.networks import InferredNetworks
 from sweep.study.settings import MAX_SPECIES
-from sweep.survey.choices import SURVEY_SETTINGS, WORDS, Choices
+from sweep.survey.choices import SCALE_WORDS, SURVEY_SETTINGS, SurveyChoices
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -23,7 +23,7 @@ UNGROUPED = ""  # The name of the one group that all samples are in if no groups
 
 
 @dataclass(frozen=True)
-class Inferred:
+class SurveyNetwork:
     """A network inferred from a user's table, with all there is to say of it.
 
     Attributes:
@@ -39,11 +39,11 @@ class Inferred:
     """
 
     table: Table
-    choices: Choices
+    choices: SurveyChoices
     seed: int
     groups: Mapping[str, int]
-    found: Networks
-    unadjusted: Networks | None
+    found: InferredNetworks
+    unadjusted: InferredNetworks | None
     notes: Sequence[str]
     cautions: Sequence[str]
 
@@ -55,7 +55,7 @@ class Inferred:
     @property
     def is_directed(self) -> bool:
         """Whether an edge says which taxon acts on which."""
-        return record(self.choices.estimator).directed
+        return estimator_record(self.choices.estimator).directed
 
     @cached_property
     def edges(self) -> dict[str, Array]:
@@ -87,7 +87,7 @@ class Inferred:
     def error_control(self) -> str:
         """A sentence that says which error the edges are held to, and on what condition."""
         name, settings = self.choices.estimator.name, self.choices.settings
-        assumes = record(self.choices.estimator).assumes
+        assumes = estimator_record(self.choices.estimator).assumes
         gave_none = np.isnan(self.found.p_value).all() and np.isfinite(self.found.association).any()
         if assumes is None or gave_none:
             return f"None: {name} gives no p-values, and finds edges in unrelated taxa too."
@@ -129,7 +129,7 @@ class Inferred:
         `samples`, `taxa` and `total` are those of the table before anything was left out.
         """
         table, choices = self.table, self.choices
-        estimator, plugin = record(choices.estimator), choices.estimator.plugin
+        estimator, plugin = estimator_record(choices.estimator), choices.estimator.plugin
         total = float(table.values.sum())
         return {
             "format": table.format,
@@ -137,7 +137,7 @@ class Inferred:
             "taxa": len(table.taxa),
             "total": int(total) if choices.scale == "counts" else total,
             "roles": {axis: dict(roles) for axis, roles in table.roles.items()},
-            "values": WORDS[choices.scale],
+            "values": SCALE_WORDS[choices.scale],
             "samples_used": sum(self.groups.values()),
             "taxa_tested": int(choices.taxa.sum()),
             "groups": {} if UNGROUPED in self.groups else dict(self.groups),

@@ -248,7 +248,7 @@ def chunks_so_far(store):
     location = Location.of(store)
     return (
         [e["path"] for e in location.request(lambda s: s.list("detail").collect())]
-        if location.is_marked()
+        if location.has_id_file()
         else []
     )
 

@@ -13,7 +13,7 @@ from stores import chunks
 import sweep
 from sweep.exchange.export import export
 from sweep.exchange.score import score
-from sweep.formats.networks import read_network
+from sweep.formats.network_files import read_network
 
 STUDY = """
 networks = 6

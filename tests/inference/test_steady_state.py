@@ -9,7 +9,7 @@ from scipy import stats
 from tables import awkward, network
 
 import sweep
-from sweep.inference.estimators.equilibrium.scores import normal_scores, score_test
+from sweep.inference.estimators.equilibrium.rank_test import normal_scores, score_test
 from sweep.inference.estimators.stepwise import bic_penalty, regress
 
 SURVEY = Path(__file__).parents[3] / "shared/data/surveys/schubert.shared.gz"

@@ -15,7 +15,8 @@ from studies import MARKUP
 import sweep
 from sweep.plotting import pages, survey
 from sweep.plotting.report import write_report
-from sweep.study.load import load, parse_overrides
+from sweep.study.load import load
+from sweep.study.overrides import parse_overrides
 
 _MEANS = """Bokeh.documents.map(doc => Array.from(doc.get_model_by_name("panel 0")
     .renderers.find(r => r.glyph.type == "Scatter")?.data_source.data.y ?? []))"""

@@ -33,7 +33,8 @@ from sweep.pipeline.observe import observe
 from sweep.pipeline.simulate import simulate
 from sweep.store.location import Location
 from sweep.study.files import shipped
-from sweep.study.load import load, parse_overrides
+from sweep.study.load import load
+from sweep.study.overrides import parse_overrides
 from sweep.study.settings import SETTINGS
 from sweep.study.study import Study
 

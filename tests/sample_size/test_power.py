@@ -10,10 +10,10 @@ import pytest
 from stores import stamps
 
 import sweep
-from sweep.cli.power import described, print_answer
+from sweep.cli.power import answer_as_json, print_answer
 from sweep.formats.tables.table import Table
 from sweep.sample_size.curves import Curve, Targets
-from sweep.sample_size.likeness import fit
+from sweep.sample_size.fitting import fit_study
 from sweep.sample_size.search import Search
 from sweep.store.location import Location
 from sweep.study.load import load
@@ -26,7 +26,7 @@ STUDY = 'networks = 300\nestimators = ["partial-pearson", "pearson"]\ninference.
 def search(write, client):
     def search(text, targets, most=640):
         own = Search(write(text), Location.of("power.zarr"), {}, targets, "either")
-        return described(own.run(most, lambda _: nullcontext(client)), None)
+        return answer_as_json(own.run(most, lambda _: nullcontext(client)), None)
 
     return search
 
@@ -118,7 +118,7 @@ def test_a_fit_finds_the_settings_that_made_the_table(run, write):
     counts = run(KNOWN.format(capacity=capacity.tolist(), occupancy=occupancy.tolist())).abundance
     counts = counts.to_numpy()[0, 0, 0].astype(float)
     table = Table("t.csv", "", [*map(str, range(600))], [f'a "{n}" b' for n in range(40)], counts)
-    result = fit(table, choose(table, None, None, {}), None)
+    result = fit_study(table, choose(table, None, None, {}), None)
     study = load(write(result.text, "fitted.toml"))
     fitted = study.scenarios[0].settings
     assert (fitted.community.names, fitted.hosts.count) == (tuple(table.taxa), 600)

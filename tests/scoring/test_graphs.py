@@ -14,9 +14,9 @@ from scipy import stats
 from stores import assert_same_bits
 
 import sweep
-from sweep.analysis.measures import measure
+from sweep.analysis.measures import requested_measure
 from sweep.catalog.variables import DISTANCES, FEATURES
-from sweep.scoring.graphs import describe, false_edges
+from sweep.scoring.graphs import describe_graph, false_edges
 
 STUDY = """
 extends = "berry-widder-standard"
@@ -47,7 +47,7 @@ def linked(graph):
 @given(st.integers(0, 10**6), st.integers(2, 25), st.floats(0, 1))
 def test_features_against_networkx(seed, species, density):
     graph = nx.gnp_random_graph(species, density**3, seed)
-    ours = describe(linked(graph))
+    ours = describe_graph(linked(graph))
     lengths = [
         [d for d in row.values() if d] for _, row in nx.all_pairs_shortest_path_length(graph)
     ]
@@ -92,7 +92,7 @@ def test_the_store_holds_each_graphs_analysis(results):
     one = results.isel(scenario=0, network=5, time=0).sel(estimator="spearman").load()
     arcs, edges = abs(one.interaction.values[:20, :20]) >= 0.2, one.edge.values[:20, :20] != 0
     for name, graph in {"true": arcs | arcs.T, "inferred": edges}.items():
-        expected = describe(graph)
+        expected = describe_graph(graph)
         np.testing.assert_array_equal(one[f"{name}_nodes"][:20], expected["nodes"])
         np.testing.assert_array_equal(one[f"{name}_graph"], expected["graph"])
         assert one[f"{name}_degrees"][20:].isnull().all()
@@ -129,14 +129,14 @@ def test_reductions_and_claims(results):
     one = ours.isel(scenario=1, network=0)
     pairs, degree = one.two_step_pairs.values, np.arange(30)
     rate = one.two_step_edges.values / np.maximum(pairs, 1)
-    assert measure(one, "two_step_slope") == pytest.approx(
+    assert requested_measure(one, "two_step_slope") == pytest.approx(
         np.polyfit(degree, rate, 1, w=pairs**0.5)[0]
     )
     species = one.true_degrees.values
     fit = np.polyfit(degree, one.two_step_edges.values / np.maximum(species, 1), 1, w=species**0.5)
-    assert measure(one, "two_step_count_slope") == pytest.approx(fit[0])
+    assert requested_measure(one, "two_step_count_slope") == pytest.approx(fit[0])
     degrees = (one[f"{name}_nodes"].sel(feature="degree") for name in ("true", "inferred"))
-    assert measure(one, "degree_mismatch") == pytest.approx(
+    assert requested_measure(one, "degree_mismatch") == pytest.approx(
         stats.ks_2samp(*degrees, method="asymp").statistic
     )
 

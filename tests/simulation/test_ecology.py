@@ -16,13 +16,13 @@ from sweep.simulation.models.glv.equilibrium import settle
 from sweep.simulation.models.protocol import load_model
 from sweep.simulation.streams import stream
 from sweep.simulation.ties import tie_close_values
-from sweep.study.distributions import values
+from sweep.study.distributions import values_parser
 
 INF = np.inf
 
 
 def drawn(given, size=5000, rows=1):
-    return draw_from(stream(0, 0, 1, "test"), values()(given), rows, size)
+    return draw_from(stream(0, 0, 1, "test"), values_parser()(given), rows, size)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import sweep
 from sweep.analysis.classifier import classify, discriminate
-from sweep.analysis.measures import measure
+from sweep.analysis.measures import requested_measure
 from sweep.pipeline.simulate import simulate
 from sweep.simulation.arcs import Arcs
 from sweep.simulation.keystones import keystone_variables
@@ -139,10 +139,10 @@ def test_a_study(run, command):
 
     one = results.isel(scenario=1, network=0).dropna("species", subset=["keystoneness"]).squeeze()
     fit = stats.linregress(one.keystoneness, one.lost.sel(route="indirect").sum("path_sign"))
-    assert measure(one, "loss_slope").sel(route="indirect") == pytest.approx(fit.slope)
-    assert measure(one, "loss_r2").sel(route="indirect") == pytest.approx(fit.rvalue**2)
+    assert requested_measure(one, "loss_slope").sel(route="indirect") == pytest.approx(fit.slope)
+    assert requested_measure(one, "loss_r2").sel(route="indirect") == pytest.approx(fit.rvalue**2)
     expected = stats.pearsonr(one.keystoneness, one.true_nodes.sel(feature="degree")).statistic
-    ours = measure(one, "keystone_correlation").sel(graph="true", feature="degree")
+    ours = requested_measure(one, "keystone_correlation").sel(graph="true", feature="degree")
     assert ours == pytest.approx(expected)
     assert sweep.replay("store.zarr", results.scenario.item(1), 3).differs_from_store == []
     printed = command("summary", "store.zarr", "--keystones", "--threshold", "0.5").stdout

@@ -117,7 +117,9 @@ def test_neither_direction_nor_degree_goes_with_a_species_index(name):
 def test_attachment_goes_with_the_square_of_degree():
     """A tree of three has degrees 2, 1 and 1, so the fourth node joins its centre 4 times in 6."""
     rng = np.random.default_rng(0)
-    stars = [np.bincount(links.grow(rng, 4, 3, 2).ravel()).max() == 3 for _ in range(4000)]
+    stars = [
+        np.bincount(links.grow_by_attachment(rng, 4, 3, 2).ravel()).max() == 3 for _ in range(4000)
+    ]
     assert stats.binomtest(sum(stars), 4000, 4 / 6).pvalue > 0.001
 
 

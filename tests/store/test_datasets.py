@@ -14,7 +14,7 @@ from servers import KEY, SECRET
 
 import sweep
 from sweep.plotting.source import Source
-from sweep.store.location import MARK, Location
+from sweep.store.location import ID_FILE, Location
 
 SMALL = """
 title = "É. coli"
@@ -95,7 +95,7 @@ def test_a_copy_that_grew_in_another_way_is_another_store(run, store, changes):
     results = run(more, store, estimators="pearson", networks=4)
     run(more, "copy.zarr", **changes)
     overwrite(store, contents("copy.zarr"))
-    assert contents(store)[MARK] == contents("copy.zarr")[MARK]
+    assert contents(store)[ID_FILE] == contents("copy.zarr")[ID_FILE]
     assert_refused(results, "replaced")
 
 

@@ -7,7 +7,7 @@ from scipy import stats
 
 import sweep
 from sweep.catalog import plugins
-from sweep.study.load import parse_overrides
+from sweep.study.overrides import parse_overrides
 
 DENSITIES = """
 extends = "berry-widder-standard"

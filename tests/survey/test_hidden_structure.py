@@ -15,7 +15,7 @@ from tables import awkward, edges, network
 
 import sweep
 from sweep.formats.tables.files import read_table
-from sweep.inference.estimators.chance import two_sided, under_shuffling
+from sweep.inference.estimators.chance import moments_under_shuffling, two_sided_p_values
 from sweep.inference.estimators.scores import Scores
 from sweep.survey.benchmark import Benchmark
 from sweep.survey.choices import choose
@@ -170,7 +170,7 @@ def test_with_no_structure_it_is_the_t_test_on_normal_scores():
 def test_the_moments_are_those_of_all_shuffles_within_groups():
     table, groups = awkward(3, 9, 2) + np.eye(9, 2), [np.arange(4), np.arange(4, 9)]
     scores = Scores(table, "absolute", np.repeat([0, 1], [4, 5]), lambda quantiles: quantiles)
-    ours = under_shuffling(scores.values, scores, np.empty((9, 0)), np.zeros(2))
+    ours = moments_under_shuffling(scores.values, scores, np.empty((9, 0)), np.zeros(2))
 
     def shuffles(some):
         a, b = scores.values[:, some]
@@ -189,9 +189,9 @@ def test_the_p_values_of_sparse_taxa_are_close_to_those_of_shuffling():
         pair[:8, 1] = pair[:8, 0] = np.arange(1, 9)
         exact = network(pair, "spearman", permutations=400_000)
         scores = Scores(pair, "absolute", None, lambda quantiles: quantiles)
-        chance = under_shuffling(scores.values, scores, np.empty((60, 0)), np.zeros(2))
+        chance = moments_under_shuffling(scores.values, scores, np.empty((60, 0)), np.zeros(2))
         if exact.p_value[0, 1] > 5e-5:
-            ours = two_sided(exact.association, chance.variance, chance.third_moment)
+            ours = two_sided_p_values(exact.association, chance.variance, chance.third_moment)
             ratios.append(ours[0, 1] / exact.p_value[0, 1])
     assert len(ratios) > 5
     assert 0.6 < min(ratios) < max(ratios) < 3

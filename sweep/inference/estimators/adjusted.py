@@ -9,11 +9,16 @@ import numpy as np
 from scipy import special
 
 from sweep.arrays import Floats, Indices
-from sweep.inference.estimators.chance import Chance, as_estimate, correlations, under_shuffling
+from sweep.inference.estimators.chance import (
+    NullMoments,
+    as_estimate,
+    moments_under_shuffling,
+    testable_correlations,
+)
 from sweep.inference.estimators.gradients import find_gradients
 from sweep.inference.estimators.inflation import find_inflation
 from sweep.inference.estimators.scores import Scores, standardised
-from sweep.inference.estimators.size_bias import less, without_size_bias
+from sweep.inference.estimators.size_bias import subtract_bias, without_size_bias
 from sweep.inference.structure import Structure
 
 
@@ -27,24 +32,24 @@ def adjusted_ranks(
     """
     scores = Scores(table, scale, groups, transform=special.ndtri)
     gradients = find_gradients(scores.values, int((scores.group_sizes - 1).sum()))
-    residuals, trend_terms = scores.without_trends(gradients.rest, gradients.directions)
+    residuals, trend_terms = scores.without_trends(gradients.residuals, gradients.directions)
     unit = standardised(residuals)
     terms = trend_terms + gradients.count  # Each costs a species one degree of freedom.
 
     # Species from opposite ends of a gradient hardly meet, and a straight line can put the
     # variance of their correlation too low. So it never counts as less than without gradients.
-    even = uneven = under_shuffling(unit, scores, np.empty((len(table), 0)), terms)
+    even = uneven = moments_under_shuffling(unit, scores, np.empty((len(table), 0)), terms)
     if gradients.count:
-        uneven = under_shuffling(unit, scores, gradients.directions, terms)
-    chance = Chance(
+        uneven = moments_under_shuffling(unit, scores, gradients.directions, terms)
+    chance = NullMoments(
         np.where(uneven.variance > even.variance, uneven.variance, even.variance),
         uneven.third_moment,
     )
 
-    correlation = less(correlations(unit, chance), gradients.bias)
+    correlation = subtract_bias(testable_correlations(unit, chance), gradients.bias)
     uncertainty: Floats | float = 0.0
     if scale != "absolute":  # Dividing hosts by their estimated sizes correlates species.
-        lengths = np.maximum(np.linalg.norm(gradients.rest, axis=1), 1e-6)
+        lengths = np.maximum(np.linalg.norm(gradients.residuals, axis=1), 1e-6)
         correlation, uncertainty = without_size_bias(
             correlation,
             chance.variance,

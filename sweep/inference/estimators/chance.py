@@ -15,30 +15,30 @@ from scipy import special
 
 from sweep.arrays import Floats
 from sweep.inference.estimators.scores import Scores
-from sweep.inference.pairs import of_pairs, square
+from sweep.inference.pairs import matrix_to_pairs, pairs_to_matrix
 
 
 @dataclass(frozen=True)
-class Chance:
+class NullMoments:
     """The moments that each pair's correlation has if its two species are independent."""
 
     variance: Floats  # It is NaN for a pair that cannot be tested.
     third_moment: Floats
 
-    def inflated(self, factor: Floats | float) -> "Chance":
+    def inflated(self, factor: Floats | float) -> "NullMoments":
         """Return the moments that a table with `factor` times fewer hosts would have."""
-        return Chance(self.variance * factor, self.third_moment * factor**2)
+        return NullMoments(self.variance * factor, self.third_moment * factor**2)
 
-    def widened(self, extra_variance: Floats | float) -> "Chance":
+    def widened(self, extra_variance: Floats | float) -> "NullMoments":
         """Return moments with this much more variance, and the same skewness."""
         variance = self.variance + extra_variance
         ratio = variance / self.variance
-        return Chance(variance, self.third_moment * ratio * np.sqrt(ratio))
+        return NullMoments(variance, self.third_moment * ratio * np.sqrt(ratio))
 
 
-def under_shuffling(
+def moments_under_shuffling(
     standardised: Floats, scores: Scores, gradients: Floats, fitted_terms: Floats
-) -> Chance:
+) -> NullMoments:
     """Return the moments of the correlations when hosts are shuffled within the groups of `scores`.
 
     `fitted_terms` counts the trends and gradients that were taken out of each species, each of
@@ -62,16 +62,16 @@ def under_shuffling(
     variance *= freedom / np.maximum(freedom - np.maximum.outer(fitted_terms, fitted_terms), 1)
     variance[variance < 1e-12] = np.nan  # There is no group in which both species vary.
     np.fill_diagonal(variance, np.nan)
-    return Chance(variance, third_moment)
+    return NullMoments(variance, third_moment)
 
 
-def correlations(standardised: Floats, chance: Chance) -> Floats:
+def testable_correlations(standardised: Floats, chance: NullMoments) -> Floats:
     """Return the correlations of standardised scores, with NaN for pairs that cannot be tested."""
     products = (standardised @ standardised.T).clip(-1, 1)  # Rounding can pass these limits.
     return np.where(np.isnan(chance.variance), np.nan, products)
 
 
-def two_sided(r: Floats, variance: Floats, third_moment: Floats) -> Floats:
+def two_sided_p_values(r: Floats, variance: Floats, third_moment: Floats) -> Floats:
     """Return the two-sided p-values of correlations, from beta distributions with these moments.
 
     With no skewness, that is the usual t test. Two species that are mostly 0 can correlate by
@@ -93,12 +93,18 @@ def two_sided(r: Floats, variance: Floats, third_moment: Floats) -> Floats:
     return np.asarray(np.clip(2 * tail, np.finfo(float).tiny, 1))
 
 
-def as_estimate(correlation: Floats, chance: Chance) -> dict[str, Floats]:
+def as_estimate(correlation: Floats, chance: NullMoments) -> dict[str, Floats]:
     """Test the correlations, and return them with their p-values and their evidence.
 
     The evidence, by which pairs are ranked, is the normal z-score that has the same p-value.
     """
-    r = of_pairs(correlation)
-    p = two_sided(r, of_pairs(chance.variance), of_pairs(chance.third_moment))
+    r = matrix_to_pairs(correlation)
+    p = two_sided_p_values(
+        r, matrix_to_pairs(chance.variance), matrix_to_pairs(chance.third_moment)
+    )
     evidence = -special.ndtri(p / 2) + 1e-6 * abs(r)  # The second term only breaks ties.
-    return {"association": square(r), "p_value": square(p), "evidence": square(evidence)}
+    return {
+        "association": pairs_to_matrix(r),
+        "p_value": pairs_to_matrix(p),
+        "evidence": pairs_to_matrix(evidence),
+    }

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from sweep.arrays import Array, Flags, Floats
-from sweep.inference.pairs import of_pairs, square
+from sweep.inference.pairs import matrix_to_pairs, pairs_to_matrix
 from sweep.inference.ranks import ranks
 
 
@@ -78,6 +78,6 @@ def partial_t_test(correlation: Floats, hosts: int, usable: Flags) -> Floats:
 
 def _t_test(correlation: Floats, degrees_of_freedom: Array) -> Floats:
     """Test each pair once, by the beta distribution that r² has if there is no correlation."""
-    r = of_pairs(correlation)
+    r = matrix_to_pairs(correlation)
     half_degrees = np.where(degrees_of_freedom > 0, degrees_of_freedom / 2, np.nan)
-    return square(special.betainc(half_degrees[:, None], 0.5, (1 - r) * (1 + r)))
+    return pairs_to_matrix(special.betainc(half_degrees[:, None], 0.5, (1 - r) * (1 + r)))

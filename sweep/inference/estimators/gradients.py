@@ -32,7 +32,7 @@ class Gradients:
     """The gradients that were found in a table, and what they leave of its scores."""
 
     directions: Floats  # (host, gradient): orthonormal columns that span the gradients.
-    rest: Floats  # (species, host): the scores with the gradients taken out.
+    residuals: Floats  # (species, host): the scores with the gradients taken out.
     bias: Floats | float  # (species, partner): the correlation that taking them out itself makes.
     share: float  # The share of a species' variance that they explain, on average.
 

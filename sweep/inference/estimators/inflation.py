@@ -16,7 +16,7 @@ from scipy import special
 
 from sweep.arrays import Floats
 from sweep.inference.estimators.scores import standardised
-from sweep.inference.pairs import of_pairs
+from sweep.inference.pairs import matrix_to_pairs
 
 MANY_SPECIES = 40  # With fewer, most pairs may truly be associated.
 # Mean numbers of relatives for a host, above which it is likely or clear that hosts have some.
@@ -41,7 +41,7 @@ def find_inflation(squared_z: Floats, scores: Floats, gradients: int) -> Inflati
     the number of gradients that were taken out of them.
     """
     species, hosts = scores.shape
-    typical = max(_null_variance(of_pairs(squared_z)[None], cutoff=2.5).item(), 1)
+    typical = max(_null_variance(matrix_to_pairs(squared_z)[None], cutoff=2.5).item(), 1)
     relatives = _relatives_per_host(scores)
     if species < MANY_SPECIES and hosts > 3 * species and not gradients:
         # So many hosts can reveal a dense network, so wide z-scores count as inflation only as far

@@ -9,7 +9,7 @@ from sweep.arrays import Array, Floats, Indices
 from sweep.compiled.kernels import kernel
 from sweep.inference.ranks import ranks
 from sweep.inference.significance.nulls import PairMeasure, Tails
-from sweep.inference.significance.shuffles import over_all_pairs, pairwise
+from sweep.inference.significance.shuffles import over_all_pairs, shuffling_null
 
 
 def mutual_information(profiles: Floats, _: np.random.Generator, bins: int | str) -> PairMeasure:
@@ -26,7 +26,7 @@ def mutual_information(profiles: Floats, _: np.random.Generator, bins: int | str
     alone = together.diagonal()
     information = np.maximum(together - np.add.outer(alone, alone), 0)
     # Shuffling changes only the joint entropy, so the test needs nothing else.
-    null = pairwise(joint, hosts, Tails.UPPER, float(np.log(hosts)))
+    null = shuffling_null(joint, hosts, Tails.UPPER, float(np.log(hosts)))
     # Evidence is rounded, so that pairs which differ only by rounding errors rank together.
     return PairMeasure(information, information.round(12), null)
 

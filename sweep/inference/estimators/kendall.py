@@ -16,7 +16,7 @@ from sweep.compiled.kernels import count_bits, inlined, kernel
 from sweep.inference.estimators.host_pairs import MOST_HOSTS, hosts_with_less, scores_by_host_pairs
 from sweep.inference.ranks import ranks
 from sweep.inference.significance.nulls import PairMeasure, Tails
-from sweep.inference.significance.shuffles import over_all_pairs, pairwise
+from sweep.inference.significance.shuffles import over_all_pairs, shuffling_null
 
 # With a species' hosts sorted by its abundance, each host has a place, counted from 0. The hosts
 # that are tied with it take the places from `_TIE_START` to just before `_TIE_END`.
@@ -39,7 +39,7 @@ def kendall(profiles: Floats, _: np.random.Generator) -> PairMeasure:
     scores = over_all_pairs(score, species, hosts)
     untied = scores.diagonal()  # A species agrees with itself on every pair of hosts that differ.
     tau = scores / np.sqrt(np.outer(untied, untied))
-    return PairMeasure(tau, np.abs(tau), pairwise(score, hosts, Tails.ABSOLUTE, bound=0.0))
+    return PairMeasure(tau, np.abs(tau), shuffling_null(score, hosts, Tails.ABSOLUTE, bound=0.0))
 
 
 @kernel

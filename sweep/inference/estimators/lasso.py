@@ -9,7 +9,7 @@ costs little more than its last fit.
 import numpy as np
 
 from sweep.arrays import Floats
-from sweep.compiled.kernels import kernel, shared
+from sweep.compiled.kernels import kernel, subroutine
 
 _TOLERANCE = 1e-5  # A fit ends with a pass that changes no coefficient or covariance by this much.
 _MOST_PASSES = 10_000
@@ -94,7 +94,7 @@ def _glasso(
             break
 
 
-@shared
+@subroutine
 def _lasso(
     covariance: Floats,
     correlation: Floats,
@@ -147,7 +147,7 @@ def _lasso(
     return fitted
 
 
-@shared
+@subroutine
 def _descend(
     covariance: Floats, unexplained: Floats, beta: Floats, penalty: float, tolerance: float
 ) -> None:

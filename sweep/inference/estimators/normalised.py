@@ -3,7 +3,11 @@
 import numpy as np
 
 from sweep.arrays import Floats, Indices
-from sweep.inference.estimators.chance import as_estimate, correlations, under_shuffling
+from sweep.inference.estimators.chance import (
+    as_estimate,
+    moments_under_shuffling,
+    testable_correlations,
+)
 from sweep.inference.estimators.scores import Scores, standardised
 from sweep.inference.estimators.size_bias import without_size_bias
 
@@ -22,8 +26,8 @@ def normalised_spearman(
     residuals, trend_terms = scores.without_trends(scores.values, no_gradients)
     unit = standardised(residuals)
 
-    chance = under_shuffling(unit, scores, no_gradients, trend_terms)
+    chance = moments_under_shuffling(unit, scores, no_gradients, trend_terms)
     correlation, uncertainty = without_size_bias(
-        correlations(unit, chance), chance.variance, unit, scores.levels, no_gradients
+        testable_correlations(unit, chance), chance.variance, unit, scores.levels, no_gradients
     )
     return as_estimate(correlation, chance.widened(uncertainty))

@@ -14,7 +14,7 @@ from sweep.arrays import Floats, Indices
 from sweep.compiled.kernels import kernel
 from sweep.inference.estimators.sums import minima, products
 from sweep.inference.significance.nulls import PairMeasure, Tails
-from sweep.inference.significance.shuffles import over_all_pairs, pairwise
+from sweep.inference.significance.shuffles import over_all_pairs, shuffling_null
 
 
 def bray_curtis(profiles: Floats, _: np.random.Generator) -> PairMeasure:
@@ -26,7 +26,7 @@ def bray_curtis(profiles: Floats, _: np.random.Generator) -> PairMeasure:
     mean_total[mean_total == 0] = np.nan
     similarity = over_all_pairs(shared, *amounts.shape) / mean_total
     by_chance = _minima_by_chance(amounts, amounts.argsort(axis=None)) / mean_total
-    null = pairwise(shared, amounts.shape[1], Tails.SMALLER, totals)
+    null = shuffling_null(shared, amounts.shape[1], Tails.SMALLER, totals)
     return PairMeasure(similarity, np.abs(similarity - by_chance), null)
 
 
@@ -42,7 +42,7 @@ def jaccard(profiles: Floats, _: np.random.Generator) -> PairMeasure:
     # Evidence is rounded, so that pairs which differ only by rounding errors rank together.
     evidence = np.abs(similarity - by_chance[np.ix_(place, place)]).round(12)
     return PairMeasure(
-        similarity, evidence, pairwise(partial(products, present), hosts, Tails.SMALLER, 0.0)
+        similarity, evidence, shuffling_null(partial(products, present), hosts, Tails.SMALLER, 0.0)
     )
 
 

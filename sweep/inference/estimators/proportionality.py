@@ -4,7 +4,7 @@ import numpy as np
 
 from sweep.arrays import Array, Floats
 from sweep.inference.estimators.compositions import clr
-from sweep.inference.pairs import above_diagonal, square
+from sweep.inference.pairs import above_diagonal, pairs_to_matrix
 from sweep.inference.significance.shuffles import shuffle_rows
 from sweep.inference.spread import generators_for_parts, map_parts
 
@@ -40,4 +40,7 @@ def proportionality(
     generators = generators_for_parts(generator, shuffles)
     as_large = np.zeros(len(order))
     as_large[order] = sum(map_parts(count_as_large, generators, "Shuffles"))
-    return {"association": rho, "p_value": square((as_large + 1) / (shuffles * len(order) + 1))}
+    return {
+        "association": rho,
+        "p_value": pairs_to_matrix((as_large + 1) / (shuffles * len(order) + 1)),
+    }

@@ -10,7 +10,7 @@ from sweep.inference.estimators.correlation import pearson
 from sweep.inference.estimators.sums import products
 from sweep.inference.ranks import ranks
 from sweep.inference.significance.nulls import Null, PairMeasure, Tails
-from sweep.inference.significance.shuffles import pairwise
+from sweep.inference.significance.shuffles import shuffling_null
 
 
 def pearson_measure(profiles: Floats, _: np.random.Generator) -> PairMeasure:
@@ -37,4 +37,4 @@ def shuffled_correlation(profiles: Floats) -> Null:
     centred = profiles - profiles.mean(axis=1, keepdims=True)
     length = np.linalg.norm(centred, axis=1, keepdims=True)
     unit = centred / np.where(length > 0, length, 1)  # Products of these are correlations.
-    return pairwise(partial(products, unit), profiles.shape[1], Tails.ABSOLUTE, 1.0)
+    return shuffling_null(partial(products, unit), profiles.shape[1], Tails.ABSOLUTE, 1.0)

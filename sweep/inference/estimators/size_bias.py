@@ -47,10 +47,12 @@ def without_size_bias(
     bias = _fit_bias(correlation, variance, sensitivity / residual_length).clip(-largest, largest)
     # For ranks and reads the fitted form is only approximate. In simulations, this much more
     # variance kept the rate of false edges at its level.
-    return less(correlation, bias), extra_variance + (0.5 * bias) ** 2 + (0.2 / richness) ** 2
+    return subtract_bias(correlation, bias), extra_variance + (0.5 * bias) ** 2 + (
+        0.2 / richness
+    ) ** 2
 
 
-def less(correlation: Floats, bias: Floats | float) -> Floats:
+def subtract_bias(correlation: Floats, bias: Floats | float) -> Floats:
     """Subtract a bias b from a correlation r on Fisher's scale, which keeps it between -1 and 1.
 
     The result is tanh(atanh r - atanh b).

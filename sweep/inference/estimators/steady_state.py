@@ -8,11 +8,11 @@ effects, and tests on ranks decide which to believe. Matrices are (species, part
 import numpy as np
 
 from sweep.arrays import Floats
-from sweep.inference.estimators.equilibrium.arcs import Arcs
+from sweep.inference.estimators.equilibrium.arcs import TestedArcs
 from sweep.inference.estimators.equilibrium.background import Background
 from sweep.inference.estimators.equilibrium.equations import fit_community
 from sweep.inference.estimators.equilibrium.exclusions import chance_of_so_few_meetings, driven_out
-from sweep.inference.estimators.equilibrium.scores import deviate
+from sweep.inference.estimators.equilibrium.rank_test import z_of_p_value
 from sweep.inference.spread import map_parts
 
 
@@ -24,7 +24,7 @@ def steady_state(table: Floats, scale: str, rounds: int) -> dict[str, Floats]:
     profiles = np.ascontiguousarray(np.maximum(table.T, 0))
     community = fit_community(profiles, scale, rounds)
     background = Background(profiles, community.abundances, scale)
-    arcs = Arcs(profiles, scale, community, background)
+    arcs = TestedArcs(profiles, scale, community, background)
 
     slope, p_value, evidence = np.full((3, len(profiles), len(profiles)), np.nan)
     fitted = list(community.equations)
@@ -41,5 +41,5 @@ def steady_state(table: Floats, scale: str, rounds: int) -> dict[str, Floats]:
         # This is the weakest slope at which the partner's usual level leaves none of the species.
         slope[species, partner] = -usual[species] / usual[partner]
         p_value[species, partner] = chance
-        evidence[species, partner] = deviate(chance)
+        evidence[species, partner] = z_of_p_value(chance)
     return {"association": slope, "p_value": p_value, "evidence": evidence}

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sweep.arrays import Flags, Floats, Indices
-from sweep.compiled.kernels import dot, kernel, shared
+from sweep.compiled.kernels import dot, kernel, subroutine
 
 COLLINEAR = 1e-10  # A predictor adds nothing if others leave only this share of its squares.
 _STEPS_PAST_BEST = 8  # The search goes on past its best model, since arcs can hide each other.
@@ -134,7 +134,7 @@ def regress(
         chosen = chosen[chosen != chosen[weakest]]
 
 
-@shared
+@subroutine
 def _search(
     table: Floats, full_squares: Floats, first: int, least_variance: float, penalty: float
 ) -> tuple[Indices, float, bool]:
@@ -166,7 +166,7 @@ def _search(
     return path[:best_size], best_gain, is_exact
 
 
-@shared
+@subroutine
 def _fit(table: Floats, full_squares: Floats, chosen: Indices, least_variance: float) -> Regression:
     """Return the regression on just the chosen partners. The table is used up."""
     size = len(chosen)
@@ -196,7 +196,7 @@ def _fit(table: Floats, full_squares: Floats, chosen: Indices, least_variance: f
     return Regression(chosen, slopes, t)
 
 
-@shared
+@subroutine
 def project_out(table: Floats, pick: int) -> Floats:
     """Replace every row by its residual from a regression on row `pick`, and return the slopes."""
     predictor = table[pick].copy()

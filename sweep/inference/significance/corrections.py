@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from sweep.arrays import Array, Floats
-from sweep.inference.pairs import of_pairs, square
+from sweep.inference.pairs import matrix_to_pairs, pairs_to_matrix
 
 
 def benjamini_hochberg(p: Floats, directed: bool = False) -> Floats:
@@ -57,7 +57,7 @@ def _correct_each_table(p: Floats, adjust: Callable[[Floats], Floats], directed:
     Undirected pairs are read from the lower triangle. No q-value is more than 1.
     """
     if not directed:
-        return square(np.minimum(adjust(of_pairs(p.mT)), 1))
+        return pairs_to_matrix(np.minimum(adjust(matrix_to_pairs(p.mT)), 1))
     off_diagonal = ~np.eye(p.shape[-1], dtype=bool)
     q = np.full_like(p, np.nan)
     q[:, off_diagonal] = np.minimum(adjust(p[:, off_diagonal]), 1)

@@ -30,7 +30,7 @@ _STATISTICS_AT_ONCE = 2**18  # So many stay in the processor's cache.
 _HIGH, _LOW, _DRAWN = range(3)
 
 
-class Outcome(NamedTuple):
+class PermutationResult(NamedTuple):
     """The results of a permutation test, by pair."""
 
     p_value: Floats
@@ -38,12 +38,14 @@ class Outcome(NamedTuple):
     undecided: Flags  # Whether the pair reached the cap before its outcome was clear.
 
 
-def fixed_test(null: Null, pairs: Indices, count: int, generator: np.random.Generator) -> Outcome:
+def fixed_test(
+    null: Null, pairs: Indices, count: int, generator: np.random.Generator
+) -> PermutationResult:
     """Test each pair with `count` permutations. `pairs` has two rows of species' indices."""
     tally = _Tally(null, pairs, generator, enough=np.inf)
     tally.draw(np.arange(pairs.shape[1]), count)
     p = tally.p_value((tally.extreme + 1) / (count + 1))
-    return Outcome(p, tally.side(), np.zeros(len(p), bool))
+    return PermutationResult(p, tally.side(), np.zeros(len(p), bool))
 
 
 def adaptive_test(
@@ -52,7 +54,7 @@ def adaptive_test(
     cap: int | None,
     generator: np.random.Generator,
     rejects: Callable[[Floats], Flags],
-) -> Outcome:
+) -> PermutationResult:
     """Test each pair with as many permutations as it needs, in rounds that grow.
 
     `pairs` has two rows of species' indices. No pair gets more than `cap` permutations, which by
@@ -70,7 +72,7 @@ def adaptive_test(
         )
         undecided &= (tally.extreme < _ENOUGH_EXTREME) & ~rejects(p)
         if goal == cap or not undecided.any():
-            return Outcome(p, tally.side(), undecided)
+            return PermutationResult(p, tally.side(), undecided)
         drawn, goal = goal, min(int(goal * _GROWTH), cap)
 
 

@@ -20,7 +20,7 @@ _MOST_CELLS = 2**23  # Of the (permutation, host) orders that are in memory at o
 Statistic = Callable[[Indices, Indices, Array], Floats]
 
 
-def pairwise(statistic: Statistic, hosts: int, tails: Tails, bound: Floats | float) -> Null:
+def shuffling_null(statistic: Statistic, hosts: int, tails: Tails, bound: Floats | float) -> Null:
     """Return the null distribution of a statistic that is a sum over hosts.
 
     `bound` is the most that the absolute values of the sum's terms can add up to, as one number or

@@ -8,9 +8,9 @@ from typing import Any
 import panel as pn
 
 from sweep.catalog.plots import PLOTS, ROLES
-from sweep.plotting.captions import display_labels, species_names
+from sweep.plotting.captions import display_labels, species_labels
 from sweep.plotting.explorer import steps
-from sweep.study.design import Count, Design
+from sweep.study.design import CountingLabels, Design
 from sweep.study.figures import fitting
 from sweep.study.figures.view import NOTHING, View
 
@@ -54,9 +54,9 @@ def _label_selector(design: Design, view: View, name: str, earlier: steps.Held) 
 
     if name == "score":
         labels = fitting.available_scores(design, view.plot)
-    elif not isinstance(dimension.values, Count):
+    elif not isinstance(dimension.values, CountingLabels):
         labels = list(dimension.values)
-    elif is_placed or species_names(design, view, name):
+    elif is_placed or species_labels(design, view, name):
         listed = min(len(dimension.values), ROLES["x"])
         labels = [*map(str, range(listed)), *view.at.get(name, ())]
     else:

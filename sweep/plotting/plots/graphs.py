@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sweep.arrays import Array, Floats
-from sweep.catalog.estimators import record
+from sweep.catalog.estimators import estimator_record
 from sweep.catalog.variables import RULES
 from sweep.plotting import colours, layers
 from sweep.plotting.chart import Chart, Panel
@@ -109,7 +109,7 @@ def _outcomes(
             pairs[:, 1, 0] = matrix[partner, species]
         return pairs
 
-    is_signed = record(network.method.estimator).signed
+    is_signed = estimator_record(network.method.estimator).signed
     counts = confusion(as_networks(strength), as_networks(edge), np.ones((2, 2), bool), is_signed)
     is_right, is_wrong = (counts[name][:, RULES.index(rule)] > 0 for name in ("tp", "fp"))
     table = pd.DataFrame({"species": species, "partner": partner}).assign(
@@ -195,6 +195,6 @@ def _nodes(network: OneNetwork, positions: Floats) -> list[Any]:
     if _has_room_for_names(network):
         outside = nodes.y + np.where(nodes.y < -0.01, -0.11, 0.11)
         names = nodes.assign(y=outside, text=[shortened(name, 16) for name in network.names])
-        return [layers.points(nodes.assign(size=13.0), tips), layers.labels(names)]
+        return [layers.points(nodes.assign(size=13.0), tips), layers.text_labels(names)]
     numbers = nodes.assign(text=nodes.species.astype(str), colour="#ffffff")
-    return [layers.points(nodes.assign(size=19.0), tips), layers.labels(numbers)]
+    return [layers.points(nodes.assign(size=19.0), tips), layers.text_labels(numbers)]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from sweep.analysis.classifier import FEWEST
+from sweep.analysis.classifier import FEWEST_IN_A_CLASS
 from sweep.catalog.measures import MEASURES, PLOTTED
 from sweep.catalog.plots import PLOTS
 from sweep.plotting import attrition, captions, layers, snippets, wording
@@ -185,7 +185,9 @@ class ScorePlot:
             side = below if room_below > room_above else above
             side.append({"x": position, "text": text, "colour": "#666666"})
         return [
-            layers.labels(pd.DataFrame(side).assign(y=y.value_at(end)), angle=90, text_align=align)
+            layers.text_labels(
+                pd.DataFrame(side).assign(y=y.value_at(end)), angle=90, text_align=align
+            )
             for side, end, align in ((below, 0.02, "left"), (above, 0.98, "right"))
             if side
         ]
@@ -244,7 +246,9 @@ class ScorePlot:
 
         notes = [about, *held, *attrition.sentences(self.source, self.table)]
         if "keystone_accuracy" in self.view.scores and not self.table.n.all():
-            notes.append(f"An accuracy takes {FEWEST} keystones, and as many other species.")
+            notes.append(
+                f"An accuracy takes {FEWEST_IN_A_CLASS} keystones, and as many other species."
+            )
         counts = self._published.n
         if self.is_curve and counts.between(1, min(FEWEST_NETWORKS, counts.max()) - 1).any():
             notes.append(

@@ -177,7 +177,7 @@ def heatmap(plot: ScorePlot) -> Chart:
         text += rows._is_thin.map({True: "*", False: ""})
         ink = np.where(rows["mean"] < low + 0.68 * (high - low), "#ffffff", INK)
         written = pd.DataFrame({"x": rows._x, "y": rows._y, "text": text, "colour": ink})
-        drawing = [colours.opts(clipping_colors=NO_VALUE), layers.labels(written[text != ""])]
+        drawing = [colours.opts(clipping_colors=NO_VALUE), layers.text_labels(written[text != ""])]
         panels.append(plot.panel(facet, drawing, x, y))
 
     about = f"Means over {plot.networks}."
@@ -273,4 +273,4 @@ def _point_names(name: str, rows: pd.DataFrame, x: Axis, y: Axis, characters: in
         (x.value_at((one.left + one.right) / 2), y.value_at(one.height), one.text)
         for one in written
     ]
-    return layers.labels(pd.DataFrame(table, columns=["x", "y", "text"]))
+    return layers.text_labels(pd.DataFrame(table, columns=["x", "y", "text"]))

@@ -15,7 +15,7 @@ from sweep.plotting.chart import Chart, Panel
 from sweep.plotting.colours import FAINT, PALETTE, LegendEntry
 from sweep.plotting.plots.one_network import NOT_FOUND, NothingToDraw, OneNetwork, for_each_facet
 from sweep.plotting.wording import shortened
-from sweep.study.settings import LATEST
+from sweep.study.settings import LATEST_TIME
 
 _MOST_CELLS = 2**24
 _MOST_STEPS = 400
@@ -139,4 +139,4 @@ def _end(network: OneNetwork, sampled: xr.Dataset, last_sample: float) -> tuple[
 def _rounded_up(time: float) -> float:
     """Round up to two digits, but not past the last time that can be simulated."""
     step = 10.0 ** (math.floor(math.log10(time)) - 1)
-    return min(float(f"{math.ceil(round(time / step, 9)) * step:.2g}"), LATEST)
+    return min(float(f"{math.ceil(round(time / step, 9)) * step:.2g}"), LATEST_TIME)

@@ -58,7 +58,7 @@ def no_credentials(cloud: Cloud) -> str:
     )
 
 
-class Answer:
+class ServerAnswer:
     """What obstore said about a request that failed."""
 
     def __init__(self, error: Exception) -> None:

@@ -12,7 +12,7 @@ from obstore.exceptions import (
     PreconditionError,
 )
 
-from sweep.store.clouds.answers import Answer, Refusal
+from sweep.store.clouds.answers import Refusal, ServerAnswer
 
 _MANIFEST = "zarr.json"  # Every store has this file.
 
@@ -43,19 +43,19 @@ class Server:
         try:
             return method(key, **options)
         except PermissionDeniedError as error:
-            denial = Answer(error)
+            denial = ServerAnswer(error)
             if not denial.is_denial:
                 raise
         if self._is_missing(key, denial):
             raise FileNotFoundError(key)
         return method(key, **options)  # Either a run has just stored it, or this fails too.
 
-    def _is_missing(self, key: str, denial: Answer) -> bool:
+    def _is_missing(self, key: str, denial: ServerAnswer) -> bool:
         """Say whether access to an object was denied only because it does not exist."""
         try:
             return not self._is_listed(key)  # Users may often list their own folder.
         except BaseError as error:
-            if not Answer(error).is_denial:
+            if not ServerAnswer(error).is_denial:
                 raise
         # Amazon may name the permission that is lacking. Any but s3:ListBucket forbids reading.
         if denial.find(r"not authorized to perform: ([\w:]+)") not in ("", "s3:ListBucket"):

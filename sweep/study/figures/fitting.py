@@ -9,7 +9,7 @@ from typing import Any
 
 from sweep.catalog.measures import PLOTTED
 from sweep.catalog.plots import PLOTS, ROLES
-from sweep.catalog.values import Invalid, brief, suggest
+from sweep.catalog.values import Invalid, abridged, suggest
 from sweep.catalog.variables import variables
 from sweep.study.design import Design
 from sweep.study.entries import Mistakes, named_tables
@@ -170,7 +170,7 @@ def _fitted_labels(design: Design, view: View) -> dict[str, tuple[str, ...]]:
     placed = list(view.placed.values())
     covered = {*placed, *map(design.stands_for.get, placed)}
     held = [name for name in dimensions(design, view) if name not in covered]
-    at: dict[str, tuple[str, ...]] = {name: (design.usual(name),) for name in held}
+    at: dict[str, tuple[str, ...]] = {name: (design.usual_label(name),) for name in held}
     for given, labels in view.at.items():
         name = _find_dimension("at", given, held + placed)
         at[name] = tuple(
@@ -222,7 +222,7 @@ def usual_baseline(design: Design, view: View, name: str) -> str:
     Among those, a scenario that was dropped from the study is taken only if no other is left.
     """
     dropped = dropped_labels(design, name)
-    labels = (design.usual(name), *design[name].values)
+    labels = (design.usual_label(name), *design[name].values)
     return min(labels, key=lambda label: (view.at.get(name) == (label,), label in dropped))
 
 
@@ -249,4 +249,4 @@ def _find_label(design: Design, part: str, name: str, given: str) -> str:
     try:
         return design[name].find(given)
     except Invalid as error:
-        raise Invalid(f"{part} = {brief(given)} {error}") from None
+        raise Invalid(f"{part} = {abridged(given)} {error}") from None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sweep.catalog.plots import PLOTS
-from sweep.study.design import Count, Design
+from sweep.study.design import CountingLabels, Design
 from sweep.study.figures.fitting import (
     COMMON_DIMENSIONS,
     available_scores,
@@ -30,7 +30,7 @@ def suggested(design: Design, plot: str, scores: Sequence[str] = ()) -> View:
         name
         for name in by_interest(design, view)
         if name not in (*roles.values(), "score", "rule")
-        and not isinstance(design[name].values, Count)
+        and not isinstance(design[name].values, CountingLabels)
         and 1 < len(design[name].values) <= _MOST_COLOURS
     ]
     if candidates and "colour" in PLOTS[plot].roles:

@@ -11,10 +11,10 @@ from sweep.catalog.values import (
     as_list,
     lower_keys,
     one_line,
+    one_of,
     parse_value,
     suggest,
     unquoted,
-    word,
 )
 
 NOTHING = "(none)"  # On a role that would otherwise get its usual dimension.
@@ -136,7 +136,7 @@ def _baseline(given: Any) -> dict[str, str]:
 # The roles are the other parts, and each names a dimension.
 _PARSERS: dict[str, Any] = {
     "title": one_line,
-    "plot": word(*PLOTS),
+    "plot": one_of(*PLOTS),
     "score": _labels,
     "at": _selection,
     "baseline": _baseline,

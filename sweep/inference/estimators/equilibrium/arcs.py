@@ -20,8 +20,8 @@ from sweep.arrays import Floats, Indices
 from sweep.inference.estimators.equilibrium.background import Background
 from sweep.inference.estimators.equilibrium.equations import FEWEST_HOSTS, FittedCommunity
 from sweep.inference.estimators.equilibrium.exclusions import chance_of_so_few_meetings
+from sweep.inference.estimators.equilibrium.rank_test import normal_scores, score_test, z_of_p_value
 from sweep.inference.estimators.equilibrium.references import References, Sizes
-from sweep.inference.estimators.equilibrium.scores import deviate, normal_scores, score_test
 from sweep.inference.estimators.stepwise import bic_penalty
 
 _HOSTS_PER_COVARIATE = 5
@@ -64,7 +64,7 @@ class _Step:
     model_p_value: float  # Of the model so far, allowing for the search.
 
 
-class Arcs:
+class TestedArcs:
     """The tests of the arcs in one table."""
 
     def __init__(
@@ -103,7 +103,7 @@ class Arcs:
             if slope < 0:
                 p_value = self._with_absences(species, step.partner, p_value)
             p_values[step.partner] = p_value
-            evidence[step.partner] = max(deviate(p_value), evidence[step.partner])
+            evidence[step.partner] = max(z_of_p_value(p_value), evidence[step.partner])
         return Support(p_values, evidence)
 
     def _with_absences(self, species: int, partner: int, p_value: float) -> float:

@@ -7,7 +7,7 @@ takes these traits as covariates.
 import numpy as np
 
 from sweep.arrays import Floats
-from sweep.inference.estimators.equilibrium.scores import normal_scores
+from sweep.inference.estimators.equilibrium.rank_test import normal_scores
 
 _MOST_AXES = 5
 _SPECIES_PER_AXIS = 15  # An axis that only a few species share reflects their arcs, not a habitat.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sweep.arrays import Array, Floats
-from sweep.compiled.kernels import inlined, kernel, shared
+from sweep.compiled.kernels import inlined, kernel, subroutine
 from sweep.compiled.lanes import (
     WIDTH,
     LaneArray,
@@ -85,7 +85,7 @@ class _Workspace(NamedTuple):
     factors: LaneArray
 
 
-@shared
+@subroutine
 def _step(work: _Workspace, length: LaneArray, row: np.intp) -> None:
     """Put the changes in log abundance after a step of length[0] in this row of the table.
 

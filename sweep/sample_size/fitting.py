@@ -18,7 +18,7 @@ from sweep.pipeline.simulate import simulate
 from sweep.sample_size.study_text import interactions, study_text
 from sweep.study.settings import DEFAULTS, MAX_READS
 from sweep.study.study import parse
-from sweep.survey.choices import Choices, similarity
+from sweep.survey.choices import SurveyChoices, similarity
 
 MOST_TAXA = 500
 FEWEST_TAXA = FEWEST_SAMPLES = 5
@@ -54,7 +54,7 @@ class _Profile(NamedTuple):
     spread: float  # The standard deviation of log abundances about those levels.
 
 
-def fit(table: Table, choices: Choices, extends: str | None) -> FittedStudy:
+def fit_study(table: Table, choices: SurveyChoices, extends: str | None) -> FittedStudy:
     """Fit a study to the table's most prevalent taxa. `extends` names a study to build on."""
     sightings = np.count_nonzero(table.values, axis=0)
     taxa_seen = np.count_nonzero(sightings)

@@ -12,19 +12,19 @@ class WorkerSupply(Protocol):
     """Where a cluster's workers come from: processes on this machine, or jobs in a batch system."""
 
     @property
-    def asked(self) -> int:
+    def workers_requested(self) -> int:
         """The number of workers that have been asked for, whether or not they have started."""
 
-    def tend(self, tasks: int) -> None:
+    def provide_for(self, tasks: int) -> None:
         """Provide workers for this many unfinished tasks, or raise SweepError if none will come.
 
         The driver calls this many times a second.
         """
 
 
-class OwningClient(Client):
+class ClientWithSupply(Client):
     """A Dask client that also carries the WorkerSupply of its cluster, for the driver to use."""
 
-    def __init__(self, cluster: Any, keeper: WorkerSupply) -> None:
-        self.keeper = keeper
+    def __init__(self, cluster: Any, supply: WorkerSupply) -> None:
+        self.supply = supply
         super().__init__(cluster, set_as_default=False)  # type: ignore[no-untyped-call]

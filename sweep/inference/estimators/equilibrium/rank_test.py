@@ -49,7 +49,7 @@ def _slice_means(values: Floats, integrals: Floats) -> Floats:
     return scores
 
 
-def deviate(p_value: float) -> float:
+def z_of_p_value(p_value: float) -> float:
     """Return the absolute z-score that has this two-sided p-value."""
     return float(abs(special.ndtri(p_value / 2)))
 
