@@ -131,7 +131,7 @@ def run_command(
     failures = []
     with closing(execute(plans, connect, progress=True)) as runs:
         for finished, failure in runs:
-            summary(finished.location.path)
+            summary_command(finished.location.path)
             if failure:
                 failures.append(str(failure))
     if failures:
@@ -296,7 +296,7 @@ def score_command(
     from sweep.exchange.score import score
 
     done = score(store, estimator, folder, version, directed, threshold)
-    summary(store)
+    summary_command(store)
     known = f", {done.known:,} were there already" if done.known else ""
     print(
         f"{estimator}: {done.added:,} network(s) added{known}, and {done.missing:,} have no file."

@@ -20,7 +20,7 @@ from sweep.store.location import Files, Location
 from sweep.store.results import Piece
 from sweep.versions import identity
 
-# The driver's identity, and the store, its store_id, and the lease and run_id of the run.
+# The driver's versions, the store's path and id, and the run's lease and id.
 # Its types are Python's own, so that a worker of any version can read it.
 Ticket = tuple[tuple[tuple[str, str], ...], str, int, int, str]
 PROOFS = "runs/proofs"

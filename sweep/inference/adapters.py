@@ -126,7 +126,7 @@ class _PermutationTest(Adapter):
 
     def _test(
         self, measure: PairMeasure, pairs: Indices, generator: np.random.Generator
-    ) -> "Outcome":
+    ) -> "PermutationResult":
         """Test these pairs, which are given as a row of species and a row of their partners."""
         # The test needs Numba, which is slow to import.
         from sweep.inference.significance.permutation import adaptive_test, fixed_test

@@ -187,7 +187,7 @@ def _was_scored(cells: _Cells) -> Flags:
         [np.isin(cells.times, method.result_times(settings, all_times)) for method in cells.methods]
         for settings in cells.settings
     ]
-    was_estimated = _has_table(cells) & np.array(is_result_time).mT[:, None]
+    was_estimated: Flags = _has_table(cells) & np.array(is_result_time).mT[:, None]
     outside = cells.of_methods(is_outside)
     if not outside.any():
         return was_estimated
