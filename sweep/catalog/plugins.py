@@ -94,6 +94,8 @@ def _entry_points(kind: str) -> dict[str, Any]:
     """Return the entry points of this kind that installed packages offer, by name."""
     from importlib.metadata import entry_points  # It is slow to load.
 
+    if kind not in _ENTRY_POINT_GROUPS:  # Packages cannot add models.
+        return {}
     return {point.name.lower(): point for point in entry_points(group=_ENTRY_POINT_GROUPS[kind])}
 
 

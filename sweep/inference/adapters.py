@@ -30,7 +30,7 @@ from sweep.inference.validation import require_selection, validated
 from sweep.study.settings import Inference
 
 if TYPE_CHECKING:
-    pass
+    from sweep.inference.significance.permutation import PermutationResult
 
 
 class Adapter(ABC):

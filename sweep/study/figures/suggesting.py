@@ -21,7 +21,7 @@ def suggested(design: Design, plot: str, scores: Sequence[str] = ()) -> View:
 
     It has the first of `scores`, if the plot can show that.
     """
-    at = {}
+    at: dict[str, tuple[str, ...]] = {}
     if PLOTS[plot].scores is None and scores and scores[0] in available_scores(design, plot):
         at["score"] = (scores[0],)
     view = fit(design, View(plot, at=at))
