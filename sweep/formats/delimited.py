@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from sweep.errors import InputError
-from sweep.formats.cells import escape_formula, is_numeral
+from sweep.formats.cells import is_numeral
 from sweep.formats.sheets import Row, Sheet, sheet_of_rows
 
 MAX_BYTES = 2**28
@@ -97,6 +97,3 @@ def _numerals_with(sheet: Sheet, mark: str) -> Iterator[tuple[Row, str]]:
     for row in sheet.rows:
         if mark in "".join(row.cells[1:]):  # One search of a row is far quicker than one per cell.
             yield from ((row, cell) for cell in row.cells[1:] if mark in cell and is_numeral(cell))
-
-
-as_text = escape_formula  # This old name goes once exchange/tables.py no longer imports it.

@@ -24,8 +24,7 @@ class ExtractedTable:
     taxa_in: str = "rows"  # It is "rows" or "columns".
     names_may_repeat: bool = False  # Names such as those of genera may, but IDs may not.
     taxonomy: Fields = field(default_factory=dict)  # The labels are still the file's own.
-    taxon_metadata: Fields = field(default_factory=dict)
-    metadata: Fields = field(default_factory=dict)
+    metadata: Fields = field(default_factory=dict)  # Of the samples.
     roles: Roles = field(default_factory=lambda: {"columns": {}, "rows": {}})
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -57,11 +56,10 @@ class ExtractedTable:
             self.samples = [self.samples[index] for index in samples]
             self.taxa = [self.taxa[index] for index in taxa]
             self.values = self.values[np.ix_(samples, taxa)]
-            self.metadata = select_cells(self.metadata, samples)
-            self.taxonomy = select_cells(self.taxonomy, taxa)
-            self.taxon_metadata = select_cells(self.taxon_metadata, taxa)
+            self.metadata = _select_cells(self.metadata, samples)
+            self.taxonomy = _select_cells(self.taxonomy, taxa)
 
 
-def select_cells(fields: Fields, indices: Sequence[int]) -> Fields:
+def _select_cells(fields: Fields, indices: Sequence[int]) -> Fields:
     """Return each field with only the cells of these samples or taxa."""
     return {label: [cells[index] for index in indices] for label, cells in fields.items()}

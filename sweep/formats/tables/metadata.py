@@ -84,11 +84,11 @@ def read_groups(path: Path, column: str, samples: Sequence[str]) -> list[str]:
         named = {finder.find(row.cells[n]) for row in rows} - {None}
         return len(named), bool(header[n])  # Row numbers, which have no label, lose a tie.
 
-    names = max(range(len(header)), key=merit)  # The first column that names the most samples.
+    name_column = max(range(len(header)), key=merit)  # The first that names the most samples.
     cells = []
     for row in rows:
         value = None if row.cells[wanted].lower() in MISSING else row.cells[wanted]
-        cells.append(MetadataCell(row.cells[names], value, f"{path}, line {row.line}"))
+        cells.append(MetadataCell(row.cells[name_column], value, f"{path}, line {row.line}"))
     return _spelled_alike(join(cells, samples, column, str(path)))
 
 

@@ -15,7 +15,7 @@ MAX_CELLS = 100_000_000
 
 @dataclass(frozen=True)
 class Table:
-    """The abundances of taxa in samples, with whatever else their file said about either.
+    """The abundances of taxa in samples, with the taxonomy and the samples' metadata.
 
     Making one checks that every sample and taxon has a name of its own, and every value is finite.
     """
@@ -25,13 +25,12 @@ class Table:
     samples: Sequence[str]
     taxa: Sequence[str]
     values: Floats  # (sample, taxon)
-    notes: Sequence[str] = field(default_factory=list)  # They say what was done in reading it.
-    warnings: Sequence[str] = field(default_factory=list)  # They say what was open to doubt.
+    notes: Sequence[str] = ()  # They say what was done in reading it.
+    warnings: Sequence[str] = ()  # They say what was open to doubt.
     # Under "columns" and "rows", this has the role of each label that is not plainly of abundances.
     roles: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    # These three have a cell of text for each taxon or sample, which is "" where it is not known.
+    # These two have a cell of text for each taxon or sample, which is "" where it is not known.
     taxonomy: Mapping[str, Sequence[str]] = field(default_factory=dict)  # By rank, highest first.
-    taxon_metadata: Mapping[str, Sequence[str]] = field(default_factory=dict)
     metadata: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Of the samples.
 
     def __post_init__(self) -> None:

@@ -87,7 +87,7 @@ def _sort_columns(
     taxa: NameColumn,
     abundance_column: int,
 ) -> None:
-    """Record each column's role in `table`, and keep those that describe its samples or taxa."""
+    """Record each column's role in `table`, and keep its taxonomy and its samples' metadata."""
     found = table.roles["columns"]
     for column, label in enumerate(raw.header):
         role = roles[column]
@@ -108,11 +108,8 @@ def _sort_columns(
         elif per_sample:
             table.metadata[label] = per_sample
             found[label] = METADATA
-        elif per_taxon:
-            table.taxon_metadata[label] = per_taxon
-            found[label] = METADATA
-        else:
-            found[label] = SUMMARY  # It is another measure, such as shares beside the reads.
+        else:  # One that varies freely is another measure, such as shares beside the reads.
+            found[label] = METADATA if per_taxon else SUMMARY
     found |= {raw.header[samples.column]: SAMPLE, raw.header[taxa.column]: TAXON}
 
 

@@ -60,8 +60,6 @@ def read_biom(
         table.roles["columns"][label] = role
         if role == TAXONOMY:
             table.taxonomy[label] = cells
-        elif role == METADATA:
-            table.taxon_metadata[label] = cells
     labels = [*samples.names, *taxa.names, *samples.fields, *taxa.fields]
     user_roles.require_found(table.source, labels)
     table.drop_summaries(user_roles)

@@ -32,6 +32,7 @@ def keep_one_label(
     The lines of any other kind of file come back as they are.
     """
     first_line = next((line for line in lines if not line.isspace()), "")
+    # In a shared file the first column has the labels, and so has the role of metadata.
     if leading_roles(first_line.split(separator, 4)).get(0) != METADATA:
         require_no_sheet(path, label)
         return lines, []

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from sweep.formats.tables import vocabulary
-from sweep.formats.tables.extracted import ExtractedTable, Fields, select_cells
+from sweep.formats.tables.extracted import ExtractedTable, Fields
 from sweep.formats.tables.messages import short_list
 from sweep.formats.tables.roles import ABUNDANCE, SUMMARY, UserRoles, describe_roles
 from sweep.formats.tables.table import Table
@@ -24,9 +24,6 @@ def finish_table(table: ExtractedTable, rank: str | None, user_roles: UserRoles)
             table.roles[table.taxa_in][table.taxa[taxon]] = SUMMARY
     taxonomy = names_by_rank([lineages[taxon] for taxon in kept])
     _mend_names(table, names, taxonomy)
-    besides_ranks = {
-        label: cells for label, cells in table.taxonomy.items() if not vocabulary.rank_called(label)
-    }
     return Table(
         table.source,
         table.format,
@@ -38,7 +35,6 @@ def finish_table(table: ExtractedTable, rank: str | None, user_roles: UserRoles)
         roles=table.roles,
         taxonomy=taxonomy,
         metadata=table.metadata,
-        taxon_metadata=select_cells(besides_ranks | table.taxon_metadata, kept),
     )
 
 

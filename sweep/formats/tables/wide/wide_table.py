@@ -121,7 +121,6 @@ def _extracted(
         taxa_in=f"{taxa.axis}s",
         # A line that lies beside the samples has a cell for each taxon, and the other way round.
         taxonomy=fields(samples, TAXONOMY),
-        taxon_metadata=fields(samples, METADATA),
         metadata=fields(taxa, METADATA) | fields(taxa, TAXONOMY),
         roles={"columns": _roles_by_label(columns), "rows": _roles_by_label(rows)},
         notes=raw.notes,
