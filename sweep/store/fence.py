@@ -39,9 +39,7 @@ class Fence:
     """The way in which a run and its workers write to a store, for as long as the run holds it."""
 
     location: Location
-    store_id: (
-        int  # Which store this is. One that is deleted and made again numbers its leases anew.
-    )
+    store_id: int  # A store that is deleted and made again has another, and new leases from 1.
     lease: int  # The number of the run's lease.
 
     @property
@@ -82,11 +80,13 @@ class Fence:
     def write_all(self, parts: Iterable[Mapping[str, bytes]], *, final: bool = False) -> None:
         """Write many sets of objects in a few large batches, without holding them all in memory."""
         batch: dict[str, bytes] = {}
+        size = 0
         for objects in parts:
             batch |= objects
-            if sum(map(len, batch.values())) > _BYTES_AT_ONCE:
+            size += sum(map(len, objects.values()))
+            if size > _BYTES_AT_ONCE:
                 self.write(batch, final=final)
-                batch = {}
+                batch, size = {}, 0
         if batch:
             self.write(batch, final=final)
 
