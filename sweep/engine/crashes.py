@@ -1,9 +1,8 @@
 """Deciding when users' functions must run in a separate process (see isolation.py).
 
 That is slower, so they run inside the worker until one of them has crashed. When a worker dies,
-Dask hands its task to another, which the task would kill too. So workers leave two
-kinds of note in the scheduler's metadata: that a task has been begun, and that a function has
-crashed.
+Dask hands its task to another, which the task would kill too. So workers leave two kinds of note in
+the scheduler's metadata: that a task has been begun, and that a function has crashed.
 """
 
 from typing import Any

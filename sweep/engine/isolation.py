@@ -13,6 +13,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from sweep.catalog.plugins import Plugin
@@ -26,33 +27,28 @@ class Crash(Exception):
     """A call ended its process, as compiled code does by a segmentation fault."""
 
 
+@dataclass
 class Isolation:
     """A separate process, which starts at the first call and again at the first after a crash.
 
-    Args:
+    Attributes:
         pickled_task: The task's blocks, as the driver sent them. The process takes users'
             functions from these.
         on_crash: A function to call after each crash.
         isolates_our_code: Whether our own code is to run there too, and not only users'.
     """
 
-    def __init__(
-        self,
-        pickled_task: bytes,
-        on_crash: Callable[[], None] = lambda: None,
-        isolates_our_code: bool = False,
-    ) -> None:
-        self._pickled_task = pickled_task
-        self._on_crash = on_crash
-        self.isolates_our_code = isolates_our_code
-        self._process: Any = None
+    pickled_task: bytes
+    on_crash: Callable[[], None] = lambda: None
+    isolates_our_code: bool = False
+    _process: Any = None
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Call the function in the process. Return its result, or raise its error or a Crash."""
         request = _pickle_call(function, arguments)
         if self._process is None:
             self._process = _start()
-            request = self._pickled_task + request
+            request = self.pickled_task + request
         try:
             self._process.stdin.write(request)
             self._process.stdin.flush()
@@ -60,7 +56,7 @@ class Isolation:
         except (BrokenPipeError, EOFError, pickle.UnpicklingError):
             status = self._process.wait()
             self.close()
-            self._on_crash()
+            self.on_crash()
             raise Crash(_cause(status)) from None
         if error is not None:
             raise error

@@ -94,10 +94,8 @@ class Location:
         path = Path(self.path)
         if not path.is_dir():
             return not path.exists()
-        leftovers = {
-            path / "runs",
-            *path.glob(f"{ID_FILE}#*"),
-        }  # "#" is in obstore's temporary names.
+        # The names of obstore's temporary files have a "#" in them.
+        leftovers = {path / "runs", *path.glob(f"{ID_FILE}#*")}
         return all(entry in leftovers for entry in path.rglob("*"))
 
     def require_writable(self) -> None:

@@ -72,21 +72,16 @@ def values_parser(sign: str = "any", *, per_species: bool = True, most: float = 
             reaches_lowest = True
 
         if most < math.inf and (lowest < 0 or highest > most):
-            raise Invalid(
-                f"must always be from 0 to {most:g}",
-                f"narrow it, or add limits = [0, {most:g}] to truncate it"
-                if isinstance(parsed, Distribution)
-                else "write 0.8 for 80%",
-            )
-        if sign != "any" and (
-            lowest < 0 or (sign == "positive" and lowest == 0 and reaches_lowest)
-        ):
-            raise Invalid(
-                f"must always be {sign}",
-                "raise the lowest value"
-                if reaches_lowest
-                else "add limits = [0, inf] to truncate it",
-            )
+            if isinstance(parsed, Distribution):
+                remedy = f"narrow it, or add limits = [0, {most:g}] to truncate it"
+            else:
+                remedy = "write 0.8 for 80%"
+            raise Invalid(f"must always be from 0 to {most:g}", remedy)
+        can_be_zero = lowest == 0 and reaches_lowest
+        if (sign != "any" and lowest < 0) or (sign == "positive" and can_be_zero):
+            truncate = "add limits = [0, inf] to truncate it"
+            remedy = "raise the lowest value" if reaches_lowest else truncate
+            raise Invalid(f"must always be {sign}", remedy)
         return parsed
 
     return parse

@@ -52,7 +52,8 @@ def find_all(pattern: str) -> list[Path]:
         return [find(pattern)]
     studies = [path for name, path in shipped().items() if fnmatchcase(name, pattern)]
     files = sorted(map(Path, glob(pattern)))  # noqa: PTH207  The pattern may be absolute.
-    return studies + [path for path in files if path.suffix == ".toml"] or [find(pattern)]
+    studies += [path for path in files if path.suffix == ".toml"]
+    return studies or [find(pattern)]
 
 
 def read(path: Path) -> dict[str, Any]:

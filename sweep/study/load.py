@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -68,9 +67,11 @@ def load(study: PathLike, overrides: Mapping[str, Any] | None = None) -> Study:
 
 
 def _is_valid(path: Path) -> bool:
-    with suppress(InputError):
-        return bool(load(path))
-    return False
+    try:
+        load(path)
+    except InputError:
+        return False
+    return True
 
 
 def _read_with_ancestors(

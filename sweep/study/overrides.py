@@ -20,6 +20,7 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
         if not equals or not key:
             raise InputError(f"--set {assignment} must be KEY=VALUE, like --set hosts.count=100")
         try:
+            # Unpacking also fails for text with a line break, which could set further keys.
             (overrides[key],) = tomllib.loads(f"value = {text}").values()
         except (ValueError, RecursionError):
             if folded(key) in ("estimators", "analyses", "times") and "[" not in text:

@@ -124,11 +124,8 @@ def _names(given: Any) -> tuple[str, ...]:
 
 
 def _reads(given: Any) -> Any:
-    return (
-        values_parser("positive")(given)
-        if isinstance(given, Mapping)
-        else whole_number(1, MAX_READS)(given)
-    )
+    parse = values_parser("positive") if isinstance(given, Mapping) else whole_number(1, MAX_READS)
+    return parse(given)
 
 
 def _perturbation(given: Any) -> Perturbation:
