@@ -7,9 +7,8 @@ from sweep.catalog.plugins import Function, Plugin, define
 from sweep.catalog.values import Option, number, one_of, word_or_else
 
 NATURAL = "natural"  # The reciprocity that a construction gives when left to itself.
-SHARED = {
-    "reciprocity": Option(NATURAL, word_or_else(NATURAL, number(0, 1)))
-}  # Users' own have it too.
+# The options that every topology has, a user's too.
+SHARED = {"reciprocity": Option(NATURAL, word_or_else(NATURAL, number(0, 1)))}
 
 
 @dataclass(frozen=True)

@@ -171,7 +171,7 @@ class _TableFunction(Adapter):
         self, table: Floats, samples: Samples, generator: np.random.Generator
     ) -> tuple[Estimate, Structure | None]:
         """Return the function's matrices for the table, and any hidden structure that it found."""
-        offered = vars(samples) | {"generator": generator}
+        offered = samples._asdict() | {"generator": generator}
         arguments = {name: offered[name] for name in self._asked_for}
         call = partial(self._function, **arguments, **self.options)
         validate = partial(validated, species=table.shape[1], estimator=self.estimator)

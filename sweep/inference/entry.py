@@ -1,9 +1,6 @@
 """The one call that runs any estimator, built in or a user's, in a sweep or on a survey."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-
-import numpy as np
 
 from sweep.catalog.choices import Choice
 from sweep.inference.adapters import adapter_for
@@ -31,11 +28,11 @@ def infer_networks(
         is_filtered: Whether the caller has chosen the species to test. Otherwise those that are
             constant, or rarer than `settings.min_prevalence`, are not tested.
     """
-    batch = Batch.of(tables, generator_for)
+    batch = Batch(tables, generator_for)
     if is_filtered:
-        batch = replace(batch, usable=np.ones_like(batch.usable))
+        batch.usable[:] = True
     else:
-        batch = replace(batch, usable=batch.usable & prevalent(batch.profiles.mT, settings))
+        batch.usable &= prevalent(batch.profiles.mT, settings)
 
     adapter = adapter_for(choice, settings)
     if tables[0].groups is None:

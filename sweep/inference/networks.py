@@ -42,16 +42,6 @@ class InferredNetworks(NamedTuple):
     structure: Array | None = None
 
 
-def concatenated(several: Sequence[InferredNetworks]) -> InferredNetworks:
-    """Return all these networks as one record. A field that any of them lacks is None."""
-    fields = {
-        name: np.concatenate(parts)
-        for name, *parts in zip(InferredNetworks._fields, *several, strict=True)
-        if all(part is not None for part in parts)
-    }
-    return InferredNetworks(**fields)
-
-
 def from_tests(
     association: Floats,
     evidence: Floats,

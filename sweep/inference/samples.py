@@ -1,8 +1,7 @@
 """What every estimator is given: a table of abundances, and all that is known of its samples."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,14 +11,13 @@ from sweep.arrays import Array, Flags, Floats, Indices
 GeneratorFor = Callable[[int], np.random.Generator]
 
 
-@dataclass(frozen=True)
-class Samples:
+class Samples(NamedTuple):
     """One table of abundances, with what is known of each sample.
 
     The optional parts have one entry for each sample, or are None if nothing is known.
 
     Attributes:
-        values: The (sample, species) abundances. None is missing.
+        values: The (sample, species) abundances, with no missing values.
         scale: What the values are: "absolute", "relative" or "counts".
         total: The total abundance, if it was measured separately, as by qPCR.
         subject: A whole number for the host that the sample is from, if hosts were sampled again.
@@ -39,14 +37,15 @@ class Samples:
     def take(self, rows: Indices | Flags) -> "Samples":
         """Return only the samples in these rows, with all that is known of them."""
         parts: dict[str, Any] = {
-            name: part[rows] for name, part in vars(self).items() if isinstance(part, np.ndarray)
+            name: part[rows]
+            for name, part in self._asdict().items()
+            if isinstance(part, np.ndarray)
         }
         if self.covariates:
             parts["covariates"] = {name: part[rows] for name, part in self.covariates.items()}
-        return replace(self, **parts)
+        return self._replace(**parts)
 
 
-@dataclass(frozen=True)
 class Batch:
     """Tables of one shape, each of which gets a network of its own.
 
@@ -55,21 +54,15 @@ class Batch:
     Attributes:
         tables: The samples of each table.
         profiles: Their values as one (table, species, sample) array of float64.
-        usable: The (table, species) flags of the species to test.
+        usable: The (table, species) flags of the species to test. At first they are all that vary.
         generator_for: It is called at most once for a table, just before the work on that table.
     """
 
-    tables: Sequence[Samples]
-    profiles: Floats
-    usable: Flags
-    generator_for: GeneratorFor
-
-    @classmethod
-    def of(cls, tables: Sequence[Samples], generator_for: GeneratorFor) -> "Batch":
-        """Return a batch of these tables, in which every species that varies is usable."""
-        profiles = np.array([samples.values.T for samples in tables], float, order="C")
-        varies = (profiles != profiles[..., :1]).any(axis=-1)
-        return cls(tables, profiles, varies, generator_for)
+    def __init__(self, tables: Sequence[Samples], generator_for: GeneratorFor) -> None:
+        self.tables = tables
+        self.profiles: Floats = np.array([samples.values.T for samples in tables], float, order="C")
+        self.usable: Flags = (self.profiles != self.profiles[..., :1]).any(axis=-1)
+        self.generator_for = generator_for
 
 
 def rows_by_group(groups: Indices) -> list[Indices]:

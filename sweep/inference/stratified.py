@@ -37,7 +37,7 @@ def _weighted_mean(groups: Sequence[GroupMeasure], matrices: Sequence[Floats]) -
         cells = np.ix_(group.varies, group.varies)
         total[cells] += group.samples * np.nan_to_num(matrix)
         weight[cells] += group.samples * ~np.isnan(matrix)
-    return np.asarray(total / np.where(weight > 0, weight, np.nan))
+    return total / np.where(weight > 0, weight, np.nan)
 
 
 def _weighted_sum(groups: Sequence[GroupMeasure], nulls: Sequence[Null]) -> Null:

@@ -127,11 +127,10 @@ def assess(
 
 def _cross_sections(abundance: Array, settings: Settings) -> Iterator[_Table]:
     """Yield a table for each network and time, with one sample from each host."""
-    networks, times, hosts, _ = abundance.shape
-    groups = _groups(np.arange(hosts), settings)
-    for network, time in np.ndindex(networks, times):
-        samples = Samples(abundance[network, time], settings.measurement.scale, groups=groups)
-        yield _Table(network, time, samples)
+    groups = _groups(np.arange(abundance.shape[2]), settings)
+    for network, by_time in enumerate(abundance):
+        for time, values in enumerate(by_time):
+            yield _Table(network, time, Samples(values, settings.measurement.scale, groups=groups))
 
 
 def _time_series(

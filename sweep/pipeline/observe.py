@@ -35,7 +35,7 @@ def observe(simulation: Simulation, settings: Settings) -> Results:
         **simulation.counts,
         "left_out": left_out,
         **simulation.keystones,
-        **true_graphs(simulation, settings, simulation.analyses),
+        **true_graphs(simulation, settings),
     }
 
 

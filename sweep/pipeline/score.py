@@ -19,9 +19,9 @@ from sweep.study.settings import Settings
 Results = dict[str, Array]
 
 
-def true_graphs(simulation: Simulation, settings: Settings, analyses: Collection[str]) -> Results:
-    """Return the variables that describe the true graphs, if the analyses ask for them."""
-    if "graph" not in analyses:
+def true_graphs(simulation: Simulation, settings: Settings) -> Results:
+    """Return the variables that describe the true graphs, if the simulation's analyses ask."""
+    if "graph" not in simulation.analyses:
         return {}
     networks, times, _, species = simulation.state.shape
     results = blank(("true_nodes", "true_graph", "true_degrees"), networks, times, species)

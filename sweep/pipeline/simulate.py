@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from sweep.arrays import Array, Flags, Floats
-from sweep.catalog.variables import VARIABLES, sizes
+from sweep.catalog.variables import VARIABLES, sizes, variables
 from sweep.pipeline.threads import one_blas_thread
 from sweep.simulation.cohorts import Attempt, find_cohorts
 from sweep.simulation.keystones import keystone_variables
@@ -71,10 +71,8 @@ def simulate(
     state = np.empty((size, len(times), settings.hosts.count, model.species))
     interaction = np.empty((size, model.species, model.species))
     counts: dict[str, Array] = defaultdict(partial(np.zeros, size, int))
-    keystone_names = [name for name in VARIABLES if VARIABLES[name].analysis == "keystones"]
-    removal = {}
-    if "keystones" in analyses:
-        removal = blank(keystone_names, size, len(times), model.species)
+    asked_for = [name for name, v in variables(analyses).items() if v.analysis == "keystones"]
+    keystones = blank(asked_for, size, len(times), model.species)
 
     for attempt in find_cohorts(model, seed, [n for n in networks if n not in without]):
         row = networks.index(attempt.network)
@@ -87,14 +85,14 @@ def simulate(
         found[row] = True
         sample(model, hosts, equilibrium.state, when, attempt.streams, out=state[row])
         interaction[row] = model.truth(attempt.community, hosts, equilibrium.state)
-        if removal:
-            variables = keystone_variables(model, hosts, equilibrium, interaction[row])
-            for name, values in variables.items():
-                removal[name][row] = values
+        if keystones:
+            of_network = keystone_variables(model, hosts, equilibrium, interaction[row])
+            for name, values in of_network.items():
+                keystones[name][row] = values
 
     state[~found] = interaction[~found] = np.nan
     is_sampled = found[:, None] & (when >= settings.dynamics.sampling_window / 2)
     counts["left_out"] = np.where(is_sampled, np.isnan(state[..., 0]).sum(axis=-1), np.nan)
     return Simulation(
-        seed, networks, times, analyses, found, state, interaction, dict(counts), removal, attempt
+        seed, networks, times, analyses, found, state, interaction, dict(counts), keystones, attempt
     )

@@ -45,7 +45,7 @@ class Curve:
             _mean(self.sensitivity[:, networks]) - self.targets.sensitivity,
             _mean(self.precision[:, networks]) - self.targets.precision,
         )
-        return np.asarray(np.nan_to_num(worse, nan=-1))
+        return np.nan_to_num(worse, nan=-1)
 
     @property
     def needed(self) -> int | None:
@@ -116,4 +116,4 @@ class Curve:
 
 def _mean(scores: Floats) -> Floats:
     """Return the means over networks, leaving out those that have no score."""
-    return np.asarray(mean_and_error(scores).mean)
+    return mean_and_error(scores).mean

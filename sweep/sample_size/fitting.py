@@ -170,7 +170,7 @@ def _simulated_tables(given: Mapping[str, Any], hosts: int, seed: int) -> list[F
 
 
 def _without_empty_samples(values: Floats) -> Floats:
-    return np.asarray(values[values.any(axis=1)])
+    return values[values.any(axis=1)]
 
 
 def _profile(values: Floats, scale: str) -> _Profile:

@@ -15,14 +15,14 @@ def scored_strength(truth: Floats, scoring: Scoring) -> Floats:
 def scored_pairs(association: Floats, scoring: Scoring) -> Flags:
     """Flag the pairs that count: all of them, or those that were tested in either direction."""
     tested = ~np.isnan(association)
-    return np.asarray(tested | tested.mT | (scoring.pairs == "all"))
+    return tested | tested.mT | (scoring.pairs == "all")
 
 
 def undirected(edge: Array, association: Floats) -> Array:
     """Give each pair its stronger edge both ways, or if they tie, that above the diagonal."""
     size = np.where(edge != 0, np.abs(association), -1)
     above = np.triu(np.where(size >= size.mT, edge, edge.mT))
-    return np.asarray(above + above.mT)
+    return above + above.mT
 
 
 def confusion(

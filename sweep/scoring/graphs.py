@@ -52,9 +52,5 @@ def _by_distance(steps: Floats) -> Array:
     return np.bincount(np.searchsorted(DISTANCES, steps, "right") - 1, minlength=len(DISTANCES))
 
 
-def _graph(linked: Flags) -> rustworkx.PyGraph[object, object]:
-    graph: rustworkx.PyGraph[object, object] = rustworkx.PyGraph()
-    graph.add_nodes_from(range(len(linked)))
-    ends = np.divmod(np.flatnonzero(np.triu(linked)), len(linked))
-    graph.add_edges_from_no_data(zip(*(end.tolist() for end in ends), strict=True))
-    return graph
+def _graph(linked: Flags) -> rustworkx.PyGraph[int, float]:
+    return rustworkx.PyGraph.from_adjacency_matrix(linked.astype(float))

@@ -7,7 +7,7 @@ from sweep.scoring.comparison import Comparison
 
 
 def _ratio(top: Array, bottom: Array) -> Floats:
-    return np.asarray(top / np.where(bottom == 0, np.nan, bottom))
+    return top / np.where(bottom == 0, np.nan, bottom)
 
 
 def f1(tp: Array, fp: Array, fn: Array, tn: Array) -> Floats:

@@ -1,8 +1,8 @@
 """Finding a community and a full cohort of viable hosts for it, by redrawing what fails."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,8 +24,7 @@ SCREEN_AFTER = 150_000
 HOSTS_SCREENED = 32
 
 
-@dataclass(frozen=True)
-class Attempt:
+class Attempt(NamedTuple):
     """One try at a network: a community, and the cohort that was found for it.
 
     If it failed, `hosts` is None, and the counts are as far as it got.
@@ -51,7 +50,7 @@ def find_cohorts(model: AnyModel, seed: int, networks: Sequence[int]) -> Iterato
         pending = []
         for network, streams, community in drawn:
             if charges[network] >= SCREEN_AFTER and _looks_hopeless(model, community, streams):
-                attempt = replace(last_charged[network], number=number)
+                attempt = last_charged[network]._replace(number=number)
             else:
                 attempt = _fill_cohort(model, community, streams, network, number)
             if attempt.hosts is not None or number == MAX_ATTEMPTS:

@@ -3,8 +3,7 @@
 import heapq
 import itertools
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,38 +15,29 @@ from sweep.simulation.models.protocol import AnyModel
 MAX_BURN_IN = 100_000
 
 
-@dataclass(frozen=True)
-class Disturbance:
-    """What happens to hosts from outside. By default there is no perturbation."""
-
-    noise: float  # After each unit of time, abundances are multiplied by exp(noise × z).
-    generator: np.random.Generator
-    perturbed: Hosts | None = None  # The hosts as they are from `start` until `end`.
-    start: float = math.inf
-    end: float = math.inf
-
-    def events(self) -> Iterator[float]:
-        """Return the times at which something happens, in order, once each, and lastly inf."""
-        whole_times = itertools.count(1.0) if self.noise else ()
-        in_order = heapq.merge(whole_times, (self.start, self.end, math.inf))
-        return (time for time, _ in itertools.groupby(in_order))
-
-
 def advance_disturbed(
-    model: AnyModel, hosts: Hosts, times: Floats, disturbance: Disturbance
+    model: AnyModel,
+    hosts: Hosts,
+    times: Floats,
+    generator: np.random.Generator,
+    perturbed: Hosts | None = None,
+    start: float = math.inf,
+    end: float = math.inf,
 ) -> Floats:
     """Return the (time, host, variable) states at ascending (host, time) times.
 
-    A sample at the time of an event is taken just after it.
+    After each unit of time, abundances are multiplied by exp(process noise × z), with z from the
+    generator. From `start` until `end`, the hosts have the parameters of `perturbed`. A sample at
+    the time of any such event is taken just after it.
     """
+    noise = model.settings.dynamics.process_noise
+    events = heapq.merge(itertools.count(1.0) if noise else (), (start, end, math.inf))
     states = np.empty((times.shape[1], *hosts.initial.shape))
     earliest, latest = times.min(axis=0), times.max(axis=0)
     now = 0.0
     state = hosts.initial
-    for event in disturbance.events():
-        current = hosts
-        if disturbance.perturbed is not None and disturbance.start <= now < disturbance.end:
-            current = disturbance.perturbed
+    for event, _ in itertools.groupby(events):  # Events at the same time count as one.
+        current = perturbed if perturbed is not None and start <= now < end else hosts
         # Stop at the sampling times that fall to any host in this stretch, and then at its end.
         span = min(event, latest[-1]) - now
         first, last = latest.searchsorted(now), earliest.searchsorted(event)
@@ -63,9 +53,9 @@ def advance_disturbed(
             break
         now = event
         state = reached[-1]
-        if disturbance.noise and now.is_integer() and now > 0:
+        if noise and now.is_integer() and now > 0:
             state[:, : model.species] = lognormal_around(
-                state[:, : model.species], disturbance.noise, disturbance.generator, len(hosts)
+                state[:, : model.species], noise, generator, len(hosts)
             )
     return states
 

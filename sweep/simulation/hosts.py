@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -34,6 +34,9 @@ class Hosts:
 
     def _arrays(self) -> dict[str, Array]:
         return {name: field for name, field in vars(self).items() if isinstance(field, np.ndarray)}
+
+
+HostsT = TypeVar("HostsT", bound=Hosts)  # One model's own kind of hosts.
 
 
 class HostStatus(IntEnum):

@@ -26,7 +26,8 @@ def grow_by_attachment(
 
     A new node links to older ones with odds of their degree to this power.
     """
-    return _attach(_links_of_each(generator, nodes, links), power, generator.random(links))
+    new_links = _links_of_each(generator, nodes, links)
+    return _attach(new_links, new_links, power, generator.random(links), np.empty(0))
 
 
 def grow_among_active(generator: np.random.Generator, nodes: int, links: int, mu: float) -> Indices:
@@ -36,7 +37,7 @@ def grow_among_active(generator: np.random.Generator, nodes: int, links: int, mu
     """
     new_links = _links_of_each(generator, nodes, links)
     by_degree = generator.binomial(new_links, mu)
-    return _attach_to_active(new_links, by_degree, generator.random(links), generator.random(nodes))
+    return _attach(new_links, by_degree, 1, generator.random(links), generator.random(nodes))
 
 
 def _links_of_each(generator: np.random.Generator, nodes: int, links: int) -> Indices:
@@ -74,37 +75,15 @@ def _pick(odds: Array, uniform: float) -> int:
     return int(np.searchsorted(cumulative, uniform * cumulative[-1], side="right"))
 
 
-@inlined
-def _join(new: int, partners: Indices, degree: Indices, odds: Indices, power: int) -> None:
-    """Count a new node's links, and renew its odds and its partners'. No link counts as one."""
-    degree[new] = len(partners)
-    odds[new] = max(len(partners), 1) ** power
-    for old in partners:
-        degree[old] += 1
-        odds[old] = degree[old] ** power
-
-
 @kernel
-def _attach(new_links: Indices, power: int, uniform: Floats) -> Indices:
-    """Link each node in turn to distinct older ones, using one random number for each link."""
-    links = np.empty((2, len(uniform)), np.intp)
-    degree, odds = np.zeros_like(new_links), np.zeros_like(new_links)
-    n = 0
-    for new in range(len(new_links)):
-        for _ in range(new_links[new]):
-            old = _pick(odds[:new], uniform[n])
-            odds[old] = 0  # The same node must not pick it twice.
-            links[0, n], links[1, n] = new, old
-            n += 1
-        _join(new, links[1, n - new_links[new] : n], degree, odds, power)
-    return links
-
-
-@kernel
-def _attach_to_active(
-    new_links: Indices, by_degree: Indices, uniform: Floats, uniform_to_retire: Floats
+def _attach(
+    new_links: Indices, by_degree: Indices, power: int, uniform: Floats, uniform_to_retire: Floats
 ) -> Indices:
-    """Link each node in turn to active ones, but for `by_degree` links that go to any older one."""
+    """Link each node in turn to distinct older ones, using one `uniform` number for each link.
+
+    Of a node's `new_links`, `by_degree` go to any older node, with odds of its degree to this
+    power, and the rest go to active nodes. If `uniform_to_retire` is empty, no node is active.
+    """
     links = np.empty((2, len(uniform)), np.intp)
     degree, odds = np.zeros_like(new_links), np.zeros_like(new_links)
     active = [0][:0]  # An empty list, whose type Numba can tell.
@@ -123,6 +102,11 @@ def _attach_to_active(
             odds[old] = 0  # The same node must not pick it twice.
             links[0, n], links[1, n] = new, old
             n += 1
-        _join(new, links[1, n - new_links[new] : n], degree, odds, 1)
-        active.append(new)
+        for old in links[1, n - new_links[new] : n]:
+            degree[old] += 1
+            odds[old] = degree[old] ** power
+        degree[new] = new_links[new]
+        odds[new] = max(degree[new], 1) ** power  # Or a node with no link could never get one.
+        if len(uniform_to_retire):
+            active.append(new)
     return links

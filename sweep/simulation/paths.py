@@ -13,14 +13,6 @@ PATH_KINDS = 4
 UNREACHED = -1
 
 
-class Effects(NamedTuple):
-    """How hosts' species act on each other: an arc's strength times its target's sensitivity."""
-
-    arcs: Arcs
-    sensitivity: Floats  # (host, species)
-    strength: Floats  # (host, arc)
-
-
 class Outgoing(NamedTuple):
     """The arcs by source. Species j acts through arcs[starts[j] : starts[j + 1]]."""
 
@@ -50,7 +42,8 @@ def trace(
 
     This is a breadth-first search in one host. `steps` must start as UNREACHED, and gets the length
     of the shortest path to each species. `effect` gets the product of the effects along that
-    path, summed if there are several.
+    path, summed if there are several. An arc's effect is its strength times its target's
+    sensitivity.
     """
     steps[queue[0]] = 0
     effect[queue[0]] = 1.0

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from sweep.arrays import Flags, Floats
-from sweep.simulation.hosts import Hosts, HostStatus, Outcome
-from sweep.simulation.paths import PATH_KINDS, UNREACHED, Effects, outgoing, path_kinds
+from sweep.simulation.arcs import Arcs
+from sweep.simulation.hosts import HostsT, HostStatus, Outcome
+from sweep.simulation.paths import PATH_KINDS, UNREACHED, outgoing, path_kinds
 
-HostsT = TypeVar("HostsT", bound=Hosts)
 _REMOVALS_AT_ONCE = 64
 
 
@@ -24,7 +24,9 @@ class Losses(NamedTuple):
 def settle_removals(
     hosts: HostsT,
     removals: Flags,
-    effects: Effects,
+    arcs: Arcs,
+    sensitivity: Floats,
+    strength: Floats,
     settle: Callable[[HostsT, Flags], Outcome],
     least_alive: float,
 ) -> Losses:
@@ -32,19 +34,16 @@ def settle_removals(
 
     The hosts start at equilibrium. `settle` is given the copies, and also the (copy, species) flags
     of the species that a path of arcs leads to from the removed one. Only those can count as lost.
+    The (host, species) `sensitivity` and the (host, arc) `strength` give those paths their signs.
     """
-    species = effects.arcs.species
-    graph = outgoing(effects.arcs)
+    species = arcs.species
+    graph = outgoing(arcs)
     losses = Losses(np.zeros((species, PATH_KINDS)), np.zeros(species))
     for host in np.flatnonzero(removals.any(axis=1)):
         wanted = np.flatnonzero(removals[host])
         for removed in np.array_split(wanted, math.ceil(len(wanted) / _REMOVALS_AT_ONCE)):
             kinds = path_kinds(
-                graph,
-                effects.sensitivity[host],
-                effects.strength[host],
-                hosts.initial[host],
-                removed,
+                graph, sensitivity[host], strength[host], hosts.initial[host], removed
             )
             copies = hosts[host.repeat(len(removed))]
             copies.initial[np.arange(len(removed)), removed] = 0

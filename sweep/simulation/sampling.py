@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sweep.arrays import Floats
-from sweep.simulation.disturbance import Disturbance, advance_disturbed, burn_in
+from sweep.simulation.disturbance import advance_disturbed, burn_in
 from sweep.simulation.hosts import Hosts
 from sweep.simulation.models.protocol import AnyModel
 from sweep.simulation.streams import Streams
@@ -49,15 +49,13 @@ def _at_finite_times(model: AnyModel, hosts: Hosts, times: Floats, streams: Stre
     host_times = sampling_times(times, len(hosts), dynamics.sampling_window, streams)
     if not (dynamics.process_noise or dynamics.perturbation):
         return model.advance(hosts, host_times)
-    disturbance = Disturbance(dynamics.process_noise, streams("process noise"))
-    if perturbation := dynamics.perturbation:
-        disturbance = replace(
-            disturbance,
-            perturbed=model.perturb(hosts, streams("perturbation")),
-            start=perturbation.start,
-            end=perturbation.start + perturbation.duration,
-        )
-    return advance_disturbed(model, hosts, host_times, disturbance)
+    generator = streams("process noise")
+    if not dynamics.perturbation:
+        return advance_disturbed(model, hosts, host_times, generator)
+    perturbed = model.perturb(hosts, streams("perturbation"))
+    start = dynamics.perturbation.start
+    end = start + dynamics.perturbation.duration
+    return advance_disturbed(model, hosts, host_times, generator, perturbed, start, end)
 
 
 def _at_equilibrium(model: AnyModel, hosts: Hosts, equilibrium: Floats, streams: Streams) -> Floats:
@@ -66,6 +64,6 @@ def _at_equilibrium(model: AnyModel, hosts: Hosts, equilibrium: Floats, streams:
     if not noise:
         return equilibrium
     end = np.full((len(hosts), 1), burn_in(model, hosts, equilibrium, noise))
-    disturbance = Disturbance(noise, streams("process noise at equilibrium"))
-    states = advance_disturbed(model, replace(hosts, initial=equilibrium), end, disturbance)
+    generator = streams("process noise at equilibrium")
+    states = advance_disturbed(model, replace(hosts, initial=equilibrium), end, generator)
     return states.squeeze(axis=0)

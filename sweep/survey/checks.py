@@ -60,7 +60,8 @@ def table_cautions(
                 f"--metadata and --group, or use {DEFAULT_ESTIMATOR}."
             )
 
-    trusts_totals, zeros = choices.estimator_scale == "absolute", (values == 0).mean()
+    trusts_totals = choices.estimator_scale == "absolute"
+    zeros = (values == 0).mean()
     if choices.is_guess and trusts_totals and estimator.basis in ("amounts", "scaled"):
         yield (
             f"The values are taken for absolute abundances. If they come from reads, {name} may "

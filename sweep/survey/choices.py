@@ -214,11 +214,8 @@ def _require_feasible(table: Table, choices: SurveyChoices) -> None:
             f"{MAX_SPECIES:,} taxa, and {_MOST_PRODUCTS:.0e} for taxa² × samples; raise "
             "--min-prevalence"
         )
-    estimator, name, test = (
-        estimator_record(choices.estimator),
-        choices.estimator.name,
-        choices.settings.test,
-    )
+    estimator = estimator_record(choices.estimator)
+    name, test = choices.estimator.name, choices.settings.test
     match estimator.unmet_need(samples, taxa, choices.scale, test):
         case Need.SCALE:
             needed = SCALE_WORDS[str(estimator.scale)]

@@ -24,7 +24,7 @@ from sweep.survey.result import UNGROUPED, SurveyNetwork
 def infer_table(
     table: Table,
     choices: SurveyChoices,
-    seed: int = 0,
+    seed: int,
     groups: Sequence[str] | None = None,
     workers: int | None = None,
     report: Report = lambda *_: None,

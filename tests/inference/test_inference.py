@@ -97,7 +97,7 @@ def test_corrections_against_scipy(seed, species):
         (corrections.bonferroni, np.minimum(tested * len(tested), 1)),
         (corrections.benjamini_hochberg_per_species, by_row[lower]),
     ]:
-        (q,) = correct(p[None])
+        (q,) = correct(p[None], directed=False)
         np.testing.assert_allclose(q[lower], expected, rtol=1e-12)
         np.testing.assert_array_equal(q, q.T)
 

@@ -6,6 +6,7 @@ from sklearn import metrics
 
 from sweep.catalog.variables import RULES
 from sweep.scoring import scores
+from sweep.scoring.comparison import Comparison
 from sweep.scoring.confusion import confusion
 
 # Pinto et al. 2022, Table 1: the verdicts for a negative, an insignificant and a positive edge.
@@ -85,12 +86,17 @@ def test_average_precision_against_scikit_learn(seed):
     strength = rng.integers(-1, 2, (9, 9)) * (rng.random((9, 9)) < 0.5)
     evidence = np.where(rng.random((9, 9)) < 0.2, np.nan, rng.random((9, 9)).round(1))
     linked = ((strength != 0) | (strength.T != 0))[pairs]
+
+    def average_precision(strength, scored):
+        comparison = Comparison(strength, scored, evidence, evidence, np.zeros((9, 9)))
+        return scores.average_precision(comparison)
+
     for scored in (np.ones((9, 9), bool), ~np.isnan(evidence)):
         kept = scored[pairs]
         ranked = np.nan_to_num(evidence[pairs], nan=-1)
         expected = metrics.average_precision_score(linked[kept], ranked[kept])
-        assert scores.average_precision(strength, evidence, scored) == pytest.approx(expected)
-    assert np.isnan(scores.average_precision(0 * strength, evidence, scored))
+        assert average_precision(strength, scored) == pytest.approx(expected)
+    assert np.isnan(average_precision(0 * strength, scored))
 
 
 def test_an_edge_with_no_sign_is_right_on_any_pair_with_an_arc():

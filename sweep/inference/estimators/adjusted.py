@@ -34,12 +34,13 @@ def adjusted_ranks(
     gradients = find_gradients(scores.values, int((scores.group_sizes - 1).sum()))
     residuals, trend_terms = scores.without_trends(gradients.residuals, gradients.directions)
     unit = standardised(residuals)
-    terms = trend_terms + gradients.count  # Each costs a species one degree of freedom.
+    count = gradients.directions.shape[1]
+    terms = trend_terms + count  # Each costs a species one degree of freedom.
 
     # Species from opposite ends of a gradient hardly meet, and a straight line can put the
     # variance of their correlation too low. So it never counts as less than without gradients.
     even = uneven = moments_under_shuffling(unit, scores, np.empty((len(table), 0)), terms)
-    if gradients.count:
+    if count:
         uneven = moments_under_shuffling(unit, scores, gradients.directions, terms)
     chance = NullMoments(
         np.where(uneven.variance > even.variance, uneven.variance, even.variance),
@@ -62,7 +63,7 @@ def adjusted_ranks(
     # Only pairs that vary in the same hosts show how much correlations vary by chance.
     do_meet = uneven.variance > 0.8 * even.variance
     squared_z = correlation**2 / np.where(do_meet, uneven.variance, np.nan)
-    inflation = find_inflation(squared_z, unit, gradients.count)
-    chance = chance.inflated(inflation.by_pair).widened(uncertainty)
-    structure = Structure(gradients.count, gradients.share, inflation.typical)
+    typical_inflation, inflation = find_inflation(squared_z, unit, count)
+    chance = chance.inflated(inflation).widened(uncertainty)
+    structure = Structure(count, gradients.share, typical_inflation)
     return {**as_estimate(correlation, chance), "structure": structure}

@@ -10,7 +10,7 @@ from sweep.inference.estimators.correlation import pearson
 from sweep.inference.ranks import row_medians
 
 
-def clr(profiles: Floats, pseudocount: float | str = "auto") -> Floats:
+def clr(profiles: Floats, pseudocount: float | str) -> Floats:
     """Return each value's log, less the mean log in its host. A negative value counts as 0.
 
     The `pseudocount` is added first. With "auto" it is 1 for counts, and the smallest positive
@@ -37,7 +37,7 @@ def size_factors(profiles: Floats) -> Floats:
     for _ in range(3):  # Levels and sizes depend on each other, and a few rounds settle them.
         log_levels = np.nan_to_num(row_medians(logs - log_sizes))
         log_sizes = np.nan_to_num(row_medians((logs - log_levels[:, None]).T))
-    return np.asarray(np.exp(log_sizes))
+    return np.exp(log_sizes)
 
 
 def clr_pearson(tables: Floats, usable: Flags, pseudocount: float | str) -> Floats:

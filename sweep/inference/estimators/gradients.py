@@ -36,11 +36,6 @@ class Gradients:
     bias: Floats | float  # (species, partner): the correlation that taking them out itself makes.
     share: float  # The share of a species' variance that they explain, on average.
 
-    @property
-    def count(self) -> int:
-        """The number of gradients."""
-        return int(self.directions.shape[1])
-
 
 def find_gradients(scores: Floats, freedom: int) -> Gradients:
     """Find the gradients in standardised (species, host) scores, and take them out.

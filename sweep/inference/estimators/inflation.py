@@ -9,8 +9,6 @@ Many true associations would widen the z-scores too. To tell the two apart, this
 relatives: hosts that resemble each other more than any would by chance, as one person's samples do.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import special
 
@@ -26,19 +24,14 @@ _NEIGHBOURS_BY_CHANCE = 0.1  # "Close" is defined so that a shuffled host has so
 _MOST_SIMILARITIES = 4_000_000  # With more pairs of hosts than this, only a sample is compared.
 
 
-@dataclass(frozen=True)
-class Inflation:
-    """The factor by which the variance of a correlation exceeds that among independent hosts."""
+def find_inflation(
+    squared_z: Floats, scores: Floats, gradients: int
+) -> tuple[float, Floats | float]:
+    """Return the typical inflation, and then that of each pair, which may be the same for all.
 
-    typical: float
-    by_pair: Floats | float  # A (species, partner) matrix, or one number for all pairs.
-
-
-def find_inflation(squared_z: Floats, scores: Floats, gradients: int) -> Inflation:
-    """Estimate the inflation from the (species, partner) squared z-scores of the correlations.
-
-    `scores` are the standardised (species, host) scores that were correlated, and `gradients` is
-    the number of gradients that were taken out of them.
+    `squared_z` has the (species, partner) squared z-scores of the correlations. `scores` are the
+    standardised (species, host) scores that were correlated, and `gradients` is the number of
+    gradients that were taken out of them.
     """
     species, hosts = scores.shape
     typical = max(_null_variance(matrix_to_pairs(squared_z)[None], cutoff=2.5).item(), 1)
@@ -49,15 +42,15 @@ def find_inflation(squared_z: Floats, scores: Floats, gradients: int) -> Inflati
         if relatives <= _CLEAR_RELATIVES:
             relatives = 0
         typical = float(np.clip(typical, 1 + relatives, 1 + 3 * relatives))
-        return Inflation(typical, typical)
+        return typical, typical
 
     # Beside the gradients that were found lie weaker ones, which only many hosts can show.
     has_weak_gradients = gradients > 0 and hosts > species
     if has_weak_gradients or relatives > _SOME_RELATIVES or typical > _STRONG_INFLATION:
         by_species = _extra_by_species(squared_z / typical)
-        return Inflation(typical, typical * np.outer(by_species, by_species))
+        return typical, typical * np.outer(by_species, by_species)
     # Among unrelated hosts, a species that correlates with many others is a hub, and is left alone.
-    return Inflation(typical, typical)
+    return typical, typical
 
 
 def _extra_by_species(squared_z: Floats) -> Floats:

@@ -89,10 +89,10 @@ class Scores:
 def standardised(values: Floats) -> Floats:
     """Scale each centred row to length 1, so that products are correlations. Flat rows are 0."""
     length = np.linalg.norm(values, axis=1, keepdims=True)
-    return np.asarray(values / np.where(length > 1e-6, length, np.inf))
+    return values / np.where(length > 1e-6, length, np.inf)
 
 
 def orthonormal(columns: Floats) -> Floats:
     """Return columns of length 1, at right angles to each other, that span the same space."""
     basis, weights, _ = np.linalg.svd(columns, full_matrices=False)
-    return np.asarray(basis[:, weights > 1e-8])
+    return basis[:, weights > 1e-8]

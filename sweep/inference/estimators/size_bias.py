@@ -11,7 +11,7 @@ Matrices are (species, partner), and scores and levels are (species, host).
 
 import numpy as np
 
-from sweep.arrays import Floats
+from sweep.arrays import Flags, Floats
 
 _LARGEST_BIAS = 3  # The bias is at most this over the mean number of species in a host.
 _MOST_ROUNDS = 50
@@ -33,12 +33,17 @@ def without_size_bias(
     `levels`. `residual_length` is the length of each species' scores once the (host, gradient)
     `gradients` are taken out.
     """
-    sensitivity = _sensitivity_to_size(scores, levels)
     hosts = levels.shape[1]
+    is_seen = levels > 0
+    logs = _centred_logs(levels, is_seen)
+    # This is how far a change in the log size moves each species' scores. It is their slope on the
+    # log levels, weighted by the hosts that have the species, because a zero stays a zero.
+    slope = abs((scores * logs).sum(axis=1)) / np.maximum((logs**2).sum(axis=1), 1e-12)
+    sensitivity = slope * is_seen.sum(axis=1) / np.sqrt(hosts)
     richness = max(np.count_nonzero(levels) / hosts, 1)
     # Species that vary much less than the rest are moved together by the size's error itself.
     # That is judged before gradients are out, as one can take much of a close pair with it.
-    shared_error = np.outer(sensitivity, sensitivity) * _size_variance(levels, gradients)
+    shared_error = np.outer(sensitivity, sensitivity) * _size_variance(logs, is_seen, gradients)
     extra_variance = (np.maximum(shared_error - 2, 0) / richness) ** 2
     if richness >= 6 * np.sqrt(hosts):
         # A bias of about 1 / richness is lost in noise of 1 / √hosts.
@@ -47,9 +52,8 @@ def without_size_bias(
     bias = _fit_bias(correlation, variance, sensitivity / residual_length).clip(-largest, largest)
     # For ranks and reads the fitted form is only approximate. In simulations, this much more
     # variance kept the rate of false edges at its level.
-    return subtract_bias(correlation, bias), extra_variance + (0.5 * bias) ** 2 + (
-        0.2 / richness
-    ) ** 2
+    extra_variance = extra_variance + (0.5 * bias) ** 2 + (0.2 / richness) ** 2
+    return subtract_bias(correlation, bias), extra_variance
 
 
 def subtract_bias(correlation: Floats, bias: Floats | float) -> Floats:
@@ -60,31 +64,18 @@ def subtract_bias(correlation: Floats, bias: Floats | float) -> Floats:
     return (correlation - bias) / (1 - correlation * bias)
 
 
-def _size_variance(levels: Floats, gradients: Floats) -> float:
+def _size_variance(logs: Floats, is_seen: Flags, gradients: Floats) -> float:
     """Return the variance of the error in a host's log size, times the number of its species."""
-    logs = _centred_logs(levels)
     # An error that follows the gradients is taken out with them.
-    deviations = (logs - logs @ gradients @ gradients.T)[levels > 0]
+    deviations = (logs - logs @ gradients @ gradients.T)[is_seen]
     if not deviations.size:
         return 0.0
     robust_sd = 1.48 * np.median(abs(deviations))
     return float(np.pi / 2 * robust_sd**2)  # A median has π / 2 times the variance of a mean.
 
 
-def _sensitivity_to_size(scores: Floats, levels: Floats) -> Floats:
-    """Return how far a change in the log size moves each species' scores.
-
-    It is the slope of the scores on the log levels, weighted by the number of hosts that have the
-    species, because a zero stays a zero whatever the size.
-    """
-    logs = _centred_logs(levels)
-    slope = abs((scores * logs).sum(axis=1)) / np.maximum((logs**2).sum(axis=1), 1e-12)
-    return np.asarray(slope * (levels > 0).sum(axis=1) / np.sqrt(levels.shape[1]))
-
-
-def _centred_logs(levels: Floats) -> Floats:
+def _centred_logs(levels: Floats, is_seen: Flags) -> Floats:
     """Return each species' log levels less their mean, with 0 where the species is not seen."""
-    is_seen = levels > 0
     logs = np.log(np.where(is_seen, levels, 1))
     means = logs.sum(axis=1) / np.maximum(is_seen.sum(axis=1), 1)
     return np.asarray(is_seen * (logs - means[:, None]))

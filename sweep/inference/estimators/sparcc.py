@@ -4,7 +4,7 @@ A host's total cancels in every log ratio, so logs of counts stand for logs of f
 use the posterior-mean fractions, which go with counts + 1.
 """
 
-import warnings
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -15,6 +15,8 @@ import numpy as np
 from sweep.arrays import Floats, Indices
 from sweep.compiled.kernels import kernel
 from sweep.inference.estimators.shuffled import shuffled_correlation
+from sweep.inference.pairs import matrix_to_pairs, pairs_to_matrix
+from sweep.inference.ranks import row_medians
 from sweep.inference.significance.nulls import Null, PairMeasure, Tails
 from sweep.inference.significance.shuffles import shuffle_rows
 from sweep.inference.spread import generators_for_parts, map_parts
@@ -42,19 +44,16 @@ def sparcc(
     Each fit leaves out up to `exclusions` of the strongest pairs whose size is above `threshold`.
     """
     species, hosts = counts.shape
-    upper = np.triu_indices(species, 1)
     fit = partial(_fit, exclusions=exclusions, threshold=threshold)
 
     def estimate(generator: np.random.Generator) -> Floats:
         drawn = generator.standard_gamma(counts + 1)  # Dirichlet fractions, but for their total.
-        return fit(_centred(np.log(drawn))).correlation[upper]
+        return matrix_to_pairs(fit(_centred(np.log(drawn))).correlation)
 
-    estimates = np.empty((len(upper[0]), draws))
+    estimates = np.empty((math.comb(species, 2), draws))
     for n, draw in enumerate(map_parts(estimate, generators_for_parts(generator, draws), "Draws")):
         estimates[:, n] = draw
-    association = np.full((species, species), np.nan)
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Of all-NaN pairs.
-        association[upper] = association.T[upper] = np.nanmedian(estimates, axis=1)
+    association = pairs_to_matrix(row_medians(estimates))
 
     logs = _centred(np.log1p(counts))
     # Excluding a pair that is only large by chance inflates it further, so the tests do not.
@@ -131,7 +130,7 @@ def _null_by_pair(logs: Floats, fit: _Fit) -> Null:
 
 def _pair_sums(matrix: Floats) -> Floats:
     """Return u' M u for each pair, where u is 1 at the pair's two species and 0 elsewhere."""
-    return np.asarray(np.add.outer(matrix.diagonal(), matrix.diagonal()) + 2 * matrix)
+    return np.add.outer(matrix.diagonal(), matrix.diagonal()) + 2 * matrix
 
 
 @kernel

@@ -30,8 +30,7 @@ def steady_state(table: Floats, scale: str, rounds: int) -> dict[str, Floats]:
     fitted = list(community.equations)
     for species, support in zip(fitted, map_parts(arcs.into, fitted, "Tests"), strict=True):
         slope[species] = community.equations[species].slopes
-        p_value[species] = support.p_value
-        evidence[species] = support.evidence
+        p_value[species], evidence[species] = support
 
     # A partner that always drives a species out is in none of its hosts, so no regression sees it.
     present = profiles > 0

@@ -53,12 +53,13 @@ class Partners:
         least_variance: float,
         earlier: Indices,
         residual: Floats,
-    ) -> Regression:
-        """Regress a species on a few others, over the hosts that have it, with these weights.
+    ) -> tuple[Indices, Floats]:
+        """Return the `chosen` partners and `slopes` of a weighted regression of one species.
 
-        The residual variance counts as at least `least_variance`. Among many species, the search
-        looks only at the `earlier` model's partners, and at those that best explain that model's
-        `residual` (Fan and Lv 2008). The others get their slopes against that residual.
+        It is over the hosts that have the species, and the residual variance counts as at least
+        `least_variance`. Among many species, the search looks only at the `earlier` model's
+        partners, and at those that best explain that model's `residual` (Fan and Lv 2008). The
+        others get their slopes against that residual.
         """
         present = self.profiles[species] > 0
         total = len(self.profiles)
@@ -76,7 +77,7 @@ class Partners:
         fit = regress(y, x, weight, least_variance, bic_penalty(len(y), total - 1))
         slopes[candidates] = fit.slopes
         slopes[species] = np.nan
-        return Regression(candidates[fit.chosen], slopes, fit.t)
+        return candidates[fit.chosen], slopes
 
     def _regress_on_each(
         self, residual: Floats, weight: Floats, present: Flags, least_variance: float

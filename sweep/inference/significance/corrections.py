@@ -14,12 +14,12 @@ from sweep.arrays import Array, Floats
 from sweep.inference.pairs import matrix_to_pairs, pairs_to_matrix
 
 
-def benjamini_hochberg(p: Floats, directed: bool = False) -> Floats:
+def benjamini_hochberg(p: Floats, directed: bool) -> Floats:
     """Return q-values that control the false discovery rate, by Benjamini and Hochberg's method."""
     return _correct_each_table(p, _step_up, directed)
 
 
-def benjamini_yekutieli(p: Floats, directed: bool = False) -> Floats:
+def benjamini_yekutieli(p: Floats, directed: bool) -> Floats:
     """Return q-values that control the false discovery rate however the tests are related."""
 
     def adjust(family: Floats) -> Floats:
@@ -30,12 +30,12 @@ def benjamini_yekutieli(p: Floats, directed: bool = False) -> Floats:
     return _correct_each_table(p, adjust, directed)
 
 
-def bonferroni(p: Floats, directed: bool = False) -> Floats:
+def bonferroni(p: Floats, directed: bool) -> Floats:
     """Return q-values that control the chance of any false edge at all."""
     return _correct_each_table(p, lambda family: family * _count_tests(family), directed)
 
 
-def benjamini_hochberg_per_species(p: Floats, directed: bool = False) -> Floats:
+def benjamini_hochberg_per_species(p: Floats, directed: bool) -> Floats:
     """Return the q-values of Pinto's script, which do not control the false discovery rate.
 
     The script corrects each row of the matrix alone, with a p-value of 0 on the diagonal, and reads
@@ -46,7 +46,7 @@ def benjamini_hochberg_per_species(p: Floats, directed: bool = False) -> Floats:
     return _correct_each_table(by_row, lambda corrected: corrected, directed)
 
 
-def none(p: Floats, directed: bool = False) -> Floats:
+def none(p: Floats, directed: bool) -> Floats:
     """Return the p-values as they are."""
     return p.copy()
 

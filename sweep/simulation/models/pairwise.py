@@ -6,6 +6,7 @@ It draws the parameters that a study's [community] and [hosts] describe, and kno
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pkgutil import resolve_name
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +22,7 @@ from sweep.simulation.topologies import arc_placer
 from sweep.study.distributions import Values
 
 
-@dataclass(frozen=True)
-class PairwiseCommunity:
+class PairwiseCommunity(NamedTuple):
     """The values that a network's hosts vary around. `strength` is by arc, the rest by species."""
 
     arcs: Arcs

@@ -11,8 +11,7 @@ import numpy as np
 from sweep.arrays import Flags, Floats
 from sweep.catalog.models import MODELS
 from sweep.simulation.arcs import Arcs
-from sweep.simulation.hosts import Hosts, HostStatus, Outcome
-from sweep.simulation.paths import Effects
+from sweep.simulation.hosts import Hosts, HostsT, HostStatus, Outcome
 from sweep.simulation.removals import Losses, settle_removals
 from sweep.simulation.streams import Streams
 from sweep.study.settings import Settings
@@ -20,7 +19,6 @@ from sweep.study.settings import Settings
 RTOL = 1e-6  # The relative error that a solver aims for, unless it is told otherwise.
 
 CommunityT = TypeVar("CommunityT")  # What a model draws once for a network. Only it looks inside.
-HostsT = TypeVar("HostsT", bound=Hosts)
 
 
 class Parameter(NamedTuple):
@@ -130,9 +128,15 @@ class Model(ABC, Generic[CommunityT, HostsT]):
         arcs = Arcs(np.flatnonzero(truth), self.species)
         present = hosts.initial[:, : self.species] > 0
         strength = np.tile(truth[arcs.targets, arcs.sources], (len(hosts), 1))
-        effects = Effects(arcs, np.ones(present.shape), strength)
+        sensitivity = np.ones(present.shape)
         return settle_removals(
-            hosts, present, effects, lambda rest, _: self.settle(rest), self.least_alive
+            hosts,
+            present,
+            arcs,
+            sensitivity,
+            strength,
+            lambda rest, _: self.settle(rest),
+            self.least_alive,
         )
 
 

@@ -21,20 +21,12 @@ from sweep.inference.estimators.equilibrium.background import Background
 from sweep.inference.estimators.equilibrium.equations import FEWEST_HOSTS, FittedCommunity
 from sweep.inference.estimators.equilibrium.exclusions import chance_of_so_few_meetings
 from sweep.inference.estimators.equilibrium.rank_test import normal_scores, score_test, z_of_p_value
-from sweep.inference.estimators.equilibrium.references import References, Sizes
+from sweep.inference.estimators.equilibrium.references import References
 from sweep.inference.estimators.stepwise import bic_penalty
 
 _HOSTS_PER_COVARIATE = 5
 _MOST_OVERLOOKED = 3  # Ranks may propose so many partners beside those of least squares.
 _SHARE_FOR_ABSENCES = 0.1  # A harmful arc's test of absences gets this share of the level.
-
-
-@dataclass(frozen=True)
-class Support:
-    """The support for the arc from each partner into one species. NaN marks no test."""
-
-    p_value: Floats
-    evidence: Floats  # A z-score, by which arcs are ranked.
 
 
 @dataclass(frozen=True)
@@ -77,10 +69,11 @@ class TestedArcs:
         self._present = profiles > 0
         self._references = References(community)
 
-    def into(self, species: int) -> Support:
-        """Test the arc into this species from each partner that is proposed for it.
+    def into(self, species: int) -> tuple[Floats, Floats]:
+        """Return the p-value and the evidence, a z-score, of each partner's arc into this species.
 
-        Any other partner gets a p-value of 1, and evidence below 1 that ranks it by its rough z.
+        Only proposed partners are tested. Any other gets a p-value of 1, and evidence below 1 that
+        ranks it by its rough z. Both are NaN for a partner that has no slope.
         """
         equation = self._equations[species]
         rough_z = self._rough_z(species)
@@ -104,7 +97,7 @@ class TestedArcs:
                 p_value = self._with_absences(species, step.partner, p_value)
             p_values[step.partner] = p_value
             evidence[step.partner] = max(z_of_p_value(p_value), evidence[step.partner])
-        return Support(p_values, evidence)
+        return p_values, evidence
 
     def _with_absences(self, species: int, partner: int, p_value: float) -> float:
         """Combine a harmful arc's p-value with that of the two species meeting too seldom.
@@ -138,19 +131,23 @@ class TestedArcs:
             proposed = proposed[: max(len(self._profiles) - 3, 0)]
         if not proposed:
             return {}
-        sizes = self._references.sizes([species, *proposed], np.flatnonzero(self._present[species]))
-        tests = {partner: self._prepare_test(species, partner, sizes) for partner in proposed}
+        hosts = np.flatnonzero(self._present[species])
+        sizes = self._references.sizes([species, *proposed], hosts)
+        tests = {
+            partner: self._prepare_test(species, partner, hosts, *sizes) for partner in proposed
+        }
         return {partner: test for partner, test in tests.items() if test is not None}
 
-    def _prepare_test(self, species: int, partner: int, sizes: Sizes) -> _ArcTest | None:
-        """Return the test of one arc, or None if too few hosts have the sizes that it needs."""
-        hosts = np.flatnonzero(self._present[species])
+    def _prepare_test(
+        self, species: int, partner: int, hosts: Indices, species_size: Floats, partner_size: Floats
+    ) -> _ArcTest | None:
+        """Return the test of one arc, or None if too few of the hosts have the sizes it needs."""
         partner_level = self._profiles[partner, hosts]
         if self._scale == "absolute":
             size = np.ones(len(hosts))
         else:
-            size = sizes.of_species
-            partner_level = np.where(partner_level > 0, partner_level / sizes.of_partner, 0)
+            size = species_size
+            partner_level = np.where(partner_level > 0, partner_level / partner_size, 0)
         is_usable = ~np.isnan(size) & ~np.isnan(partner_level)
         if is_usable.sum() < FEWEST_HOSTS:
             return None
@@ -159,7 +156,7 @@ class TestedArcs:
         # With few hosts only the first covariates are used, or no degrees of freedom would be left.
         covariates = np.vstack(
             [
-                normal_scores(np.nan_to_num(sizes.of_species[is_usable])),
+                normal_scores(np.nan_to_num(species_size[is_usable])),
                 normal_scores(self._background.richness(species, partner)[hosts]),
                 normal_scores(self._background.totals(species, partner)[hosts]),
                 self._background.axes(species, partner)[:, hosts],

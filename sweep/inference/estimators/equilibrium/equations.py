@@ -96,7 +96,7 @@ def _fit_species(
     for _ in range(_MOST_FITS):
         earlier_chosen, earlier_variance = chosen, relative_variance
         weight = 1 / relative_variance
-        chosen, slopes, _t = partners.regress(
+        chosen, slopes = partners.regress(
             species, weight, from_totals + from_rounding, chosen, residual
         )
         others = partners.profiles[chosen][:, present]

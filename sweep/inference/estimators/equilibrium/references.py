@@ -5,8 +5,6 @@ that are divided by the same estimate of it share that estimate's error, and so 
 Therefore a species and its partner get their estimates from different halves of the other species.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from sweep.arrays import Floats, Indices
@@ -14,14 +12,6 @@ from sweep.inference.estimators.equilibrium.equations import FittedCommunity
 from sweep.inference.ranks import row_medians
 
 _MOST_REFERENCES = 120  # The most widespread species are used. More would only take time.
-
-
-@dataclass(frozen=True)
-class Sizes:
-    """Two estimates of each host's size. One is NaN if the host has no species of its half."""
-
-    of_species: Floats
-    of_partner: Floats
 
 
 class References:
@@ -42,11 +32,11 @@ class References:
                 self._refined[species] = _log_sizes(capacity, community.units)
                 self._depends_on[species, equation.chosen] = True
 
-    def sizes(self, left_out: list[int], hosts: Indices) -> Sizes:
+    def sizes(self, left_out: list[int], hosts: Indices) -> tuple[Floats, Floats]:
         """Return two estimates of these hosts' sizes, in which the species `left_out` have no part.
 
         The other species go to the two halves in turn, in order of prevalence. Each estimate is the
-        median of what its half suggests.
+        median of what its half suggests, or NaN for a host that has no species of that half.
         """
         is_reference = np.ones(len(self._plain), bool)
         is_reference[left_out] = False
@@ -56,10 +46,7 @@ class References:
         is_involved = self._depends_on[references][:, left_out].any(axis=1)
         log_sizes[is_involved] = self._plain[references[is_involved]]
         by_host = log_sizes.T[hosts]
-        return Sizes(
-            of_species=np.exp(row_medians(by_host[:, 0::2])),
-            of_partner=np.exp(row_medians(by_host[:, 1::2])),
-        )
+        return np.exp(row_medians(by_host[:, 0::2])), np.exp(row_medians(by_host[:, 1::2]))
 
 
 def _log_sizes(abundance: Floats, units: Floats) -> Floats:

@@ -43,7 +43,6 @@ def _plan(targets: Array, sources: Array, species: int) -> Pattern:
         in_column[sources[arc]] += 1
     order = np.arange(species).astype(np.uintp)
     partners = np.empty(species, np.uintp)
-    size = species + len(sources)
     for done in range(species):
         best = done
         for n in range(done, species):
@@ -67,9 +66,8 @@ def _plan(targets: Array, sources: Array, species: int) -> Pattern:
                         filled[i, j] = True
                         in_row[i] += 1
                         in_column[j] += 1
-                        size += 1
 
-    rows, columns = np.empty((species, 3), np.uintp), np.empty(size, np.uintp)
+    rows, columns = np.empty((species, 3), np.uintp), np.empty(species + filled.sum(), np.uintp)
     arc_entries = np.empty(len(sources), np.uintp)
     entry_of_column = np.empty(species, np.uintp)
     entry = arc = 0

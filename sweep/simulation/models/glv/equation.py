@@ -36,16 +36,8 @@ def relative_growth(
         out[i] = total
 
 
-def feedback(hosts: PairwiseHosts) -> Floats:
-    """Return the (host, species, partner) matrix A in dN/dt = r N (1 + A N)."""
-    matrix = hosts.arcs.matrix(hosts.alpha)
-    diagonal = np.arange(hosts.arcs.species)
-    matrix[:, diagonal, diagonal] = -1 / hosts.capacity
-    return matrix
-
-
 def feedback_among(hosts: PairwiseHosts, host: int, among: Flags) -> Floats:
-    """Return one host's A over only the flagged species, without building the whole matrix."""
+    """Return one host's matrix A in dN/dt = r N (1 + A N), over only the flagged species."""
     targets, sources = hosts.arcs.targets, hosts.arcs.sources
     is_within = among[targets] & among[sources]
     place = among.cumsum() - 1

@@ -135,8 +135,7 @@ def _checked_hosts(**arguments: ArrayLike) -> PairwiseHosts:
             raise InputError(
                 f"{name}{at} = {given[name][*at]}: must be from {_LOWEST[name]} to {_HIGHEST}"
             )
-        parameters[name] = np.empty((count, values.shape[-1]))
-        parameters[name][:] = values
+        parameters[name] = np.full((count, values.shape[-1]), values)
     return PairwiseHosts(arcs=arcs, **parameters)
 
 

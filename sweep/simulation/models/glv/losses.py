@@ -15,15 +15,7 @@ from sweep.simulation.models.glv.contraction import SOLVE_SWEEPS
 from sweep.simulation.models.glv.equilibrium import settle
 from sweep.simulation.models.glv.proofs import diagonally_stable
 from sweep.simulation.models.pairwise import PairwiseHosts
-from sweep.simulation.paths import (
-    PATH_KINDS,
-    UNREACHED,
-    Effects,
-    Outgoing,
-    outgoing,
-    path_kind,
-    trace,
-)
+from sweep.simulation.paths import PATH_KINDS, UNREACHED, Outgoing, outgoing, path_kind, trace
 from sweep.simulation.removals import Losses, settle_removals
 
 _STILL = 1e-10  # A relative change that counts as none. Only who survives matters here.
@@ -56,8 +48,9 @@ def count_losses(hosts: PairwiseHosts, least_alive: float, rtol: float) -> Losse
         alpha = copies.alpha * reached.take(arcs.targets, axis=1)
         return settle(replace(copies, capacity=capacity, alpha=alpha), rtol)
 
-    effects = Effects(arcs, hosts.capacity, hosts.alpha)
-    others = settle_removals(hosts, remaining, effects, settle_downstream, least_alive)
+    others = settle_removals(
+        hosts, remaining, arcs, hosts.capacity, hosts.alpha, settle_downstream, least_alive
+    )
     return Losses(lost + others.lost, others.diverged)
 
 

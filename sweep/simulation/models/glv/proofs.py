@@ -1,10 +1,10 @@
-"""What linear algebra alone can say of where a host ends up. A is the matrix of `feedback`."""
+"""What linear algebra alone can say of where a host ends up. Here dN/dt = r N (1 + A N)."""
 
 import numpy as np
 
 from sweep.arrays import Array, Flags, Floats, Indices
 from sweep.compiled.kernels import inlined, kernel
-from sweep.simulation.models.glv.equation import NEUTRAL, feedback, feedback_among
+from sweep.simulation.models.glv.equation import NEUTRAL, feedback_among
 from sweep.simulation.models.pairwise import PairwiseHosts
 
 _MATRIX_CELLS = 2**19  # Dense matrices are built for this many cells at a time.
@@ -128,7 +128,9 @@ def interior_point(hosts: PairwiseHosts) -> Floats:
     """
     present = hosts.initial > 0
     identity = np.eye(hosts.arcs.species)
-    system = np.where(present[:, :, None] & present[:, None, :], feedback(hosts), identity)
+    feedback = hosts.arcs.matrix(hosts.alpha)  # This becomes A.
+    feedback[:, identity == 1] = -1 / hosts.capacity
+    system = np.where(present[:, :, None] & present[:, None, :], feedback, identity)
     singular = np.linalg.slogdet(system).sign == 0
     system[singular] = identity
     point = np.linalg.solve(system, np.where(present, -1.0, 0.0)[..., None])[..., 0]

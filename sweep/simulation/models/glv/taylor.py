@@ -94,9 +94,10 @@ def integrate_explicitly(
 ) -> int:
     """Fill state[time, host, species] and status[host], and count the hosts that stopped early.
 
-    Each host's times[host] must ascend. A host stops if it diverges, if it has taken `most_steps`,
-    or if stiffness has cut short more than `stiff_steps`. It is NaN from then on, and leaves its
-    changes in log abundance in log_gains[host], and its time and last step in time_and_step[host].
+    `state` must start as NaN and `status` as DONE, and each host's times[host] must ascend. A host
+    stops if it diverges, if it has taken `most_steps`, or if stiffness has cut short more than
+    `stiff_steps`. It then leaves its changes in log abundance in log_gains[host], and its time and
+    last step in time_and_step[host].
     """
     hosts, species = growth.shape
     samples = times.shape[1]
@@ -122,7 +123,6 @@ def integrate_explicitly(
         host[_DUE] = fill(math.inf)
         for lane in range(used):
             taken[lane] = 0
-            status[first + lane] = HostStatus.DONE.value
             by_host[_DUE, lane] = math.log(1 + times[first + lane, 0] * by_host[_PACE, lane])
         now = fill(0.0)  # The log time, log(s / t0).
         wasted = fill(0.0)  # The steps that stiffness has cut short.
@@ -194,5 +194,4 @@ def integrate_explicitly(
                         for i in range(species):
                             log_gains[first + lane, i] = by_species[_GAINED, i, lane]
                         stops += 1
-                        state[taken[lane] :, first + lane] = math.nan
     return stops

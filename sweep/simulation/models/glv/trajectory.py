@@ -39,9 +39,8 @@ def advance(
     out of steps and so is UNFINISHED.
     """
     arcs = hosts.arcs
-    # A host that starts at infinity, because its equilibrium overflowed, never gives a sample.
     state = np.full((times.shape[1], *hosts.initial.shape), np.nan)
-    status = np.empty(len(hosts), np.int8)
+    status = np.zeros(len(hosts), np.int8)  # All are DONE.
     # The explicit method records here how far it has taken a host that it leaves to the other.
     log_gains = np.empty(hosts.initial.shape)
     time_and_step = np.empty((len(hosts), 2))
