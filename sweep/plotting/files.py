@@ -7,6 +7,9 @@ from typing import Any
 import holoviews as hv
 import matplotlib
 from holoviews.plotting.mpl import MPLRenderer
+
+# hvPlot has no public way to translate a plot that exists already. Its `compatibility` mode acts
+# only while it makes one, and would miss our later options and the elements made with HoloViews.
 from hvplot.backend_transforms import _transfer_opts
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D

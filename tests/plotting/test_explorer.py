@@ -123,6 +123,31 @@ def test_the_browsers_back_button_and_quick_choices_keep_the_page_true(tab):
     expect(tab.page.get_by_label("X axis").locator("option:checked")).to_have_text("Scoring rule")
 
 
+# While this waits, the browser cannot take in the server's answer to the first choice.
+CHOOSE_UNANSWERED = """choices => {
+    for (const [selector, value] of choices) {
+        selector.value = value
+        selector.dispatchEvent(new Event("change"))
+        for (const end = Date.now() + 3000; Date.now() < end; );
+    }
+}"""
+
+
+@pytest.mark.parametrize(
+    ("title", "value"),
+    # The first changes the value of the selector for x, and the second its options.
+    [("Facets", "Scenario"), ("Score", "Share of pairs recovered")],
+)
+def test_a_choice_counts_though_its_selector_has_been_replaced(tab, title, value):
+    tab.open("x=scenario&at.hosts_count=100")
+    first, x = (tab.page.get_by_label(name, exact=True) for name in (title, "X axis"))
+    choices = [[first.element_handle(), value], [x.element_handle(), "Time"]]
+    tab.page.evaluate(CHOOSE_UNANSWERED, choices)
+    tab.page.wait_for_url("**x=time**")
+    expect(first).to_have_value(value)
+    expect(x).to_have_value("Time")
+
+
 def test_the_slice_downloads_and_its_line_is_copied(tab, grid):
     tab.open("plot=distribution&x=hosts.count&at.estimator=spearman&at.scenario=varied")
     tab.choose("Score", "Specificity")

@@ -15,6 +15,7 @@ from sweep.study.figures import fitting
 from sweep.study.figures.view import NOTHING, View
 
 _ROLE_TITLES = {"x": "X axis", "y": "Y axis", "colour": "Colour", "facet": "Facets"}
+_MOST_HIDDEN = 30  # Widgets. That is enough for the whole sidebar to be replaced twice.
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Control:
     value: Any  # A label, a list of labels, or a whole number.
     options: Mapping[str, str] | int  # Labels by their words, or the largest number.
     step: Callable[[Any], View]  # Gives the view that a new value leads to.
+    dimension: str = ""  # Whose labels it chooses, if any. Two dimensions can have one title.
 
 
 def controls(design: Design, view: View, earlier: steps.Held) -> Iterator[Control]:
@@ -60,13 +62,14 @@ def _label_selector(design: Design, view: View, name: str, earlier: steps.Held) 
         listed = min(len(dimension.values), ROLES["x"])
         labels = [*map(str, range(listed)), *view.at.get(name, ())]
     else:
-        return Control(dimension.title, int(view.at[name][0]), len(dimension.values) - 1, step)
+        largest = len(dimension.values) - 1
+        return Control(dimension.title, int(view.at[name][0]), largest, step, name)
     options = dict(zip(display_labels(design, view, name, labels), labels, strict=True))
     options = _mark_dropped(design, name, options)
     if is_placed:
         shown = list(fitting.shown_labels(design, view, name))
-        return Control(f"{dimension.title} shown", shown, options, step)
-    return Control(dimension.title, view.at[name][0], options, step)
+        return Control(f"{dimension.title} shown", shown, options, step, name)
+    return Control(dimension.title, view.at[name][0], options, step, name)
 
 
 def _role_selector(design: Design, view: View, role: str, earlier: steps.Held) -> Control:
@@ -107,27 +110,32 @@ class Sidebar:
     """The widgets of the controls. When one changes, `go` gets a function that gives the new view.
 
     A widget whose value must change is replaced. A new value would cross with any choice that the
-    user makes meanwhile, and leave the page and the server each with the other's.
+    user makes meanwhile, and leave the page and the server each with the other's. The old widget
+    stays in the page, hidden, since a choice that was made with it may still be on its way.
     """
 
     def __init__(self, go: Callable[[Callable[[], View]], object]) -> None:
         self.column = pn.Column(width=240)
         self._go = go
-        # A control that keeps its title and options keeps its key.
-        self._controls: dict[str, Control] = {}
-        self._widgets: dict[str, Any] = {}
+        self._controls: dict[tuple[str, str], Control] = {}  # By title and dimension.
+        self._widgets: dict[str, Any] = {}  # Those that are shown, by their options too.
 
     def show(self, wanted: list[Control]) -> None:
         """Show these controls, and no others."""
-        self._controls = {repr((control.title, control.options)): control for control in wanted}
+        self._controls = {(control.title, control.dimension): control for control in wanted}
         before, self._widgets = self._widgets, {}
-        for key, control in self._controls.items():
+        for control in wanted:
+            key = repr((control.title, control.dimension, control.options))
             is_current = key in before and before[key].value == control.value
-            self._widgets[key] = before[key] if is_current else self._new_widget(key, control)
-        if list(self._widgets.values()) != self.column.objects:
-            self.column.objects = list(self._widgets.values())
+            self._widgets[key] = before[key] if is_current else self._new_widget(control)
+        shown = list(self._widgets.values())
+        hidden = [widget for widget in self.column if widget not in shown][:_MOST_HIDDEN]
+        for widget in hidden:
+            widget.param.update(visible=False, label="")
+        if shown + hidden != self.column.objects:
+            self.column.objects = shown + hidden
 
-    def _new_widget(self, key: str, control: Control) -> Any:
+    def _new_widget(self, control: Control) -> Any:
         common = {"label": control.title, "value": control.value, "width": 220}
         widget: Any
         if isinstance(control.options, int):
@@ -137,10 +145,11 @@ class Sidebar:
             widget = pn.widgets.MultiSelect(options=control.options, size=size, **common)
         else:
             widget = pn.widgets.Select(options=control.options, **common)
-        widget.param.watch(partial(self._on_change, key), "value")
+        widget.param.watch(partial(self._on_change, control), "value")
         return widget
 
-    def _on_change(self, key: str, event: Any) -> None:
-        control = self._controls.get(key)
+    def _on_change(self, made_for: Control, event: Any) -> None:
+        """Apply a choice to the view as it is now, which may be newer than the widget."""
+        control = self._controls.get((made_for.title, made_for.dimension))
         if control and event.new not in (None, control.value):
             self._go(partial(control.step, event.new))
