@@ -8,9 +8,7 @@ import numpy as np
 
 from sweep.arrays import Flags, Floats, Indices
 
-FEWEST_IN_A_CLASS = (
-    20  # With fewer keystones, or fewer other species, there is no accuracy to report.
-)
+FEWEST_IN_A_CLASS = 20  # With fewer keystones, or fewer other species, there is no accuracy.
 _FEWEST_IN_A_HALF = 5  # Of each class.
 _REPEATS = 100
 

@@ -1,5 +1,6 @@
 """Computing a measure of `catalog/measures.py`, which is one number for each network."""
 
+from collections.abc import Container
 from pkgutil import resolve_name
 
 import numpy as np
@@ -23,9 +24,9 @@ def requested_measure(results: xr.Dataset, name: str) -> xr.DataArray:
     return evaluate(results, name)
 
 
-def require_stored(results: xr.Dataset, name: str) -> None:
-    """Raise unless the results have the variables that a measure is computed from."""
-    missing = [variable for variable in PLOTTED[name].needs if variable not in results]
+def require_stored(stored: Container[object], name: str) -> None:
+    """Raise unless the variables that a measure is computed from are among those stored."""
+    missing = [variable for variable in PLOTTED[name].needs if variable not in stored]
     if missing:
         raise InputError(
             f"{name} is not a score in these results, which lack {' and '.join(missing)}. It was "

@@ -23,11 +23,16 @@ LEADING = ["scenario", "time", "estimator"]
 _ROWS_AT_ONCE = 2**18
 
 
+def pooled_recovery(results: xr.Dataset) -> xr.Dataset:
+    """Return the number of `pairs` of each interaction type in all networks, and their shares."""
+    summary = summarize(results[["recovery"]])
+    summary["pairs"] = summary.recovery.sum("edge_sign").astype(int)
+    return summary[["pairs", *BY_TYPE]]
+
+
 def recovery_table(results: xr.Dataset) -> pd.DataFrame:
     """Return the shares of pairs that are recovered, with a row for each interaction type."""
-    summary = summarize(results[["recovery"]]).compute()
-    summary["pairs"] = summary.recovery.sum("edge_sign").astype(int)
-    return _as_table(summary[["pairs", *BY_TYPE]], [*LEADING, "interaction_type"])
+    return _as_table(pooled_recovery(results).compute(), [*LEADING, "interaction_type"])
 
 
 def graph_table(results: xr.Dataset) -> pd.DataFrame:

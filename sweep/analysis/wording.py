@@ -4,10 +4,11 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from sweep.arrays import Array
 from sweep.catalog.plugins import OUTSIDE
+from sweep.catalog.values import show
 from sweep.formats.cells import escape_formula
 from sweep.study.cautions import cautions
+from sweep.study.settings import SETTINGS, plain
 from sweep.study.study import Study
 
 
@@ -21,7 +22,7 @@ def as_csv(columns: Any, header: bool = True, separator: str = ",") -> str:
     return str(table.to_csv(sep=separator, header=header, index=False, lineterminator="\n"))
 
 
-def notes(study: Study, status: Mapping[str, Array]) -> list[str]:
+def notes(study: Study, status: Mapping[str, Any]) -> list[str]:
     """Return what a reader of a store's results should know, given its `status_columns`."""
     lines = list(cautions(study))
     if status["no_network_found"].any():
@@ -40,6 +41,14 @@ def notes(study: Study, status: Mapping[str, Array]) -> list[str]:
         if outside:
             lines.append(f"For {', '.join(outside)}, only `sweep score` can add or repair results.")
     return lines
+
+
+def shared_settings(study: Study) -> list[str]:
+    """Return a line like "hosts.count = 300" for each value that all scenarios have in common."""
+    varied = study.varied()
+    shared = {key: plain(study.scenarios[0].settings[key]) for key in SETTINGS if key not in varied}
+    values = study.header() | shared
+    return [f"{key} = {show(value)}" for key, value in values.items() if value is not None]
 
 
 def decimal(value: float) -> str:

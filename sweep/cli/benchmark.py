@@ -63,8 +63,11 @@ def print_outcomes(
             rows.append({"estimator": name, "does_not_apply": reason})
             cells = [f" {reason}"]
         else:
-            rows.append({"estimator": name} | {way: vars(one) for way, one in outcomes.items()})
-            cells = [f"{o.false_edges:10,.1f} {o.planted_found:5.0%}" for o in outcomes.values()]
+            rows.append({"estimator": name} | {key: vars(one) for key, one in outcomes.items()})
+            cells = [
+                f"{outcome.false_edges:10,.1f} {outcome.planted_found:5.0%}"
+                for outcome in outcomes.values()
+            ]
         print(f"{name:{width}}", *cells, file=out, flush=True)
     if as_json:
         print_json(rows)

@@ -43,7 +43,10 @@ def report_network(result: SurveyNetwork, outs: Sequence[Path], as_json: bool) -
         print(f"Wrote {', '.join(map(str, outs))}.")
     elif len(edges["source"]):
         best = zip(*(column[:_EDGES_SHOWN] for column in edges.values()), strict=True)
-        rows = ([c[:40] if isinstance(c, str) else f"{c:.3g}" for c in edge] for edge in best)
+        rows = (
+            [cell[:40] if isinstance(cell, str) else f"{cell:.3g}" for cell in edge]
+            for edge in best
+        )
         print()
         print_columns([list(edges), *rows], left=2)
         print("--out FILE.csv writes them all.")
@@ -127,10 +130,11 @@ def _write(result: SurveyNetwork, lines: list[str], out: Path) -> None:
             graph.add_edge(names[edge.pop("source")], names[edge.pop("target")], **edge)
         nx.write_graphml(graph, out)
     elif suffix == ".html":
-        from sweep.plotting.survey import page
+        from sweep.plotting.survey import network_page
 
         is_signed = estimator_record(result.choices.estimator).signed
-        html = page(Path(result.table.source).name, lines, edges, result.is_directed, is_signed)
+        title = Path(result.table.source).name
+        html = network_page(title, lines, edges, result.is_directed, is_signed)
         out.write_text(html, encoding="utf-8")
     else:
         out.write_text(as_csv(edges, separator="\t" if suffix == ".tsv" else ","), encoding="utf-8")

@@ -234,9 +234,9 @@ def explore_command(
     browser: Annotated[bool, typer.Option(help="Open it in a browser.")] = True,
 ) -> None:
     """Explore stores in the browser, until Ctrl-C."""
-    from sweep.plotting.source import named
+    from sweep.plotting.source import open_sources
 
-    sources = named(stores)  # A wrong path is refused before the plotting libraries load.
+    sources = open_sources(stores)  # A wrong path is refused before the plotting libraries load.
     from sweep.plotting.server import explore
 
     explore(sources, host, port, origins or [], browser, partial(print, flush=True))

@@ -131,6 +131,7 @@ def _verdict(result: Json, target_sensitivity: float) -> str:
     if not ceilings:
         return f"no number up to {most} reaches both. It finds no edge"
     verdict = f"no number up to {most} reaches both. The ceilings are {' and '.join(ceilings)}"
+    # With no samples nothing is found, so even a curve of one point can be rising.
     sensitivities = [0, *(point["sensitivity"] or 0 for point in result["curve"])]
     if sensitivities[-2] < sensitivities[-1] < target_sensitivity:
         verdict += "; sensitivity is still rising, so try a larger --max-hosts"

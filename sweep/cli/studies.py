@@ -2,14 +2,15 @@
 
 from typing import TYPE_CHECKING
 
+from sweep.analysis.wording import shared_settings
 from sweep.catalog.estimators import ESTIMATORS
 from sweep.catalog.plugins import known
 from sweep.catalog.topologies import TOPOLOGIES
-from sweep.catalog.values import abridged, show
+from sweep.catalog.values import abridged
 from sweep.cli.text import print_columns
 from sweep.study.cautions import cautions
 from sweep.study.files import read, shipped
-from sweep.study.settings import SETTINGS, plain
+from sweep.study.settings import plain
 
 if TYPE_CHECKING:
     from sweep.engine.plan import Plan
@@ -36,11 +37,7 @@ def print_plan(plan: "Plan") -> None:
     """Print a study's settings and scenarios, what is still to run, and what that will cost."""
     study = plan.study
     varied = study.varied()
-    shared = {key: plain(study.scenarios[0].settings[key]) for key in SETTINGS if key not in varied}
-    print("Settings")
-    for key, value in (study.header() | shared).items():
-        if value is not None:
-            print(f"  {key} = {show(value)}")
+    print("Settings", *shared_settings(study), sep="\n  ")
 
     print(f"\nScenarios ({len(study.scenarios):,})")
     rows = [

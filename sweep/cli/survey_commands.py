@@ -41,7 +41,7 @@ MinPrevalence = Annotated[
 ]
 Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Of any shuffles.")]
 TableFile = Annotated[Path, typer.Argument(metavar="TABLE", help="Abundances of taxa in samples.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")]
 
 
 def infer_command(
@@ -58,7 +58,7 @@ def infer_command(
             "--out", metavar="FILE", help="A .csv, .tsv, .graphml or .html. Can be repeated."
         ),
     ] = None,
-    as_json: Json = False,
+    as_json: AsJson = False,
     samples_in: SamplesIn = None,
     scale: Scale = None,
     rank: Rank = None,
@@ -128,7 +128,7 @@ def benchmark_command(
     tables: Annotated[
         int, typer.Option(metavar="N", min=1, max=10_000, help="To make in each way.")
     ] = 3,
-    as_json: Json = False,
+    as_json: AsJson = False,
     samples_in: SamplesIn = None,
     scale: Scale = None,
     rank: Rank = None,
@@ -191,7 +191,7 @@ def power_command(
     rule: Annotated[
         Literal["either", "strongest", "strict", "directed"], typer.Option(help="For scoring.")
     ] = "either",
-    as_json: Json = False,
+    as_json: AsJson = False,
     store: Annotated[
         str | None, typer.Option(metavar="PATH_OR_URL", help="[default: results/STUDY-power.zarr]")
     ] = None,

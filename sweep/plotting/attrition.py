@@ -8,33 +8,33 @@ import pandas as pd
 from sweep.catalog.variables import SCORES
 from sweep.plotting.slices import progress
 from sweep.plotting.source import Source
-from sweep.plotting.wording import percentage
+from sweep.plotting.wording import whole_percent
 
-WORTH_A_LABEL = 0.05  # A larger share of networks is written beside its point.
+LARGE_SHARE = 0.05  # A larger share of networks is written beside its point.
 NO_SCENARIO = "No scenario of this store has that combination of settings."
 _UNDEFINED = "A score is undefined where its denominator is 0."
 _MOST_EXAMINED = 64  # Scenarios in which to look for reasons.
 
 
 def _largest(shares: pd.Series) -> str:
-    low, high = percentage(shares.min()), percentage(shares.max())
+    low, high = whole_percent(shares.min()), whole_percent(shares.max())
     return high if low == high else f"up to {high}"
 
 
-def label(points: pd.DataFrame) -> str:
+def large_shares(points: pd.DataFrame) -> str:
     """Return the shares that are large enough to write beside these points, like "7% redrawn"."""
     kinds = {"redrawn": "redrawn", "no_result": "no result", "not_run": "not run"}
-    large = [name for name in kinds if points[name].max() >= WORTH_A_LABEL]
+    large = [name for name in kinds if points[name].max() >= LARGE_SHARE]
     return ", ".join(f"{_largest(points[name])} {kinds[name]}" for name in large)
 
 
-def label_with_reason(source: Source, points: pd.DataFrame) -> str:
-    """Return the points' `label`, or say that their estimators do not apply."""
+def shares_or_reason(source: Source, points: pd.DataFrame) -> str:
+    """Return the points' `large_shares`, or say that their estimators do not apply."""
     if "estimator" in points and not points.n.any():
         cells = zip(points.estimator, points.row, strict=True)
         if all(objection(source, estimator, row) for estimator, row in cells):
             return "does not apply"
-    return label(points)
+    return large_shares(points)
 
 
 def objection(source: Source, estimator: str, row: int) -> str:

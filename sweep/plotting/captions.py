@@ -26,7 +26,8 @@ def species_labels(design: Design, view: View, name: str) -> list[tuple[str, ...
 
 def display_labels(design: Design, view: View, name: str, labels: Iterable[str]) -> list[str]:
     """Return a dimension's labels in words. Species that have names are called by those."""
-    lists, texts = species_labels(design, view, name), []
+    lists = species_labels(design, view, name)
+    texts = []
     for label in labels:
         called = dict.fromkeys(names[int(label)] for names in lists if int(label) < len(names))
         texts.append(" or ".join(called) or readable(name, label))
@@ -101,14 +102,14 @@ def _unseen_differences(design: Design, view: View, rows: list[int]) -> Iterator
         if moving and name != "scenario":
             yield f"Scenarios that differ in {titles([name])} also differ in {titles(moving)}."
 
-    loose = design.settings_off_grid(placed)
-    if loose and unseen:
+    off_grid = design.settings_off_grid(placed)
+    if off_grid and unseen:
         yield f"The scenarios shown also differ in {titles(unseen)}."
-    elif loose:
+    elif off_grid:
         differing = titles(name for name in placed if name in design.settings)
         yield f"Shown are the scenarios that differ from the chosen one only in {differing}."
-        if scenarios[loose[0]].nunique() == 1:
-            yield f"None differs in {titles(loose[:1])} alone."
+        if scenarios[off_grid[0]].nunique() == 1:
+            yield f"None differs in {titles(off_grid[:1])} alone."
             yield "With the scenario on colour, all are shown."
 
 

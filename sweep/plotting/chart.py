@@ -33,6 +33,7 @@ class Panel:
 
     @property
     def has_colour_bar(self) -> bool:
+        """Whether it is a heat map or a matrix, whose colours stand for numbers."""
         return any(isinstance(layer, hv.HeatMap | hv.Image) for layer in self.layers)
 
     def overlay(self) -> Any:
@@ -73,17 +74,19 @@ class Chart:
     """The panels of a figure, and all that goes with them."""
 
     table: pd.DataFrame  # The numbers shown.
-    code: str  # A line of Python that selects what they come from.
-    notes: Sequence[str] = ()  # The sentences of the caption.
+    notes: Sequence[str]  # The sentences of the caption.
     panels: Sequence[Panel] = ()  # If there are none, the notes say why.
     legend: Sequence[LegendEntry] = ()
     legend_title: str = ""
     shape: Shape = "wide"
     columns: int = 0  # Panels side by side. 0 leaves that to `grid`.
+    code: str = ""  # A line of Python that selects what the table comes from.
 
     @property
     def grid(self) -> Grid:
-        count, first = len(self.panels), self.panels[0]
+        """The arrangement of the panels, of which there must be some."""
+        count = len(self.panels)
+        first = self.panels[0]
         y_labels = len(first.y.ticks) if first.y else 0
         if self.shape == "rows":
             return Grid(1, 1, 420, 24 + 20 * y_labels)

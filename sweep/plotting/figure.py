@@ -41,7 +41,7 @@ class Figure:
     @classmethod
     def empty(cls, view: View, reason: str) -> "Figure":
         """Return a figure with nothing but the reason why it is not drawn."""
-        return cls(view, Chart(pd.DataFrame(), "", [reason]))
+        return cls(view, Chart(pd.DataFrame(), [reason]))
 
     @property
     def title(self) -> str:

@@ -11,7 +11,7 @@ from holoviews.plotting.mpl import MPLRenderer
 # hvPlot has no public way to translate a plot that exists already. Its `compatibility` mode acts
 # only while it makes one, and would miss our later options and the elements made with HoloViews.
 from hvplot.backend_transforms import _transfer_opts
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure as MatplotlibFigure
 from matplotlib.lines import Line2D
 
 from sweep.plotting.axes import Axis
@@ -44,7 +44,7 @@ def save(chart: Chart, path: Path, title: str, caption: str) -> None:
         _figure(chart).savefig(path, metadata=metadata, bbox_inches="tight")
 
 
-def _figure(chart: Chart) -> Figure:
+def _figure(chart: Chart) -> MatplotlibFigure:
     """Arrange the panels. A HoloViews Layout would let long labels run into each other."""
     grid, first = chart.grid, chart.panels[0]
     width = grid.columns * (grid.width + _label_pixels(first.y) + 60)
@@ -55,16 +55,14 @@ def _figure(chart: Chart) -> Figure:
         height += round(0.6 * _label_pixels(first.x))
     inches = _POINTS_PER_PIXEL / 72
     size = min(width, _MOST_PIXELS) * inches, grid.rows * height * inches
-    figure = Figure(size, layout="constrained")
+    figure = MatplotlibFigure(size, layout="constrained")
 
     for n, panel in enumerate(chart.panels):
         axes = figure.add_subplot(grid.rows, grid.columns, n + 1)
         _draw(panel, figure, axes)
         axes.set_box_aspect(1 if chart.shape == "square" else None)
-        title = (
-            panel.title if len(chart.panels) == 1 else f"{ascii_uppercase[n % 26]}   {panel.title}"
-        )
-        axes.set_title(title, loc="left", fontsize=8, fontweight="bold")
+        letter = f"{ascii_uppercase[n % 26]}   " if len(chart.panels) > 1 else ""
+        axes.set_title(letter + panel.title, loc="left", fontsize=8, fontweight="bold")
     if chart.legend:
         handles = [
             Line2D([], [], color=entry.colour, linewidth=1.5)
@@ -82,7 +80,7 @@ def _label_pixels(axis: Axis | None) -> int:
     return 7 * max(map(len, axis.ticks.values()), default=0) if axis else 0
 
 
-def _draw(panel: Panel, figure: Figure, axes: Any) -> None:
+def _draw(panel: Panel, figure: MatplotlibFigure, axes: Any) -> None:
     layers = [part for layer in panel.overlay() for part in _for_matplotlib(layer)]
     overlay = hv.Overlay(layers).opts(
         backend="matplotlib", title="", show_legend=False, **panel.axis_options()
@@ -99,7 +97,7 @@ def _draw(panel: Panel, figure: Figure, axes: Any) -> None:
             label.set(horizontalalignment="right", rotation_mode="anchor")
     if panel.has_colour_bar:  # HoloViews' own would take no room in the layout.
         title = panel.layers[0].opts.get(backend="bokeh").kwargs["clabel"]
-        cells = [*axes.images, *axes.collections][0]
+        cells = (axes.images or axes.collections)[0]  # A matrix, or else a heat map.
         figure.colorbar(cells, label=title, shrink=0.8).outline.set_visible(False)
 
 

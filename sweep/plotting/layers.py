@@ -62,7 +62,7 @@ def hover_tools(tips: pd.DataFrame | None) -> list[HoverTool]:
     return [tool]
 
 
-def hvplot(table: pd.DataFrame, tips: pd.DataFrame | None = None) -> Any:
+def plotter(table: pd.DataFrame, tips: pd.DataFrame | None = None) -> Any:
     """Return a table's `.hvplot`. Its plots keep every column, so that a click can read them."""
     table = with_tooltips(table, tips)
     options = {"hover": False, "legend": False, "responsive": True, "use_index": False}
@@ -73,7 +73,7 @@ def points(table: pd.DataFrame, tips: pd.DataFrame | None = None, alpha: float =
     """Draw a point at each `x` and `y`. The columns `colour`, `marker` and `size` are optional."""
     usual = {"colour": INK, "marker": "circle", "size": 7.0}
     table = table.assign(**{name: value for name, value in usual.items() if name not in table})
-    return hvplot(table, tips).scatter(
+    return plotter(table, tips).scatter(
         "x", "y", color="colour", marker="marker", size=hv.dim("size"), alpha=alpha, line_width=0
     )
 
@@ -84,17 +84,17 @@ def lines(table: pd.DataFrame) -> Any:
         return hv.Path([])
     gaps = table.drop_duplicates("line").assign(x=np.nan, y=np.nan)
     table = pd.concat([table, gaps]).sort_values("line", kind="stable")
-    return hvplot(table[["x", "y", "colour"]]).paths("x", "y", color="colour", line_width=1.5)
+    return plotter(table[["x", "y", "colour"]]).paths("x", "y", color="colour", line_width=1.5)
 
 
 def bars(table: pd.DataFrame, tips: pd.DataFrame, colour: str) -> Any:
     """Draw a bar of height `y` at each `x`."""
-    return hvplot(table, tips).bar("x", "y", color=colour, line_color=colour)
+    return plotter(table, tips).bar("x", "y", color=colour, line_color=colour)
 
 
 def text_labels(table: pd.DataFrame, **options: Any) -> Any:
     """Write each row's `text` at its `x` and `y`, in its `colour` if it has one."""
-    plot = hvplot(table.assign(colour=table.get("colour", INK)))
+    plot = plotter(table.assign(colour=table.get("colour", INK)))
     return plot.labels("x", "y", text="text", text_color="colour", **options).opts(
         text_font_size="11px"
     )

@@ -15,7 +15,7 @@ from sweep.analysis.wording import as_csv
 from sweep.plotting import web
 from sweep.plotting.chart import Chart
 from sweep.plotting.slices import SHARES
-from sweep.plotting.wording import percentage
+from sweep.plotting.wording import whole_percent
 
 _MOST_ROWS = 1000
 _LARGEST_PLAIN_CSV = 20_000_000  # Bytes. One that is larger is compressed, to keep the page small.
@@ -33,7 +33,7 @@ def render(template: str, /, **values: Any) -> Markup:
     return Markup(_templates.get_template(template).render(values))
 
 
-def page(template: str, /, **values: Any) -> str:
+def whole_page(template: str, /, **values: Any) -> str:
     """Fill in the template of a whole page, which gets its own copy of Bokeh."""
     # Only the sources: `render_js` would add links for the models of Panel's that are loaded.
     library = ";\n".join(Resources("inline", components=["bokeh"], log_level="warn").js_raw)
@@ -62,7 +62,7 @@ def in_notebook(name: str, title: str, chart: Chart) -> str:
     height = 190
     if chart.panels:
         height += chart.grid.rows * (chart.grid.height + 150)
-    html = page("page.html", title=title, figure=figure(name, title, chart))
+    html = whole_page("page.html", title=title, figure=figure(name, title, chart))
     frame = Markup('<iframe srcdoc="{}" style="width: 100%; height: {}px; border: 0"></iframe>')
     return str(frame.format(html, height))
 
@@ -79,16 +79,16 @@ def _cell_text(column: str, value: object) -> object:
     if not isinstance(value, float):
         return value
     if column in SHARES:
-        return percentage(value)
+        return whole_percent(value)
     return "-" if math.isnan(value) else f"{value:.4g}"
 
 
 def csv_link(name: str, rows: pd.DataFrame) -> Markup:
     """Return a link that holds a whole table, as the file `name`.csv."""
-    content, file, media_type = as_csv(rows).encode(), f"{name}.csv", "text/csv"
+    content = as_csv(rows).encode()
+    suffix, media_type = ".csv", "text/csv"
     if len(content) > _LARGEST_PLAIN_CSV:
         content = gzip.compress(content, 6, mtime=0)
-        file += ".gz"
-        media_type = "application/gzip"
+        suffix, media_type = ".csv.gz", "application/gzip"
     link = Markup('<a download="{}" href="data:{};base64,{}">CSV</a>')
-    return link.format(file, media_type, base64.b64encode(content).decode())
+    return link.format(name + suffix, media_type, base64.b64encode(content).decode())

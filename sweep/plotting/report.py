@@ -10,7 +10,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from sweep.analysis.overview import SUMMARY_DIMS, status_columns, summary_columns
-from sweep.analysis.wording import notes, percent, with_error
+from sweep.analysis.wording import notes, percent, shared_settings, with_error
 from sweep.catalog.plots import PLOTS
 from sweep.catalog.plugins import OUTSIDE
 from sweep.catalog.values import Invalid, show
@@ -18,12 +18,12 @@ from sweep.errors import InputError
 from sweep.plotting import captions, pages
 from sweep.plotting.figure import Figure, explain
 from sweep.plotting.plots.verdicts import cases
-from sweep.plotting.source import Source, named
+from sweep.plotting.source import Source, open_sources
 from sweep.store.location import make_output_folder
 from sweep.study.figures.fitting import HEADLINE, available_plots
 from sweep.study.figures.suggesting import opening, suggested
 from sweep.study.figures.view import View
-from sweep.study.settings import SETTINGS, plain
+from sweep.study.settings import plain
 from sweep.study.study import show_time
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ def write_report(stores: Sequence[str], out: Path, folder: Path | None = None) -
     """Write the page to `out`, and each figure into `folder` as SVG and PNG. Return those files."""
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out {out} must end in .html, like report.html")
-    sources = named(stores)
+    sources = open_sources(stores)
     make_output_folder(out.parent)
     if folder:
         make_output_folder(folder)
@@ -47,7 +47,9 @@ def write_report(stores: Sequence[str], out: Path, folder: Path | None = None) -
                 files += _save(figure, folder, f"{name}-{label}")
         sections.append(_section(name, source) | {"figures": figures})
     title = sections[0]["title"] if len(sections) == 1 else f"{len(sections)} studies"
-    page = pages.page("report.html", title=title, stores=sections, version=version("glv-sweep"))
+    page = pages.whole_page(
+        "report.html", title=title, stores=sections, version=version("glv-sweep")
+    )
     out.write_text(page, encoding="utf-8")
     return files
 
@@ -111,8 +113,6 @@ def _section(name: str, source: Source) -> dict[str, Any]:
         for table in (scenarios, brief_summary):
             is_dropped = table.scenario.isin(study.dropped)
             table.insert(1, "study", is_dropped.map({True: "dropped", False: ""}))
-    shared = {key: plain(study.scenarios[0].settings[key]) for key in SETTINGS if key not in varied}
-    shared = {key: value for key, value in (study.header() | shared).items() if value is not None}
     verdicts = cases(source)
     return {
         "name": name,
@@ -126,7 +126,7 @@ def _section(name: str, source: Source) -> dict[str, Any]:
         "summary_csv": pages.csv_link(f"{name}-summary", summary),
         "scenarios": pages.table(scenarios),
         "scenarios_csv": pages.csv_link(f"{name}-design", scenarios),
-        "settings": "\n".join(f"{key} = {show(value)}" for key, value in shared.items()),
+        "settings": "\n".join(shared_settings(study)),
         "recipes": study.recipes,
         "plugins": [
             (str(one), one.version, one.name.startswith(OUTSIDE)) for one in study.plugins()
@@ -152,11 +152,8 @@ def _brief(summary: pd.DataFrame) -> pd.DataFrame:
 
 def _claim(rows: pd.DataFrame) -> dict[str, Any]:
     """Return what the template needs of one claim, from the rows of its cases."""
-    first = rows.iloc[0]
     return {
-        "name": first.claim,
-        "says": first.says,
-        "expected": first.expected,
+        **rows[["claim", "says", "expected"]].iloc[0],
         "verdicts": rows.verdict.value_counts().to_dict(),
         "cases": pages.table(rows[["case", "verdict", "measured", "low", "high", "n"]]),
     }

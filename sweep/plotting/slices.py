@@ -43,11 +43,10 @@ def slice_of(design: Design, view: View) -> Slice:
 
 
 def _network_scores(source: Source, score: str, rows: Sequence[int], at: Labels) -> xr.DataArray:
-    measure, design = PLOTTED[score], source.design
-    wanted = {dim: [design[dim].values[label] for label in at[dim]] for dim in measure.dims}
-    needs = [name for name in measure.needs if name in source.store.variables]
-    stored = source.read(needs, rows, {dim: at[dim] for dim in measure.dims})
-    require_stored(stored, score)
+    measure = PLOTTED[score]
+    wanted = {dim: [source.design[dim].values[label] for label in at[dim]] for dim in measure.dims}
+    require_stored(source.store.variables, score)
+    stored = source.read(measure.needs, rows, {dim: at[dim] for dim in measure.dims})
     if measure.pooled:  # It takes its options from the coordinates.
         stored = stored.assign_coords(
             {dim: wanted[dim] for dim in wanted if dim not in stored.dims}
@@ -58,7 +57,7 @@ def _network_scores(source: Source, score: str, rows: Sequence[int], at: Labels)
     return scores.transpose("scenario", *measure.dims, "network")
 
 
-def statistics(source: Source, view: View) -> pd.DataFrame:
+def score_table(source: Source, view: View) -> pd.DataFrame:
     """Tabulate means with their 95% intervals: of scores, or of differences from a baseline."""
 
     def reduce(score: str, rows: Sequence[int], at: Labels) -> xr.Dataset:
@@ -93,7 +92,7 @@ def baseline_rows(design: Design, view: View, rows: Sequence[int]) -> list[int]:
     def place(row: int) -> tuple[str, ...]:
         return tuple(design.columns[other][row] for other in same)
 
-    candidates = {place(row): row for row, own in enumerate(design.columns[name]) if own == label}
+    candidates = {place(row): row for row, text in enumerate(design.columns[name]) if text == label}
     return [candidates.get(place(row), -1) for row in rows]
 
 
@@ -109,7 +108,7 @@ def tabulate(source: Source, view: View, reduce: Reduce) -> pd.DataFrame:
     for score in view.scores:
         batches = _batches(source, rows, PLOTTED[score].needs, at)
         reduced = xr.concat([reduce(score, batch, at) for batch in batches], "scenario")
-        part = _as_table(source, score, Slice(rows, at), reduced)
+        part = _as_table(source, score, rows, at, reduced)
         parts.append(_with_shares(source, part, score, progress(source, rows)))
     table = pd.concat(parts, ignore_index=True)
     for name, column in source.design.columns.items():
@@ -126,29 +125,33 @@ def _batches(
     return [list(batch) for _, batch in groupby(rows, key=lambda row: row // size)]
 
 
-def _as_table(source: Source, score: str, shown: Slice, reduced: xr.Dataset) -> pd.DataFrame:
+def _as_table(
+    source: Source, score: str, rows: Sequence[int], at: Labels, reduced: xr.Dataset
+) -> pd.DataFrame:
     dims = PLOTTED[score].dims
-    labels = [shown.rows, *(shown.labels[dim] for dim in dims)]
+    labels = [rows, *(at[dim] for dim in dims)]
     index = pd.MultiIndex.from_product(labels, names=["row", *dims])
     ordered = reduced.transpose("scenario", *dims)
     columns = {name: values.to_numpy().ravel() for name, values in ordered.items()}
     table = pd.DataFrame(columns, index).reset_index().assign(score=score)
     # A score that lacks a dimension of the others has the same value all along it.
-    for name in shown.labels.keys() - {*table, *source.design.columns}:
-        table = table.merge(pd.DataFrame({name: shown.labels[name]}), "cross")
+    for name in at.keys() - {*table, *source.design.columns}:
+        table = table.merge(pd.DataFrame({name: at[name]}), "cross")
     return table
 
 
 def progress(source: Source, rows: Sequence[int]) -> pd.DataFrame:
     """Return the share `redrawn`, and the count of networks in each state, by row and estimator."""
+    return source.cached(_read_progress, source, tuple(rows))
+
+
+def _read_progress(source: Source, rows: Sequence[int]) -> pd.DataFrame:
     names = ["status", "attempts"]
-
-    def count(batch: Sequence[int]) -> pd.DataFrame:
-        counts = reduce_variables(source.read(names, batch, {}), [REDRAWN, PROGRESS])
-        return xr.Dataset(counts).to_dataframe(["scenario", "estimator"])
-
-    batches = _batches(source, rows, names, {})
-    return source.cached(("progress", *rows), lambda: pd.concat(map(count, batches)))
+    counts = (
+        reduce_variables(source.read(names, batch, {}), [REDRAWN, PROGRESS])
+        for batch in _batches(source, rows, names, {})
+    )
+    return pd.concat(xr.Dataset(part).to_dataframe(["scenario", "estimator"]) for part in counts)
 
 
 def _with_shares(

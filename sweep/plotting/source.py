@@ -1,11 +1,11 @@
 """A store as plots read it: a slice at a time, by labels, and following any run that writes."""
 
 import math
+import operator
 import warnings
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any, TypeVar
 
 import numpy as np
 import xarray as xr
@@ -22,10 +22,8 @@ from sweep.study.figures.suggesting import opening
 from sweep.study.figures.view import View
 from sweep.study.files import PathLike
 
-Result = TypeVar("Result")
 Labels = Mapping[str, Sequence[str]]  # By dimension.
 NARROWED = {"time", "estimator", "rule"}  # Along these, only the labels asked for are read.
-_MOST_CACHED = 32
 
 
 class Source:
@@ -34,10 +32,12 @@ class Source:
     def __init__(self, store: PathLike) -> None:
         self.location = Location.of(store)
         self.version = 0
-        self._pulse = self._read_pulse()
+        # `cached(function, *arguments)` keeps a small, slow result until the store changes.
+        self.cached = lru_cache(32)(operator.call)
+        self._activity = self._read_activity()
         self._open()
 
-    def _read_pulse(self) -> object:
+    def _read_activity(self) -> object:
         """Return something that changes whenever a run writes."""
         try:
             return write_activity(self.location)
@@ -59,26 +59,17 @@ class Source:
         self.methods = {method.label: method for method in self.study.estimators}
         self.replay = lru_cache(8)(self._replay)
         self._coordinates = {name: values for name, (_, values) in self.store.coordinates.items()}
-        self._cache: dict[Hashable, Any] = {}
 
     def refresh(self) -> None:
         """Catch up with any run that is writing, or has written. A new store gives a new design."""
-        now = self._read_pulse()
-        if now == self._pulse:
+        now = self._read_activity()
+        if now == self._activity:
             return
         if self._read_identity() != self._identity:
             self._open()
-        self._pulse = now
-        self._cache = {}
+        self._activity = now
+        self.cached.cache_clear()
         self.version += 1
-
-    def cached(self, key: Hashable, compute: Callable[[], Result]) -> Result:
-        """Return something small and slow to compute, which is kept until the store changes."""
-        if key not in self._cache:
-            latest = list(self._cache.items())[-_MOST_CACHED:]
-            self._cache = dict(latest) | {key: compute()}
-        result: Result = self._cache[key]
-        return result
 
     def figures(self) -> dict[str, View]:
         """Return the study's figures, fitted. A run with --set may lack what some of them show."""
@@ -102,9 +93,8 @@ class Source:
         for dim in at.keys() & NARROWED:
             known = list(self.design[dim].values)
             places[dim] = [known.index(label) for label in at[dim]]
-        store = self.store
         values = xr.Dataset(
-            {name: (store.array(name).dims, store.select(name, places)) for name in names}
+            {name: (self.store.array(name).dims, self.store.select(name, places)) for name in names}
         )
         coordinates = {}
         for dim in set(map(str, values.dims)) - {"network"}:
@@ -115,11 +105,8 @@ class Source:
 
     def values_per_network(self, names: Iterable[str], at: Labels) -> int:
         """Return how many numbers `read` takes for each network of each scenario."""
-        single = {
-            "scenario",
-            "network",
-            *(dim for dim in at.keys() & NARROWED if len(at[dim]) == 1),
-        }
+        single = {dim for dim in at.keys() & NARROWED if len(at[dim]) == 1}
+        single |= {"scenario", "network"}
         arrays = [self.store.array(name) for name in names if name in self.store.variables]
         sizes = (zip(array.dims, array.shape, strict=True) for array in arrays)
         return max(1, sum(math.prod(n for dim, n in size if dim not in single) for size in sizes))
@@ -160,7 +147,7 @@ class Source:
             return replay(self.location.path, label, network, times, **options)
 
 
-def named(stores: Sequence[str]) -> dict[str, Source]:
+def open_sources(stores: Sequence[str]) -> dict[str, Source]:
     """Open stores, and return them by their names, which are numbered where they would clash."""
     sources: dict[str, Source] = {}
     for source in map(Source, expand_patterns(stores)):

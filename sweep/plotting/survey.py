@@ -21,14 +21,14 @@ _CAPTION = (
 )
 
 
-def page(
+def network_page(
     title: str, lines: Sequence[str], edges: pd.DataFrame, is_directed: bool, is_signed: bool
 ) -> str:
     """Return the HTML of these lines of text, and of the edges as a graph and as a table."""
-    chart = _chart(edges, is_directed, is_signed) if len(edges) else Chart(edges, "", ["No edges."])
+    chart = _chart(edges, is_directed, is_signed) if len(edges) else Chart(edges, ["No edges."])
     figure = pages.figure("survey-edges", "The network", chart)
     table = pages.table(edges) if len(edges) else ""
-    return pages.page("survey.html", title=title, lines=lines, figure=figure, table=table)
+    return pages.whole_page("survey.html", title=title, lines=lines, figure=figure, table=table)
 
 
 @layers.bokeh_options()
@@ -62,4 +62,4 @@ def _chart(edges: pd.DataFrame, is_directed: bool, is_signed: bool) -> Chart:
     notes = [_CAPTION]
     if len(edges) > _MOST_EDGES:
         notes.append(f"Only the {_MOST_EDGES:,} best supported edges are drawn.")
-    return Chart(edges, "", notes, [Panel(drawing)], _SIGNS if is_signed else (), shape="large")
+    return Chart(edges, notes, [Panel(drawing)], _SIGNS if is_signed else (), shape="large")

@@ -34,7 +34,7 @@ def shortened(text: str, longest: int = 36) -> str:
     return text if len(text) <= longest else f"{text[:half]}…{text[1 - half :]}"
 
 
-def percentage(share: float) -> str:
+def whole_percent(share: float) -> str:
     """Return a share as a percentage, which is 0% or 100% only if that is exact."""
     if math.isnan(share):
         return "-"
@@ -43,6 +43,6 @@ def percentage(share: float) -> str:
     return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
-def networks(count: int) -> str:
+def count_of_networks(count: int) -> str:
     """Return "1 network", "2 networks" and so on."""
     return "1 network" if count == 1 else f"{count:,} networks"

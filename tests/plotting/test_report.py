@@ -137,7 +137,9 @@ def edges(count):
 
 
 def test_a_surveys_page_fits_the_window_and_its_edges_answer(show):
-    Path("n.html").write_text(survey.page("Title", [], edges(3), False, True), encoding="utf-8")
+    Path("n.html").write_text(
+        survey.network_page("Title", [], edges(3), False, True), encoding="utf-8"
+    )
     tab = show("n.html")
     tab.pixel(0, 0)
     tab.assert_fits(1024)
@@ -150,7 +152,9 @@ def test_a_surveys_page_fits_the_window_and_its_edges_answer(show):
 def test_the_edges_of_many_small_components_are_long_enough_to_point_at(show):
     pairs = [(f"{n}-0", f"{n}-{k}") for n in range(30) for k in range(1, 2 + n % 3)]
     table = pd.DataFrame(pairs, columns=["source", "target"]).assign(association=0.5, sign=1)
-    Path("n.html").write_text(survey.page("Title", [], table, False, True), encoding="utf-8")
+    Path("n.html").write_text(
+        survey.network_page("Title", [], table, False, True), encoding="utf-8"
+    )
     tab = show("n.html")
     tab.pixel(0, 0)
     tab.assert_fits(1024)
@@ -188,7 +192,9 @@ def test_a_long_table_has_its_whole_csv(show, monkeypatch, is_huge):
     if is_huge:
         monkeypatch.setattr(pages, "_LARGEST_PLAIN_CSV", 10**6)
     table = edges(30_000)
-    Path("n.html").write_text(survey.page("Title", [], table, False, True), encoding="utf-8")
+    Path("n.html").write_text(
+        survey.network_page("Title", [], table, False, True), encoding="utf-8"
+    )
     content = downloaded(show("n.html").page, "survey-edges.csv" + ".gz" * is_huge)
     content = gzip.decompress(content) if is_huge else content
     assert pd.read_csv(io.BytesIO(content)).source.equals(table.source)

@@ -1,6 +1,6 @@
 """The part of the explorer that shows a chart, and turns a click on it into a view."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -21,7 +21,7 @@ class Canvas:
         self.pane: Any = pn.pane.Bokeh(margin=0, sizing_mode="stretch_width")
         self._follow = follow
         self._structure: object = None
-        self._panels: list[Panel] = []
+        self._panels: Sequence[Panel] = []
         self._pipes: list[Any] = []
 
     def show(self, chart: Chart) -> None:
@@ -29,7 +29,7 @@ class Canvas:
 
         That takes less than half the time that the server and the browser need for new panels.
         """
-        self._panels = list(chart.panels)
+        self._panels = chart.panels
         self.pane.visible = bool(chart.panels)
         if not chart.panels:
             return
@@ -41,7 +41,9 @@ class Canvas:
             return
 
         pipes = [hv.streams.Pipe(overlay) for overlay in overlays]
-        model = web.bokeh_grid(chart, [hv.DynamicMap(_as_sent, streams=[pipe]) for pipe in pipes])
+        model = web.bokeh_grid(
+            chart, [hv.DynamicMap(lambda data: data, streams=[pipe]) for pipe in pipes]
+        )
         for n, panel in enumerate(chart.panels):
             if panel.opens:
                 figure = model.select_one({"name": f"panel {n}"})
@@ -60,15 +62,10 @@ class Canvas:
             self._follow(view)
 
 
-def _as_sent(data: Any) -> Any:
-    return data
-
-
 def _structure(panel: Panel) -> object:
     """Return what HoloViews cannot change in a panel that it has rendered."""
-    parts: list[object] = [bool(panel.opens)]
-    for axis in filter(None, (panel.x, panel.y)):
-        parts.append((axis.log, axis.slanted, bool(axis.ticks)))
+    axes = [(axis.log, axis.slanted, bool(axis.ticks)) for axis in (panel.x, panel.y) if axis]
+    parts: list[object] = [bool(panel.opens), axes]
     for layer in panel.overlay():
         options = layer.opts.get("plot", backend="bokeh").kwargs
         tooltips = [tool.tooltips for tool in options.get("tools", [])]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import panel as pn
@@ -48,7 +49,8 @@ def controls(design: Design, view: View, earlier: steps.Held) -> Iterator[Contro
 
 def _label_selector(design: Design, view: View, name: str, earlier: steps.Held) -> Control:
     """Choose the label at which a dimension is held, or those that it shows on its role."""
-    dimension, is_placed = design[name], name in view.placed.values()
+    dimension = design[name]
+    is_placed = name in view.placed.values()
 
     def step(value: Any) -> View:
         chosen = tuple(value) if is_placed else (str(value),)
@@ -59,8 +61,7 @@ def _label_selector(design: Design, view: View, name: str, earlier: steps.Held) 
     elif not isinstance(dimension.values, CountingLabels):
         labels = list(dimension.values)
     elif is_placed or species_labels(design, view, name):
-        listed = min(len(dimension.values), ROLES["x"])
-        labels = [*map(str, range(listed)), *view.at.get(name, ())]
+        labels = [*islice(dimension.values, ROLES["x"]), *view.at.get(name, ())]
     else:
         largest = len(dimension.values) - 1
         return Control(dimension.title, int(view.at[name][0]), largest, step, name)

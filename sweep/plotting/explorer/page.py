@@ -66,13 +66,12 @@ class Page:
         self._caption = text(css_classes=["caption"])
         self._code = text(css_classes=["code"])
         self._table = text(css_classes=["table"])
-        self._numbers = pd.DataFrame()
 
         self.back = pn.widgets.Button(label="← Back", on_click=lambda _: go_back())
         self._ranks: Any = pn.Row(margin=0)
         for rank in _RANKS.values():
             self._ranks.append(pn.widgets.Button(on_click=lambda _, rank=rank: go_to_rank(rank)))
-        self._download = pn.widgets.FileDownload(callback=self._csv, label="Download CSV")
+        self._download = pn.widgets.FileDownload(label="Download CSV")
         copy = pn.widgets.Button(label="Copy the xarray line")
         copy.js_on_click(
             args={"pane": self._code}, code="navigator.clipboard.writeText(pane.tags[0])"
@@ -98,7 +97,7 @@ class Page:
         self._caption.object = _element("p", caption, "aside" if chart.panels else "message")
         self._code.param.update(object=_element("pre", chart.code), tags=[chart.code])
         self._table.object = str(pages.table(_brief_table(figure, design), _MOST_ROWS))
-        self._numbers = chart.table
+        self._download.callback = lambda: io.StringIO(as_csv(chart.table))
         self._download.filename = f"{store_name}-{figure.view.plot}.csv"
         self._buttons.visible = self._code.visible = self._table.visible = bool(chart.panels)
         self._ranks.visible = figure.view.holds("network")
@@ -113,9 +112,6 @@ class Page:
     def set_busy(self, is_busy: bool) -> None:
         """Fade the figure while the next is being drawn."""
         self._main.styles = _BUSY if is_busy else _IDLE
-
-    def _csv(self) -> io.StringIO:
-        return io.StringIO(as_csv(self._numbers))
 
 
 def _brief_table(figure: Figure, design: Design) -> pd.DataFrame:

@@ -18,29 +18,30 @@ def adapted(design: Design, view: View, earlier: Held) -> View:
     """Fit a view without what no longer applies. What it leaves open is as it was `earlier`."""
     plot, at = PLOTS[view.plot], dict(view.at)
 
-    # The scores decide which dimensions there are, and those decide which roles can stay.
+    # The scores decide which dimensions there are, and those decide which roles can stay. So an
+    # outline of the view is fitted first, with no labels but the scores.
     scores = tuple(
         name for name in at.pop("score", ()) if name in available_scores(design, view.plot)
     )
     if "score" not in view.roles.values():
         scores = scores[:1]
-    bare = View(view.plot, at={"score": scores} if scores and plot.scores is None else {})
-    known = [NOTHING, *placeable(design, fit(design, bare))]
+    outline = View(view.plot, at={"score": scores} if scores and plot.scores is None else {})
+    known = [NOTHING, *placeable(design, fit(design, outline))]
     roles = {
         role: name for role, name in view.roles.items() if role in plot.roles and name in known
     }
-    bare = fit(design, replace(bare, roles=roles))
+    outline = fit(design, replace(outline, roles=roles))
 
-    labels = {name: some[:1] for name, some in {**earlier, **at}.items() if name in bare.at}
+    labels = {name: some[:1] for name, some in {**earlier, **at}.items() if name in outline.at}
     # A dimension that has only now been given a role shows all of its labels.
     labels |= {
-        name: at[name] for name in bare.placed.values() if name in at and name in roles.values()
+        name: at[name] for name in outline.placed.values() if name in at and name in roles.values()
     }
     if plot.scores is None:
-        labels["score"] = bare.scores
-    is_possible = set(view.baseline) <= set(baseline_dimensions(design, bare))
+        labels["score"] = outline.scores
+    is_possible = set(view.baseline) <= set(baseline_dimensions(design, outline))
     baseline = view.baseline if view.plot == "difference" and is_possible else {}
-    return fit(design, View(view.plot, bare.roles, labels, baseline))
+    return fit(design, View(view.plot, outline.roles, labels, baseline))
 
 
 def with_plot(design: Design, view: View, plot: str, earlier: Held) -> View:

@@ -20,12 +20,12 @@ from sweep.plotting.figure import Figure, explain
 from sweep.plotting.slices import ranked_network
 from sweep.plotting.source import Source
 from sweep.study.design import Design
-from sweep.study.figures.fitting import fit
+from sweep.study.figures.fitting import COMMON_DIMENSIONS, fit
 from sweep.study.figures.view import View
 
 _UNDECLARED = "(your own)"
 # Besides the view, these say what the networks are ranked by. The URL keeps them as `ranked.NAME`.
-_RANKED_BY = ("score", "time", "estimator", "rule")
+_RANKED_BY = ("score", *COMMON_DIMENSIONS)
 _UNREAD = -1  # In place of the version of a store that the page is not up to date with.
 
 
@@ -33,7 +33,7 @@ class Tab:
     """A tab that opens on the view in a URL's query. Its `page.layout` is what Panel serves."""
 
     _figure: Figure
-    _earlier: steps.Held
+    _earlier: steps.Held  # A dimension that comes back into view is held where it last was.
     _trail: list[tuple[View, steps.Held]]  # The views from which clicks led here.
 
     def __init__(self, sources: Mapping[str, Source], query: str) -> None:
@@ -138,7 +138,8 @@ class Tab:
 
     def _draw(self, view: View) -> None:
         """Show a view of the store as it is now, which may not be the one that it was made for."""
-        source, notice = self._source, ""
+        source = self._source
+        notice = ""
         self._version = _UNREAD
         source.refresh()
         self._version = source.version

@@ -43,16 +43,21 @@ def matrices(network: OneNetwork) -> Chart:
     true = _matrix(network, table, "interaction", "Effect of partner on species")
     inferred = _matrix(network, table, "association", "Association")
     edges = table[table.edge != 0]
-    dots = pd.DataFrame(
-        {"x": edges.partner, "y": edges.species, "size": np.clip(120 / size, 1.5, 7)}
+    dots = edges[["species", "partner"]].assign(
+        x=edges.partner, y=edges.species, size=np.clip(120 / size, 1.5, 7)
     )
-    dots = layers.points(dots.join(edges[["species", "partner"]]), network.tooltips(edges))
     panels = [
         Panel([true], x, y, "True", network.opens),
-        Panel([inferred, dots], x, y, "Inferred", network.opens),
+        Panel(
+            [inferred, layers.points(dots, network.tooltips(edges))],
+            x,
+            y,
+            "Inferred",
+            network.opens,
+        ),
     ]
     notes = ["A dot marks an edge. Grey is the diagonal, or not tested."]
-    return Chart(table, "", notes, panels, shape="square", columns=2)
+    return Chart(table, notes, panels, shape="square", columns=2)
 
 
 def _matrix(network: OneNetwork, table: pd.DataFrame, variable: str, meaning: str) -> Any:
@@ -98,8 +103,13 @@ def scatter(network: OneNetwork) -> Chart:
 
     scale = network.settings.measurement.scale
     quantity = {"relative": "Share", "counts": "Reads"}.get(scale, "Abundance")
-    titles = {"Host": "host", f"{quantity} of {species}": "x", f"{quantity} of {partner}": "y"}
-    tips = pd.DataFrame({title: hosts[name].map("{:.6g}".format) for title, name in titles.items()})
+    tips = pd.DataFrame(
+        {
+            "Host": hosts.host,
+            f"{quantity} of {species}": hosts.x,
+            f"{quantity} of {partner}": hosts.y,
+        }
+    ).map("{:.6g}".format)
     log = is_skewed(x) or is_skewed(y)
     panel = Panel(
         [layers.points(hosts.assign(size=5.0, colour=PALETTE[0]), tips, alpha=0.6)],
@@ -117,7 +127,7 @@ def scatter(network: OneNetwork) -> Chart:
             f"The effect of {partner} on {species} is {on_species:.3g}, "
             f"and of {species} on {partner} is {on_partner:.3g}."
         )
-    return Chart(table, "", notes, [panel], shape="square")
+    return Chart(table, notes, [panel], shape="square")
 
 
 @for_each_facet()
@@ -146,5 +156,5 @@ def strengths(network: OneNetwork) -> Chart:
     ]
     y = Axis("Share of arcs", (0, 1.06 * table.share.max()))
     panel = Panel(drawing, value_axis("Interaction strength", ends), y)
-    notes = [f"The arcs of the first {wording.networks(count)}."]
-    return Chart(table, code, notes, [panel], shape="square")
+    notes = [f"The arcs of the first {wording.count_of_networks(count)}."]
+    return Chart(table, notes, [panel], shape="square", code=code)

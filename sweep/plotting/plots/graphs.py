@@ -49,7 +49,7 @@ def true_and_inferred(network: OneNetwork) -> Chart:
     ]
     notes = [_ARROWS, "An edge is wrong if it has no arc, or the wrong sign.", *_numbering(network)]
     legend = [LegendEntry(f"{name} edge", colour, "line") for name, colour in _OUTCOMES.items()]
-    return Chart(pairs, "", notes, panels, _ARC_LEGEND + legend, shape="square", columns=2)
+    return Chart(pairs, notes, panels, _ARC_LEGEND + legend, shape="square", columns=2)
 
 
 @for_each_facet("interaction")
@@ -60,7 +60,7 @@ def true_graph(network: OneNetwork) -> Chart:
     drawing = [_arrows(network, strength, positions), *_nodes(network, positions)]
     notes = [_ARROWS, *_numbering(network)]
     panel = Panel(drawing, opens=network.opens)
-    return Chart(_arcs(strength), "", notes, [panel], _ARC_LEGEND, shape="square")
+    return Chart(_arcs(strength), notes, [panel], _ARC_LEGEND, shape="square")
 
 
 @for_each_facet(*_NODE_FEATURES)
@@ -86,7 +86,7 @@ def node_features(network: OneNetwork) -> Chart:
     ]
     panel = Panel(drawing, title=f"up to {largest:.3g}", opens=network.opens)
     notes = ["A larger, lighter species has a higher value."]
-    return Chart(table, "", notes, [panel], shape="square")
+    return Chart(table, notes, [panel], shape="square")
 
 
 def _outcomes(
@@ -109,7 +109,8 @@ def _outcomes(
             pairs[:, 1, 0] = matrix[partner, species]
         return pairs
 
-    is_signed = estimator_record(network.method.estimator).signed
+    method = network.source.methods[network.at["estimator"]]
+    is_signed = estimator_record(method.estimator).signed
     counts = confusion(as_networks(strength), as_networks(edge), np.ones((2, 2), bool), is_signed)
     is_right, is_wrong = (counts[name][:, RULES.index(rule)] > 0 for name in ("tp", "fp"))
     table = pd.DataFrame({"species": species, "partner": partner}).assign(

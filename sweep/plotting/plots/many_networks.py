@@ -1,7 +1,7 @@
 """What the plots of many networks share: facets, colours, tooltips and captions."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ from sweep.study.figures.view import View
 
 FEWEST_NETWORKS = 5  # A point that rests on fewer is too unsure to draw a curve through.
 _CHARACTERS_ACROSS = 80  # Of ticks' labels, in the explorer at 1024 pixels.
-_OPEN_ENDED = {"degree", "keystoneness"}
+_OPEN_ENDED = {"degree", "keystoneness"}  # Their labels go on past the last that any species has.
 
 
 class Facet(NamedTuple):
@@ -44,6 +44,7 @@ class ScorePlot:
         self.table = table  # The rows to draw.
         self._published = table  # The rows of the CSV.
         self.is_empty = not table.n.any()
+        # A curve is a score that only plots have, like the share of species with each degree.
         self.is_curve = not self.is_empty and not set(view.scores) <= MEASURES.keys()
         if self.is_curve:
             self._trim_curve()
@@ -51,19 +52,20 @@ class ScorePlot:
     def _trim_curve(self) -> None:
         """End a curve by degree or keystoneness where few networks have such species."""
         table = self.table
-        is_sure = table.n >= min(FEWEST_NETWORKS, table.n.max())
-        is_visible = is_sure & ((table.score != "degree_tail") | (table["mean"] > 0))
+        is_reliable = table.n >= min(FEWEST_NETWORKS, table.n.max())
+        is_visible = is_reliable & ((table.score != "degree_tail") | (table["mean"] > 0))
         for name in _OPEN_ENDED.intersection(self.roles.values()).difference(self.design.columns):
             level = table[name].map(self.design[name].values.get)
             self._published = table[level <= level[table.n > 0].max()]
-            is_sure &= level <= level[is_visible].max()
-        if is_sure.any():
-            self.table = table[is_sure]
+            is_reliable &= level <= level[is_visible].max()
+        if is_reliable.any():
+            self.table = table[is_reliable]
 
     @cached_property
     def labels(self) -> dict[str, list[str]]:
         """For each role, the labels that the table has, in the order in which they are shown."""
-        asked, labels = slice_of(self.design, self.view).labels, {}
+        asked = slice_of(self.design, self.view).labels
+        labels = {}
         for role, name in self.roles.items():
             present = set(self.table[name])
             labels[role] = [label for label in asked[name] if label in present]
@@ -81,9 +83,8 @@ class ScorePlot:
         """How many panels go side by side. Many labels along x need the whole width."""
         facets = len(self.labels.get("facet", [""]))
         marks = len(self.labels["x"])
-        if self.view.plot != "distribution" and self.design[self.roles["x"]].is_numeric(
-            self.labels["x"]
-        ):
+        is_numeric = self.design[self.roles["x"]].is_numeric(self.labels["x"])
+        if is_numeric and self.view.plot != "distribution":
             marks = 0  # The points of a line may lie close together.
         elif self._has_legend:
             marks = marks * max(2, len(self._colours)) // 2
@@ -142,23 +143,24 @@ class ScorePlot:
             title = title[0].lower() + title[1:]
         return f"Difference in {title}"
 
-    def tooltips(self, rows: pd.DataFrame, numbers: Mapping[str, Iterable[str]]) -> pd.DataFrame:
+    def tooltips(self, rows: pd.DataFrame, numbers: Mapping[str, Sequence[str]]) -> pd.DataFrame:
         """Return each row's tooltip: its labels, these numbers, and the networks behind them."""
-        tips = {
+        labels = {
             self.design[name].title: [wording.readable(name, label) for label in rows[name]]
             for name in self.roles.values()
         }
-        tips |= {title: list(texts) for title, texts in numbers.items()}
-        tips["Networks"] = [f"{n:,}" for n in rows.n]
-        tips["Redrawn"] = [wording.percentage(share) for share in rows.redrawn]
-        tips["No result"] = [wording.percentage(share) for share in rows.no_result]
-        return pd.DataFrame(tips, rows.index, dtype=object)
+        networks = {
+            "Networks": rows.n.map("{:,}".format),
+            "Redrawn": rows.redrawn.map(wording.whole_percent),
+            "No result": rows.no_result.map(wording.whole_percent),
+        }
+        return pd.DataFrame({**labels, **numbers, **networks}, rows.index, dtype=object)
 
-    def lines(self, rows: pd.DataFrame, scale: Scale) -> Any:
+    def joined_means(self, rows: pd.DataFrame, scale: Scale) -> Any:
         """Join the means of each colour. A line breaks where a mean is missing."""
         order = rows[self.roles["x"]].map({label: n for n, label in enumerate(scale.joined)})
         rows = rows.loc[order.dropna().sort_values().index]
-        table = shapes(rows, x=rows._x, y=rows["mean"], line="")
+        table = to_draw(rows, x=rows._x, y=rows["mean"], line="")
         if self.roles.get("colour") == self.roles["x"]:
             table["colour"] = FAINT
         elif self._colours:
@@ -174,7 +176,7 @@ class ScorePlot:
         last_written = -1.0
         for position, points in rows.groupby("_x"):
             is_clear = x.fraction(position) - last_written > 0.02 * self.columns
-            text = attrition.label_with_reason(self.source, points) if is_clear else ""
+            text = attrition.shares_or_reason(self.source, points) if is_clear else ""
             if not text:
                 continue
             last_written = x.fraction(position)
@@ -196,7 +198,7 @@ class ScorePlot:
     def _attrition_differs(self) -> bool:
         """Whether some points lost enough networks to say so, and the caption cannot say which."""
         shares = self.table[SHARES]
-        return bool(shares.max(axis=None) >= attrition.WORTH_A_LABEL and shares.nunique().max() > 1)
+        return bool(shares.max(axis=None) >= attrition.LARGE_SHARE and shares.nunique().max() > 1)
 
     @cached_property
     def _attrition_by_colour(self) -> dict[str, str]:
@@ -206,14 +208,12 @@ class ScorePlot:
         colours = self.table.groupby(self.roles["colour"])
         if colours[SHARES].nunique().max(axis=None) > 1:
             return {}
-        return {label: attrition.label_with_reason(self.source, rows) for label, rows in colours}
+        return {label: attrition.shares_or_reason(self.source, rows) for label, rows in colours}
 
     @property
     def _has_legend(self) -> bool:
         """Whether colours need a legend. They do not if the ticks of x name them."""
-        if "colour" not in self.roles:
-            return False
-        return (
+        return "colour" in self.roles and (
             PLOTS[self.view.plot].is_score_against_score or self.roles["colour"] != self.roles["x"]
         )
 
@@ -242,7 +242,7 @@ class ScorePlot:
         table = captions.published_table(self.source, self._published)
         held = list(captions.about_slice(self.design, self.view))
         if self.is_empty:
-            return Chart(table, code, [*attrition.why_empty(self.source, self.table), *held])
+            return Chart(table, [*attrition.why_empty(self.source, self.table), *held], code=code)
 
         notes = [about, *held, *attrition.sentences(self.source, self.table)]
         if "keystone_accuracy" in self.view.scores and not self.table.n.all():
@@ -254,7 +254,7 @@ class ScorePlot:
             notes.append(
                 f"Points that rest on fewer than {FEWEST_NETWORKS} networks are not drawn."
             )
-        chart = Chart(table, code, notes, panels, columns=self.columns)
+        chart = Chart(table, notes, panels, columns=self.columns, code=code)
         if not self._has_legend:
             return chart
         title = self.design[self.roles["colour"]].title
@@ -265,7 +265,11 @@ class ScorePlot:
         """How many networks each point rests on, in words."""
         counts = self.table.n[self.table.n > 0]
         fewest, most = int(counts.min()), int(counts.max())
-        return wording.networks(most) if fewest == most else f"{fewest:,} to {most:,} networks"
+        return (
+            wording.count_of_networks(most)
+            if fewest == most
+            else f"{fewest:,} to {most:,} networks"
+        )
 
 
 def for_table(
@@ -283,18 +287,25 @@ def for_table(
     return lambda draw: partial(plot_function, draw)
 
 
-def shapes(rows: pd.DataFrame, **coordinates: Any) -> pd.DataFrame:
+def to_draw(rows: pd.DataFrame, **coordinates: Any) -> pd.DataFrame:
     """Return a table to draw: these coordinates, with each row's colour, marker and index."""
     style = {"colour": rows._colour, "marker": rows._marker, "row": rows.index}
     return pd.DataFrame(coordinates | style, rows.index)
 
 
-def with_intervals(rows: pd.DataFrame, suffix: str = "") -> Iterator[str]:
-    """Give each row's mean and interval as text. `suffix` ends the names of those columns."""
-    for mean, low, high in rows[[f"mean{suffix}", f"low{suffix}", f"high{suffix}"]].to_numpy():
-        if math.isnan(mean):
-            yield "-"
-        elif math.isnan(low):
-            yield f"{mean:.4g}"
-        else:
-            yield f"{mean:.4g} ({low:.4g} to {high:.4g})"
+def mean_points(rows: pd.DataFrame, tips: pd.DataFrame) -> Any:
+    """Draw a point at each row's mean."""
+    return layers.points(to_draw(rows, x=rows._x, y=rows["mean"]), tips)
+
+
+def with_intervals(
+    rows: pd.DataFrame, middle: str = "mean", low: str = "low", high: str = "high"
+) -> list[str]:
+    """Return three columns as a text for each row, like "0.5 (0.4 to 0.6)"."""
+    return list(map(_interval_text, rows[middle], rows[low], rows[high]))
+
+
+def _interval_text(middle: float, low: float, high: float) -> str:
+    if math.isnan(middle):
+        return "-"
+    return f"{middle:.4g}" if math.isnan(low) else f"{middle:.4g} ({low:.4g} to {high:.4g})"

@@ -14,7 +14,6 @@ from sweep.plotting.chart import Chart, Clicked, PlotFunction
 from sweep.plotting.slices import slice_of
 from sweep.plotting.source import Source
 from sweep.study.figures.view import View
-from sweep.study.method import Method
 from sweep.study.settings import Settings
 
 NOT_FOUND = "No network was found: too many hosts failed in every attempt."
@@ -36,15 +35,13 @@ class OneNetwork:
 
     @property
     def index(self) -> int:
+        """Which of the scenario's networks this is."""
         return int(self.at["network"])
 
     @property
     def settings(self) -> Settings:
+        """The settings of its scenario."""
         return self.source.study.scenarios[self.row].settings
-
-    @property
-    def method(self) -> Method:
-        return self.source.methods[self.at["estimator"]]
 
     @property
     def names(self) -> Sequence[str]:
@@ -86,16 +83,15 @@ class OneNetwork:
     def read(self, *variables: str) -> xr.Dataset:
         """Return these variables, as stored or replayed, or raise NothingToDraw if one is empty."""
         self.require_found()
-        if "estimator" in self.at and (
-            reason := attrition.objection(self.source, self.method.label, self.row)
-        ):
+        estimator = self.at.get("estimator")
+        if estimator and (reason := attrition.objection(self.source, estimator, self.row)):
             raise NothingToDraw(reason)
         at = {name: [label] for name, label in self.at.items()}
         values = self.source.network(self.row, self.index, variables, at)
         empty = {name for name in variables if values[name].isnull().all()} - {"association"}
         if "edge" in empty:
             raise NothingToDraw(
-                f"{self.method.label} has no edges here: it failed, has no result at this time, "
+                f"{estimator} has no edges here: it failed, has no result at this time, "
                 "or is not installed in the store's version and this network's detail was not kept."
             )
         if empty:
@@ -160,7 +156,7 @@ def _join_facets(draw: Draw, variables: Sequence[str], source: Source, view: Vie
         charts.append(chart)
     held = list(captions.about_slice(source.design, view))
     if not charts:
-        return Chart(pd.DataFrame(), "", [*(missing or [attrition.NO_SCENARIO]), *held])
+        return Chart(pd.DataFrame(), [*(missing or [attrition.NO_SCENARIO]), *held])
 
     notes = list(dict.fromkeys(note for chart in charts for note in chart.notes))
     rows, at = slice_of(source.design, view)

@@ -6,16 +6,16 @@ from dataclasses import replace
 import pandas as pd
 import xarray as xr
 
-from sweep.analysis.summary import summarize
+from sweep.analysis.tables import pooled_recovery
 from sweep.catalog.measures import BY_TYPE
 from sweep.plotting import layers
 from sweep.plotting.axes import Axis
 from sweep.plotting.chart import Chart
 from sweep.plotting.colours import INK, NEGATIVE, POSITIVE, LegendEntry
-from sweep.plotting.plots.many_networks import ScorePlot, for_table, shapes
+from sweep.plotting.plots.many_networks import ScorePlot, for_table, mean_points, to_draw
 from sweep.plotting.slices import tabulate
 from sweep.plotting.source import Labels, Source
-from sweep.plotting.wording import percentage
+from sweep.plotting.wording import whole_percent
 from sweep.study.figures.view import View
 
 _LEGEND = (
@@ -29,10 +29,8 @@ def _pooled_shares(source: Source, view: View) -> pd.DataFrame:
     def pool(_score: str, rows: Sequence[int], at: Labels) -> xr.Dataset:
         stored = source.read(["recovery"], rows, at)
         stored = stored.sel(interaction_type=list(at["interaction_type"]))
-        pooled = summarize(stored)
-        pooled["pairs"] = pooled.recovery.sum("edge_sign").astype(int)
-        pooled["n"] = stored.recovery.isel(edge_sign=0, drop=True).count("network")
-        return pooled[[*BY_TYPE, "pairs", "n"]]
+        networks = stored.recovery.isel(edge_sign=0, drop=True).count("network")
+        return pooled_recovery(stored)[[*BY_TYPE, "pairs"]].assign(n=networks)
 
     return tabulate(source, view, pool)
 
@@ -48,14 +46,14 @@ def recovery(plot: ScorePlot) -> Chart:
     panels = []
     for facet in plot.facets(table):
         rows = facet.rows[facet.rows.pairs > 0]
-        numbers = {title: rows[name].map(percentage) for name, title in BY_TYPE.items()}
+        numbers = {title: rows[name].map(whole_percent) for name, title in BY_TYPE.items()}
         tips = plot.tooltips(rows, numbers | {"Pairs": rows.pairs.map("{:,}".format)})
         # The positive edges are drawn in front of all edges, which leaves the negative ones on top.
         bars = facet.rows.assign(any_edge=rows.positive_edges + rows.negative_edges)
         drawing = [
-            layers.bars(shapes(bars, x=bars._x, y=bars.any_edge), tips, NEGATIVE),
-            layers.bars(shapes(bars, x=bars._x, y=bars.positive_edges), tips, POSITIVE),
-            layers.points(shapes(rows, x=rows._x, y=rows.recovered), tips),
+            layers.bars(to_draw(bars, x=bars._x, y=bars.any_edge), tips, NEGATIVE),
+            layers.bars(to_draw(bars, x=bars._x, y=bars.positive_edges), tips, POSITIVE),
+            mean_points(rows, tips),
             *plot.attrition_labels(facet.rows, scale.axis, y),
         ]
         panels.append(plot.panel(facet, drawing, scale.axis, y))

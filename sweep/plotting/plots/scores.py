@@ -18,16 +18,17 @@ from sweep.plotting.plots.many_networks import (
     FEWEST_NETWORKS,
     ScorePlot,
     for_table,
-    shapes,
+    mean_points,
+    to_draw,
     with_intervals,
 )
-from sweep.plotting.slices import QUANTILES, SHARES, statistics
+from sweep.plotting.slices import QUANTILES, SHARES, score_table
 
 _INTERVALS = "with 95% Monte Carlo intervals"
 _MOST_NAMED = 200
 
 
-@for_table(statistics)
+@for_table(score_table)
 def means(plot: ScorePlot) -> Chart:
     """Draw means with their intervals: of scores, or of their differences from a baseline."""
     scale = plot.scale("x", numeric=True)
@@ -37,9 +38,11 @@ def means(plot: ScorePlot) -> Chart:
         table = table[table["mean"] > 0]
     may_be_log = not plot.view.baseline and set(plot.view.scores).isdisjoint(SCORES)
 
-    panels, is_shaded = [], False
+    x = scale.axis
+    panels = []
+    is_shaded = False
     for facet in plot.facets(table):
-        rows, x = facet.drawn, scale.axis
+        rows = facet.drawn
         log = may_be_log and (is_tail or is_skewed(facet.on_scale["mean"]))
         y = value_axis(plot.score_title(facet.rows), facet.on_scale["mean"], log)
         if not y.log:
@@ -54,9 +57,9 @@ def means(plot: ScorePlot) -> Chart:
         tips = plot.tooltips(rows, {"Mean (95%)": with_intervals(rows)})
         low = rows.low.clip(lower=y.limits[0]) if y.log else rows.low
         drawing += [
-            plot.lines(facet.rows, scale),
-            layers.segments(shapes(rows, x0=rows._x, y0=low, x1=rows._x, y1=rows.high), tips),
-            layers.points(shapes(rows, x=rows._x, y=rows["mean"]), tips),
+            plot.joined_means(facet.rows, scale),
+            layers.segments(to_draw(rows, x0=rows._x, y0=low, x1=rows._x, y1=rows.high), tips),
+            mean_points(rows, tips),
             *plot.attrition_labels(facet.rows, x, y),
         ]
         panels.append(plot.panel(facet, drawing, x, y))
@@ -82,14 +85,14 @@ def _shared_perturbation(plot: ScorePlot, rows: pd.DataFrame) -> list[tuple[floa
 
 def _means_and_intervals(rows: pd.DataFrame, suffix: str = "", from_zero: bool = False) -> Array:
     """Return what an axis must hold. Intervals of very few networks would hide the rest."""
-    sure = rows[rows.n >= min(FEWEST_NETWORKS, rows.n.max())]
-    means, low = rows[f"mean{suffix}"], sure[f"low{suffix}"]
+    reliable = rows[rows.n >= min(FEWEST_NETWORKS, rows.n.max())]
+    means, low = rows[f"mean{suffix}"], reliable[f"low{suffix}"]
     if from_zero and means.min() >= 0:
         low = low.clip(lower=0)
-    return np.hstack([means, low, sure[f"high{suffix}"]])
+    return np.hstack([means, low, reliable[f"high{suffix}"]])
 
 
-@for_table(statistics)
+@for_table(score_table)
 def boxes(plot: ScorePlot) -> Chart:
     """Draw the quantiles of a score over networks as boxes, and its mean as a point."""
     scale = plot.scale("x", numeric=False)
@@ -98,20 +101,20 @@ def boxes(plot: ScorePlot) -> Chart:
         rows, values = facet.drawn, facet.on_scale[[*QUANTILES, "mean"]].to_numpy()
         log = set(plot.view.scores).isdisjoint(SCORES) and is_skewed(values)
         y = value_axis(plot.score_title(facet.rows), values, log)
-        quartiles = [
-            f"{median:.4g} ({q25:.4g} to {q75:.4g})"
-            for median, q25, q75 in rows[["median", "q25", "q75"]].to_numpy()
-        ]
+        quartiles = with_intervals(rows, "median", "q25", "q75")
         numbers = {"Mean (95%)": with_intervals(rows), "Median (quartiles)": quartiles}
         tips = plot.tooltips(rows, numbers)
         drawing = [
             *_boxes_and_whiskers(rows, tips),
-            layers.points(shapes(rows, x=rows._x, y=rows["mean"]), tips),
+            mean_points(rows, tips),
             *plot.attrition_labels(facet.rows, scale.axis, y),
         ]
         panels.append(plot.panel(facet, drawing, scale.axis, y))
-    about = "Boxes show the median and quartiles, whiskers the 5th and 95th percentiles, and points"
-    return plot.chart(f"{about} the mean, of {plot.networks}.", panels)
+    about = (
+        "Boxes show the median and quartiles, whiskers the 5th and 95th percentiles, and points "
+        f"the mean, of {plot.networks}."
+    )
+    return plot.chart(about, panels)
 
 
 def _boxes_and_whiskers(rows: pd.DataFrame, tips: pd.DataFrame) -> list[Any]:
@@ -119,15 +122,15 @@ def _boxes_and_whiskers(rows: pd.DataFrame, tips: pd.DataFrame) -> list[Any]:
     if rows.empty:
         return []
     width = min(0.84 * rows._room.max(), 0.5)
-    table = shapes(rows, x=rows._x, fill=rows._colour.map(paler)).join(rows[list(QUANTILES)])
+    table = to_draw(rows, x=rows._x, fill=rows._colour.map(paler)).join(rows[list(QUANTILES)])
     # hvPlot takes the width from the least step along x, so a last row with no box sets that step.
     spacer = table[:1].assign(x=table.x.max() + width, **dict.fromkeys(QUANTILES, np.nan))
     table = pd.concat([table.sort_values("x"), spacer])
-    whiskers, boxes = layers.hvplot(table, tips).ohlc(
+    whiskers, boxes = layers.plotter(table, tips).ohlc(
         "x", ["q25", "q95", "q05", "q75"], bar_width=1
     )
     left, right = rows._x - width / 2, rows._x + width / 2
-    medians = shapes(rows, x0=left, y0=rows["median"], x1=right, y1=rows["median"])
+    medians = to_draw(rows, x0=left, y0=rows["median"], x1=right, y1=rows["median"])
     return [
         whiskers.opts(color="colour", line_color="colour", line_width=1.2),
         boxes.opts(color=hv.dim("fill"), line_width=0, tools=layers.hover_tools(tips)),
@@ -135,7 +138,7 @@ def _boxes_and_whiskers(rows: pd.DataFrame, tips: pd.DataFrame) -> list[Any]:
     ]
 
 
-@for_table(statistics)
+@for_table(score_table)
 def heatmap(plot: ScorePlot) -> Chart:
     """Draw the means of a score over two dimensions, and write them in the cells if they fit."""
     across, up = plot.scale("x", numeric=False), plot.scale("y", numeric=False)
@@ -144,7 +147,7 @@ def heatmap(plot: ScorePlot) -> Chart:
     y = replace(up.axis, limits=(-0.5, height - 0.5), slanted=False)
     table = plot.positioned(across, dodge=False)
     table["_y"] = table[plot.roles["y"]].map(up.positions).astype(float)
-    table["_is_thin"] = table[SHARES].max(axis=1) >= attrition.WORTH_A_LABEL
+    table["_has_star"] = table[SHARES].max(axis=1) >= attrition.LARGE_SHARE
     every_cell = pd.MultiIndex.from_product([across.positions.values(), up.positions.values()])
     has_room = width <= (16 if plot.columns == 1 else 6) and height <= 24
 
@@ -162,7 +165,7 @@ def heatmap(plot: ScorePlot) -> Chart:
             rows[["mean"]].assign(row=rows.index.astype(str)).set_axis(places).reindex(every_cell)
         )
         cells = cells.fillna({"row": "-"}).reset_index(names=["x", "y"])
-        colours = layers.hvplot(cells, tips).heatmap(
+        colours = layers.plotter(cells, tips).heatmap(
             "x",
             "y",
             C="mean",
@@ -174,21 +177,21 @@ def heatmap(plot: ScorePlot) -> Chart:
 
         digits = "{:.3f}" if max(-low, high) < 10 else "{:.4g}"
         text = rows["mean"].map(digits.format).where((rows.n > 0) & has_room, "")
-        text += rows._is_thin.map({True: "*", False: ""})
+        text += rows._has_star.map({True: "*", False: ""})
         ink = np.where(rows["mean"] < low + 0.68 * (high - low), "#ffffff", INK)
         written = pd.DataFrame({"x": rows._x, "y": rows._y, "text": text, "colour": ink})
         drawing = [colours.opts(clipping_colors=NO_VALUE), layers.text_labels(written[text != ""])]
         panels.append(plot.panel(facet, drawing, x, y))
 
     about = f"Means over {plot.networks}."
-    if table._is_thin.any():
+    if table._has_star.any():
         about += (
-            f" A * marks {attrition.WORTH_A_LABEL:.0%} or more redrawn, not run or with no result."
+            f" A * marks {attrition.LARGE_SHARE:.0%} or more redrawn, not run or with no result."
         )
     return plot.chart(about, panels)
 
 
-@for_table(statistics)
+@for_table(score_table)
 def score_against_score(plot: ScorePlot) -> Chart:
     """Draw the second of two scores against the first. The dimension on x names the points."""
     scale = plot.scale("x", numeric=True)
@@ -202,7 +205,7 @@ def score_against_score(plot: ScorePlot) -> Chart:
 
     panels = []
     for facet in plot.facets(table):
-        rows, mean = facet.drawn, facet.drawn["mean"]
+        rows = facet.drawn
         x = value_axis(x_title, _means_and_intervals(facet.on_scale, "_x"))
         y = value_axis(y_title, _means_and_intervals(facet.on_scale))
         drawing = []
@@ -210,14 +213,17 @@ def score_against_score(plot: ScorePlot) -> Chart:
             low, high = min(x.limits + y.limits), max(x.limits + y.limits)
             x, y = Axis(x_title, (low, high)), Axis(y_title, (low, high))
             drawing.append(layers.guides([low], low, high, high))
-        numbers = {x_title: with_intervals(rows, "_x"), y_title: with_intervals(rows)}
+        numbers = {
+            x_title: with_intervals(rows, "mean_x", "low_x", "high_x"),
+            y_title: with_intervals(rows),
+        }
         tips = plot.tooltips(rows, numbers)
-        level = shapes(rows, x0=rows.low_x, y0=mean, x1=rows.high_x, y1=mean)
-        upright = shapes(rows, x0=rows._x, y0=rows.low, x1=rows._x, y1=rows.high)
+        level = to_draw(rows, x0=rows.low_x, y0=rows["mean"], x1=rows.high_x, y1=rows["mean"])
+        upright = to_draw(rows, x0=rows._x, y0=rows.low, x1=rows._x, y1=rows.high)
         drawing += [
-            plot.lines(facet.rows, scale),
+            plot.joined_means(facet.rows, scale),
             layers.segments(pd.concat([level, upright]), tips),
-            layers.points(shapes(rows, x=rows._x, y=mean), tips),
+            mean_points(rows, tips),
         ]
         if needs_names:
             drawing.append(_point_names(plot.roles["x"], rows, x, y, 36 if facet.title else 70))
@@ -261,7 +267,7 @@ def _point_names(name: str, rows: pd.DataFrame, x: Axis, y: Axis, characters: in
     for n in range(min(len(rows), _MOST_NAMED)):
         point = rows.iloc[n : n + 1]
         text = wording.shortened(wording.readable(name, point[name].item()))
-        if lost := attrition.label(point):
+        if lost := attrition.large_shares(point):
             text += f" ({lost})"
         across, length = x.fraction(point._x.item()), len(text) / characters
         left = across + 0.015 if across < 0.55 else across - 0.015 - length

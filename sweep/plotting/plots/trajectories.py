@@ -59,7 +59,7 @@ def trajectories(network: OneNetwork) -> Chart:
 
     code = snippets.trajectory_line(source, network.row, network.index, host, end, steps)
     panel = Panel(drawing, Axis("Time", (0, end)), y)
-    return Chart(table, code, notes, [panel], list(legend.values()), "Species")
+    return Chart(table, notes, [panel], list(legend.values()), "Species", code=code)
 
 
 def _coloured_species(network: OneNetwork) -> dict[int, LegendEntry]:

@@ -28,7 +28,11 @@ _ABOUT_CASES = (
 
 def cases(source: Source) -> pd.DataFrame:
     """Return a row for each case of each claim, with its verdict."""
-    table = source.cached("claims", lambda: claims(dataset.open(source.location.path)))
+    return source.cached(_judge_cases, source.location.path)
+
+
+def _judge_cases(store: str) -> pd.DataFrame:
+    table = claims(dataset.open(store))
     return table.assign(case=table.case.str.replace("distance=inf", "distance=no path"))
 
 
@@ -37,19 +41,19 @@ def verdicts(source: Source, view: View) -> Chart:
     table, name = cases(source), view.at["claim"][0]
     code = f"sweep.claims(sweep.open({source.location.path!r}))"
     if name == ALL_CLAIMS:
-        return Chart(table, code, [_ABOUT_CASES], [_all_claims(table)], _LEGEND, shape="rows")
+        return Chart(table, [_ABOUT_CASES], [_all_claims(table)], _LEGEND, shape="rows", code=code)
 
     table = table[table.claim == name]
     code += f".set_index('claim').loc[[{name!r}]]"
     claim = next(claim for claim in source.study.claims if claim.name == name)
     notes = [f"{claim.says.rstrip('.')}."] if claim.says else []
     if not table.n.any():
-        return Chart(table, code, ["There are no results for this claim.", *notes])
+        return Chart(table, ["There are no results for this claim.", *notes], code=code)
     notes.append(f"Expected {claim.expected}, which is shaded. Means have 95% intervals.")
     if len(table) > _MOST_CASES:
         notes.append(f"Only the first {_MOST_CASES} cases are drawn.")
     return Chart(
-        table, code, notes, [_one_claim(claim, table[:_MOST_CASES])], _LEGEND, shape="rows"
+        table, notes, [_one_claim(claim, table[:_MOST_CASES])], _LEGEND, shape="rows", code=code
     )
 
 

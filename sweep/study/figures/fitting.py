@@ -45,7 +45,8 @@ def misfits(file: str, study: Study) -> list[str]:
     """Return a message for each of a study's figures that asks for what the study lacks."""
     if not study.figures:
         return []
-    design, messages = Design(study), []
+    design = Design(study)
+    messages = []
     for name, view in study.figures.items():
         try:
             fit(design, view)
@@ -143,7 +144,8 @@ def _fitted_roles(design: Design, view: View) -> dict[str, str]:
     def is_held(name: str) -> bool:
         return len(view.at.get(name, ())) == 1  # One label in `at` asks for that.
 
-    plot, roles = PLOTS[view.plot], {}
+    plot = PLOTS[view.plot]
+    roles = {}
     for role, given in view.roles.items():
         if role not in plot.roles:
             raise Invalid(f'plot = "{view.plot}" has no {role}', "remove it")
@@ -159,9 +161,10 @@ def _fitted_roles(design: Design, view: View) -> dict[str, str]:
         if role in plot.roles and roles.get(role, NOTHING) == NOTHING:
             taken = {*roles.values(), *map(design.stands_for.get, roles.values())}
             left = [name for name in by_interest(design, view) if name not in taken]
+            # This is the first that is not held, or else the first of all.
             roles[role] = min(left or ["score"], key=is_held)
     for one, other in (("y", "x"), ("facet", "x"), ("facet", "y")):
-        if roles.get(one, NOTHING) == roles.get(other) != NOTHING:
+        if one in roles and roles[one] == roles.get(other):
             raise Invalid(f"{roles[one]} is on both {other} and {one}", "choose another for one")
     return {role: roles[role] for role in ROLES if role in roles}
 

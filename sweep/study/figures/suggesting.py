@@ -37,8 +37,6 @@ def suggested(design: Design, plot: str, scores: Sequence[str] = ()) -> View:
         # What the study itself varies comes before the estimator, and that before the time.
         best = min(candidates, key=lambda name: (name in COMMON_DIMENSIONS, name == "time"))
         roles.setdefault("colour", best)
-    if PLOTS[plot].scores is None:
-        at["score"] = view.scores
     return fit(design, View(plot, roles, at))
 
 
