@@ -18,6 +18,7 @@ from timing import SEED, command, print_row, python, row, scratch_folder, second
 
 import sweep
 from sweep.catalog.variables import ROOT, SCORES, sizes, variables
+from sweep.store.contents import LONGEST_BLOCK
 from sweep.store.location import Location
 from sweep.store.results import Piece
 from sweep.store.writing import writing
@@ -81,7 +82,9 @@ def make(networks: int, hosts: int, noises: int, levels: int) -> Path:
     generator = np.random.default_rng(SEED)
     with writing(Location.of(store), load(study)) as writer:
         for scenario in range(hosts * noises * levels):
-            writer.add(Piece(scenario, range(networks), random_results(generator, networks)))
+            for start in range(0, networks, LONGEST_BLOCK):
+                block = range(start, min(start + LONGEST_BLOCK, networks))
+                writer.add(Piece(scenario, block, random_results(generator, len(block))))
             if scenario % 16 == 15:
                 writer.flush()
         writer.flush()

@@ -72,7 +72,7 @@ class Variable:
         function: Names a function that computes it from a `scoring.comparison.Comparison`.
     """
 
-    about: str
+    about: str = field(compare=False)
     dims: tuple[str, ...]
     dtype: str = "float64"
     # The rest is known only to the code, and a store does not record it.

@@ -25,9 +25,8 @@ class Backlog:
         self._blocks = plan.blocks
         self._unmade = iter(plan.blocks)
         self._waiting: deque[Block] = deque()
-        self._seconds_per_cell: dict[
-            tuple[str, ...], float
-        ] = {}  # By kind, once one has succeeded.
+        # By kind of block, once one has succeeded.
+        self._seconds_per_cell: dict[tuple[str, ...], float] = {}
         self._latest_seconds_per_cell: float | None = None
         self._failures: Counter[tuple[str, ...]] = Counter()  # By kind.
         self.left = plan.tasks  # How many blocks have yet to be taken.

@@ -5,9 +5,10 @@ for all the scenarios that have the same communities, and is stored, or fails, a
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -116,10 +117,8 @@ class Blocks:
                 needed = self._missing[rows, :].any(axis=(0, 2))
                 served += len(rows) * np.logical_or.reduceat(needed, simulation.starts)
             for count in np.unique(served):
-                starts, stops = (
-                    simulation.starts[served == count],
-                    simulation.stops[served == count],
-                )
+                starts = simulation.starts[served == count]
+                stops = simulation.stops[served == count]
                 example = self._block(simulation, range(starts[0], stops[0]))
                 found.append(SimilarBlocks(example, starts, stops))
         return found
@@ -130,22 +129,23 @@ class Blocks:
 
     def _simulations(self) -> Iterator[_Simulation]:
         manifest = self.store.manifest
-        sharing = defaultdict(list)  # The scenarios of each simulation and length of block.
+        # For each simulation and length of block, the rows of each scenario that lacks something.
+        sharing: dict[tuple[object, int], list[list[int]]] = defaultdict(list)
         for rows in manifest.rows.values():
-            if needy := tuple(row for row in rows if self._missing[row].any()):
+            if self._missing[rows].any():
                 settings = manifest.study.scenarios[rows[0]].settings
-                sharing[settings.simulation, manifest.blocks[rows[0]]].append((needy, rows))
+                sharing[settings.simulation, manifest.blocks[rows[0]]].append(rows)
         for (_, length), scenarios in sharing.items():
-            rows = [row for _, same_settings in scenarios for row in same_settings]
-            needed = np.any(self._missing[rows], axis=(0, 2))
-            # A chunk is written whole, so its block also covers what it may already hold.
-            covered = needed | self._status[rows].any(axis=(0, 2))
+            all_rows = list(chain.from_iterable(scenarios))
+            needed = np.any(self._missing[all_rows], axis=(0, 2))
             starts = np.arange(0, len(needed), length)
-            stops = np.maximum.reduceat(covered * np.arange(1, len(needed) + 1), starts)
             is_needed = np.logical_or.reduceat(needed, starts)
-            yield _Simulation(
-                [needy for needy, _ in scenarios], starts[is_needed], stops[is_needed]
-            )
+            # A chunk is written whole, so a block stops after the last network that is needed or
+            # that the chunk may already hold.
+            covered = needed | self._status[all_rows].any(axis=(0, 2))
+            stops = np.maximum.reduceat(covered * np.arange(1, len(needed) + 1), starts)
+            lacking = [tuple(row for row in rows if self._missing[row].any()) for rows in scenarios]
+            yield _Simulation(lacking, starts[is_needed], stops[is_needed])
 
     def _block(self, simulation: _Simulation, networks: range) -> Block:
         study = self.store.study
@@ -158,18 +158,23 @@ class Blocks:
         columns = np.flatnonzero(self._missing[places].any(axis=(0, 1))).tolist()
         methods = {column: study.estimators[column] for column in columns}
         settings = study.scenarios[rows[0]].settings
-        by_column = self.store.manifest.contents.unfilled
-        unfilled = {name for column in columns for name in by_column.get(column, ())}
+        contents = self.store.manifest.contents
+        unfilled: dict[int | None, Collection[str]] = {
+            column: contents.unfilled[column] for column in columns if column in contents.unfilled
+        }
+        newer = {name for names in unfilled.values() for name in names}
+        unfilled[None] = [
+            name for name in newer if "estimator" not in contents.variables[name].dims
+        ]
 
-        destination = Destination(self.store.detail(rows[0]), rows, networks)
+        keep: dict[int | None, Flags] = {}
         # A user's function may not give the same again, and older results may come from other
         # versions of the libraries.
-        if unfilled or _plugins(settings, methods):
-            keep, keep_measured = self._stored[places], self._measured[places]
-            destination = Destination(
-                destination.detail, rows, networks, keep, keep_measured, unfilled
-            )
-        is_measured = bool(self._measured[places].all()) and not unfilled
+        if newer or _plugins(settings, methods):
+            keep = {column: self._stored[places][..., column] for column in columns}
+            keep[None] = self._measured[places]
+        destination = Destination(self.store.detail(rows[0]), rows, networks, keep, unfilled)
+        is_measured = bool(self._measured[places].all()) and not unfilled[None]
         return Job(settings, methods, destination, is_measured)
 
 

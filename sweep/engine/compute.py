@@ -67,8 +67,8 @@ def perform(block: Block, isolation: Isolation | None = None) -> Generator[Part,
                 )
                 begin("the writing of results")
                 encoded = job.destination.encode(_marked_as_failed(results, failed), column)
-                kept = set(compress(block.networks, np.all(job.destination.kept(column), 0)))
-                failures = _failure(job, unsimulated, kept) + _failure(job, errors, kept, column)
+                failures = _failure(job, column, unsimulated, None)
+                failures += _failure(job, column, errors, column)
                 yield Part(encoded, failures)
 
 
@@ -103,13 +103,20 @@ def trial_of(block: Block, networks: range, jobs: Sequence[Job]) -> Block:
     return replace(block, networks=networks, jobs=tuple(trials))
 
 
-def _failure(job: Job, errors: Errors, kept: set[int], column: int | None = None) -> list[Failure]:
-    """Return a record of the errors on networks whose results are not stored, if there are any."""
+def _failure(job: Job, column: int, errors: Errors, culprit: int | None) -> list[Failure]:
+    """Return a record of the errors that cost this estimator any results, if there are some.
+
+    The culprit is the estimator's column again, or None if it was the simulation that failed.
+    """
+    destination = job.destination
+    kept = set(compress(destination.networks, np.all(destination.kept(column), axis=0)))
     lost = [network for network in errors if network not in kept]
+    if column in destination.unfilled:  # Then even stored results are left lacking something.
+        lost = [network for network in errors if network in kept] + lost
     if not lost:
         return []
     first = failure_of(job, errors[lost[0]])
-    return [replace(first, network=lost[0], column=column, count=len(lost))]
+    return [replace(first, network=lost[0], column=culprit, count=len(lost))]
 
 
 def _isolated(choice: Choice | None, isolation: Isolation | None) -> Callable[..., Any] | None:

@@ -36,8 +36,8 @@ SILENCE_SECONDS = 60.0  # After which the scheduler counts as lost.
 log = logging.getLogger(__name__)
 
 
-def drive(plan: Plan, writer: Writer, client: Client, advance: Callable[[int], None]) -> str | None:
-    """Compute all of a plan, telling `advance` of the networks done. Describe any failures."""
+def drive(plan: Plan, writer: Writer, client: Client, advance: Callable[[int], None]) -> FailureLog:
+    """Compute all of a plan, telling `advance` of the networks done. Return what failed."""
     try:
         with admitted(client, writer.fence) as ticket:
             return _Driver(plan, writer, client, advance).run(ticket)
@@ -77,7 +77,7 @@ class _Driver:
         self._stalls = Stalls(client, plan.manifest.study)
         self._left_out = LeftOut(plan.manifest.study)
 
-    def run(self, ticket: Ticket) -> str | None:
+    def run(self, ticket: Ticket) -> FailureLog:
         flushed = -math.inf
         try:
             while True:
@@ -105,7 +105,8 @@ class _Driver:
         self._writer.flush()
         self._ask_scheduler("set_metadata", keys=[notes_key(ticket[-1])], value={})
         self._left_out.report()
-        return self._failures.summary(self._backlog.skipped)
+        self._failures.skipped = self._backlog.skipped
+        return self._failures
 
     def _ask_scheduler(self, question: str, **arguments: Any) -> Any:
         """Ask the scheduler, but unlike the client's own methods give up if it has frozen."""
@@ -149,9 +150,8 @@ class _Driver:
         if not isinstance(result, list):
             error = _killed_worker(future, result)
             self._kills.update(_name(block) for block in task)
-            if self._kills[_name(task[0])] <= RESUBMISSIONS:
-                self._backlog.put_back(task)
-                return
+            self._backlog.put_back([b for b in task if self._kills[_name(b)] <= RESUBMISSIONS])
+            task = [block for block in task if self._kills[_name(block)] > RESUBMISSIONS]
             result = [
                 BlockReport([], [failure_of(job, error) for job in block.jobs], has_failed=True)
                 for block in task

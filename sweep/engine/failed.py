@@ -7,6 +7,7 @@ import numpy as np
 from sweep.catalog.variables import Status
 from sweep.engine.blocks import Block
 from sweep.store.failures import Failure
+from sweep.store.gaps import is_stored
 from sweep.store.results import Piece
 from sweep.store.writer import Writer
 
@@ -18,6 +19,9 @@ class FailureLog:
         self._writer, self._store = writer, writer.store
         self._blocks = self._estimates = 0  # How many have failed.
         self._first = ""
+        self.skipped = 0  # How many blocks were given up untried.
+        # Whether any was on a network that has results, and so may have been gaining a variable.
+        self.has_hit_stored = False
 
     def add_failed_estimates(self, failures: list[Failure]) -> None:
         """Record the failures on single networks of a block whose other results are stored."""
@@ -42,7 +46,7 @@ class FailureLog:
                 status = np.where(before == Status.NOT_RUN.value, Status.ERROR.value, before)
                 self._writer.add(Piece(row, block.networks, {"status": status}, column))
 
-    def summary(self, skipped: int) -> str | None:
+    def summary(self) -> str | None:
         """Tell the user what has failed, if anything has, and how many blocks were not tried."""
         if not self._first:
             return None
@@ -52,8 +56,8 @@ class FailureLog:
         if self._estimates:
             counts.append(f"{self._estimates:,} estimate(s)")
         lines = [f"{' and '.join(counts)} failed. The first:", self._first]
-        if skipped:
-            lines.append(f"Since all like them had failed, {skipped:,} more were not tried.")
+        if self.skipped:
+            lines.append(f"Since all like them had failed, {self.skipped:,} more were not tried.")
         lines.append(
             f"The other results are stored. `sweep status {self._store.location}` lists the "
             "failures, and running again retries them."
@@ -63,4 +67,11 @@ class FailureLog:
     def _record(self, failure: Failure) -> None:
         row = self._store.manifest.rows[failure.key][0]
         self._first = self._first or failure.describe(self._store, row)
+        rows = self._store.manifest.rows[failure.key]
+        status = self._store.read("status")[rows, failure.start : failure.stop]
+        if failure.count and failure.network is not None:
+            status = status[:, failure.network - failure.start]
+        if failure.column is not None:
+            status = status[..., failure.column]
+        self.has_hit_stored |= bool(is_stored(status).any())
         self._writer.fence.write(failure.record(self._store.manifest.blocks[row]))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sweep.catalog.models import MODELS
 from sweep.catalog.variables import Status
 from sweep.engine.blocks import Blocks
 from sweep.store.gaps import is_stored
@@ -44,7 +45,7 @@ class Plan:
         unfilled = store.manifest.contents.unfilled
         self.filling = [column for column in unfilled if is_asked[column]]
         if repair or self.filling:
-            can_simulate = np.array([_can_simulate(each) for each in store.study.scenarios])
+            can_simulate = np.array([_can_simulate(store, each) for each in store.study.scenarios])
             if repair:
                 can_estimate = [method.is_available for method in store.study.estimators]
                 missing |= (
@@ -88,6 +89,10 @@ def _as_it_will_be(study: Study, location: Location, repair: bool) -> Store:
     return Store(location, manifest, status)
 
 
-def _can_simulate(scenario: Scenario) -> bool:
+def _can_simulate(store: Store, scenario: Scenario) -> bool:
+    """Say whether this process has the model and the topology that a stored scenario ran with."""
+    model = scenario.settings.dynamics.model.name
+    if MODELS[model].version != store.manifest.contents.model_versions[model]:
+        return False
     topology = scenario.settings.community.topology
     return not (topology and topology.plugin) or topology.plugin.is_available

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sweep.catalog.plugins import activate
+from sweep.engine.failed import FailureLog
 from sweep.engine.plan import Plan
 from sweep.engine.progress import showing_progress
 from sweep.engine.units import check_units
@@ -127,16 +128,17 @@ def execute(
             if plan.is_done:
                 yield plan, None
                 continue
-            failure = None
             with writing(plan.location, plan.study, repair=plan.repair) as writer:
                 # Another run may have written since the plan was made.
                 plan = Plan(plan.study, plan.location, writer.store, repair=plan.repair)
+                failures = FailureLog(writer)
                 if plan.tasks:
                     from sweep.engine.driver import drive  # Dask is slow to load.
 
                     client = client or stack.enter_context(connect(max(most_tasks, plan.tasks)))
                     with showing_progress(plan.location.name, plan.networks, progress) as advance:
-                        failure = drive(plan, writer, client, advance)
-                if plan.filling and not failure:
+                        failures = drive(plan, writer, client, advance)
+                if plan.filling and not (failures.has_hit_stored or failures.skipped):
                     record_filled(writer, plan.filling)
-            yield plan, SweepError(failure) if failure else None
+            message = failures.summary()
+            yield plan, SweepError(message) if message else None

@@ -24,7 +24,7 @@ from sweep.versions import identity
 # Its types are Python's own, so that a worker of any version can read it.
 Ticket = tuple[tuple[tuple[str, str], ...], str, int, int, str]
 PROOFS = "runs/proofs"
-_RETRIES = 1
+_ATTEMPTS = 2
 _SHARING_SECONDS = 5.0  # A shared file system may take a moment to show a new file.
 
 
@@ -50,22 +50,23 @@ def work(ticket: Ticket, pickled_task: bytes, has_killed: bool) -> list[BlockRep
             pickled_task, partial(note_crash, run_id), isolates_our_code=has_killed
         )
     try:
-        return [_attempt(block, fence, isolation, _RETRIES) for block in blocks]
+        return [_attempt(block, fence, isolation) for block in blocks]
     finally:
         activity.end()
         if isolation:
             isolation.close()
 
 
-def _attempt(block: Block, fence: Fence, isolation: Isolation | None, retries: int) -> BlockReport:
-    try:
-        return _compute_and_write(block, fence, isolation)
-    except (StoreError, InputError):
-        raise  # These would stop any other block too.
-    except Exception as error:
-        if not retries:
-            return BlockReport([], diagnose(block, error, isolation), has_failed=True)
-    return _attempt(block, fence, isolation, retries - 1)
+def _attempt(block: Block, fence: Fence, isolation: Isolation | None) -> BlockReport:
+    for _ in range(_ATTEMPTS):
+        try:
+            return _compute_and_write(block, fence, isolation)
+        except (StoreError, InputError):
+            raise  # These would stop any other block too.
+        except Exception as error:
+            # Its traceback would keep the block's arrays in memory.
+            latest = error.with_traceback(None)
+    return BlockReport([], diagnose(block, latest, isolation), has_failed=True)
 
 
 def _compute_and_write(block: Block, fence: Fence, isolation: Isolation | None) -> BlockReport:
@@ -86,7 +87,7 @@ def _compute_and_write(block: Block, fence: Fence, isolation: Isolation | None) 
     # Any run would write these very bytes, unless the block is to be filled up later, or declares
     # its arrays' sizes, or has a function that may fail in one run and work in the next.
     is_full = len(block.networks) == block.jobs[0].destination.detail.block
-    keeps_results = any(job.destination.keep is not None for job in block.jobs)
+    keeps_results = any(job.destination.keep for job in block.jobs)
     is_final = is_full and not (undeclared or keeps_results or isolation)
     with closing(perform(block, isolation)) as parts:
         fence.write_all(files(), final=is_final)

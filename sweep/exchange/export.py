@@ -41,9 +41,8 @@ def export(
     store = Store.open(path)
     study = store.study
     networks = min(networks or study.networks, study.networks)
-    rows: dict[
-        str, int
-    ] = {}  # By key, since scenarios with the same settings have the same tables.
+    # Scenarios with the same settings have the same tables, so one row is taken for each key.
+    rows: dict[str, int] = {}
     for row in map(store.row, scenarios or store.manifest.labels):
         rows.setdefault(study.scenarios[row].settings.key, row)
     chosen_times = _chosen_times(study, times)

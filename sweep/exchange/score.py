@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 from functools import cache, partial
-from itertools import compress
+from itertools import compress, groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,11 +71,11 @@ def score(
         )
 
     is_signed = _is_signed(store, files, is_directed, threshold)
-    if before and (is_signed is None or estimator_record(before.estimator).signed):
-        is_signed = estimator_record(
-            before.estimator
-        ).signed  # Then ones are positive edges here too.
-    plugin = Plugin("estimator", OUTSIDE + name, version, is_signed is not False, is_directed)
+    if is_signed is None:  # With no edge to tell by, it is as it was, or else signed.
+        is_signed = not before or estimator_record(before.estimator).signed
+    elif before and estimator_record(before.estimator).signed:
+        is_signed = True  # Then ones are positive edges in these files too.
+    plugin = Plugin("estimator", OUTSIDE + name, version, is_signed, is_directed)
     options = {"threshold": threshold} if threshold else {}
     method = Method(name, Choice(plugin.name, tuple(options.items()), tuple(options), plugin))
     if before:
@@ -174,6 +174,7 @@ class _Scorer:
 
     def __init__(self, store: Store, method: Method, files: NetworkFiles, threshold: float) -> None:
         self._store, self._method, self._threshold = store, method, threshold
+        self._estimator = estimator_record(method.estimator)
         self._column = [other.label for other in store.study.estimators].index(method.label)
         self._status = store.read("status").copy()
         self._partial = sum(len(by_time) < len(store.study.times) for by_time in files.values())
@@ -203,18 +204,19 @@ class _Scorer:
         is_open = ~is_stored(self._status[..., self._column])
         is_not_found = (self._status == Status.NO_NETWORK_FOUND.value).any(axis=2)
         is_new = is_open & (self._has_file | is_not_found)
-        status = np.where(is_not_found, Status.NO_NETWORK_FOUND.value, Status.DONE.value)
-        for job in self._jobs(is_new):
-            span = slice(job.destination.networks.start, job.destination.networks.stop)
-            results = self._results(job, is_new) | {"status": status[job.rows[0], span]}
-            keep = np.ones((len(job.rows), *self._status[0, span].shape), bool)
-            keep[..., self._column] = ~is_new[job.rows, span]
-            destination = replace(job.destination, keep=keep, unfilled=())
-            encoded = destination.encode(results, self._column)
-            writer.fence.write(encoded.files)
-            for piece in encoded.pieces:
-                writer.add(piece)
-        writer.flush()
+        for _, jobs in groupby(self._jobs(is_new), lambda job: job.rows):
+            for job in jobs:
+                span = slice(job.destination.networks.start, job.destination.networks.stop)
+                results = self._results(job, is_new)
+                is_lost = is_not_found[job.rows, span].any(axis=0)
+                results["status"] = np.where(is_lost, Status.NO_NETWORK_FOUND, Status.DONE)
+                keep: dict[int | None, Flags] = {self._column: ~is_new[job.rows, span]}
+                destination = replace(job.destination, keep=keep, unfilled={})
+                encoded = destination.encode(results, self._column)
+                writer.fence.write(encoded.files)
+                for piece in encoded.pieces:
+                    writer.add(piece)
+            writer.flush()
 
         rows = _first_rows(self._store)
         has_file, is_open = self._has_file[rows], is_open[rows]
@@ -226,18 +228,16 @@ class _Scorer:
         )
 
     def _jobs(self, wanted: Flags) -> list[Job]:
-        """Return the jobs that cover these (scenario, network) places."""
+        """Return the jobs that cover these (scenario, network) places, by scenario."""
         missing = np.zeros(self._status.shape, bool)
         missing[..., self._column] = wanted
-        return [job for block in Blocks(self._store, missing) for job in block.jobs]
+        jobs = [job for block in Blocks(self._store, missing) for job in block.jobs]
+        return sorted(jobs, key=lambda job: job.rows)
 
     def _results(self, job: Job, wanted: Flags) -> Results:
         """Score the wanted networks of a job that have files. The others' results are NaN."""
         study, row, networks = self._store.study, job.rows[0], job.destination.networks
-        estimator, species = (
-            estimator_record(self._method.estimator),
-            job.settings.community.species,
-        )
+        species = job.settings.community.species
         results = unscored(len(networks), len(study.times), species, study.analyses)
         places, estimates = [], []
         for place, network in enumerate(networks):
@@ -249,18 +249,16 @@ class _Scorer:
             place, time = np.transpose(places)
             truth = stored_or_simulated(self._store, row, networks[: place[-1] + 1], "interaction")
             usable = np.ones((len(estimates), species), bool)
-            inferred = assemble(estimates, usable, estimator, job.settings.inference)
-            found = scored(inferred, truth[place], job.settings, estimator, study.analyses)
+            inferred = assemble(estimates, usable, self._estimator, job.settings.inference)
+            found = scored(inferred, truth[place], job.settings, self._estimator, study.analyses)
             for name in results.keys() & found.keys():
                 results[name][place, time] = found[name]
         return results
 
     def _estimate(self, path: Path, row: int) -> dict[str, Floats]:
         """Read a file. Its edges must pass the threshold, and whichever test it has values for."""
-        scenario, is_directed = (
-            self._store.study.scenarios[row],
-            estimator_record(self._method.estimator).directed,
-        )
+        scenario = self._store.study.scenarios[row]
+        is_directed = self._estimator.directed
         matrices = read_network(path, species_names(scenario), is_directed).matrices
         inference = scenario.settings.inference
         np.fill_diagonal(matrices["association"], np.nan)

@@ -12,7 +12,7 @@ from sweep.study.study import Study
 
 # The numbers of scenarios and of networks in a chunk of the root's arrays.
 _USUAL_CHUNK = (16, 4096)
-_MOST_SCENARIOS_IN_A_CHUNK = 1024
+LONGEST_BLOCK = 1024  # No chunk of the root is shorter, so a block always lies within one.
 
 
 @dataclass(frozen=True)
@@ -90,8 +90,7 @@ def root_chunk_for(study: Study) -> tuple[int, int]:
     Every shape has as many cells, so that a store that grows does not end up with tiny chunks.
     """
     scenarios, networks = _USUAL_CHUNK
-    most = min(len(study.scenarios), _MOST_SCENARIOS_IN_A_CHUNK)
-    while scenarios < most and networks // 2 >= study.networks:
+    while scenarios < len(study.scenarios) and networks // 2 >= max(study.networks, LONGEST_BLOCK):
         scenarios *= 2
         networks //= 2
     return scenarios, networks

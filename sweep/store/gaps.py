@@ -139,7 +139,7 @@ def _is_filled_in(cells: _Cells) -> Flags:
     flags = _along("estimator", [cells.name not in unfilled.get(c, ()) for c in cells.columns])
     if "estimator" in cells.store.variables[cells.name].dims:
         return flags
-    return np.asarray(flags.all(keepdims=True))
+    return np.asarray((flags | cells.of_methods(is_outside)).all(keepdims=True))
 
 
 def _was_simulated(cells: _Cells) -> Flags:
@@ -187,6 +187,7 @@ def _was_scored(cells: _Cells) -> Flags:
         [np.isin(cells.times, method.result_times(settings, all_times)) for method in cells.methods]
         for settings in cells.settings
     ]
+    # From (scenario, estimator, time) to the axes of a cell.
     was_estimated: Flags = _has_table(cells) & np.array(is_result_time).mT[:, None]
     outside = cells.of_methods(is_outside)
     if not outside.any():

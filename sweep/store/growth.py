@@ -30,10 +30,11 @@ def grow(store: Store | None, study: Study, location: Location) -> Manifest:
 
     Nothing is written. A study that would alter stored results is refused.
     """
-    empty = replace(study, scenarios=(), estimators=())
-    stored = (
-        store.manifest if store else Manifest(empty, Contents({}, {}, root_chunk_for(study), {}))
-    )
+    if store:
+        stored = store.manifest
+    else:
+        nothing_yet = Contents({}, {}, root_chunk_for(study), {})
+        stored = Manifest(replace(study, scenarios=(), estimators=()), nothing_yet)
     if store and any(_conflicts(stored, study)):
         stored = with_corrections(store, study)
     if conflicts := list(_conflicts(stored, study)):
@@ -47,9 +48,7 @@ def grow(store: Store | None, study: Study, location: Location) -> Manifest:
             )
         )
     grown, contents = _grown_study(stored.study, study), _grown_contents(stored, study)
-    is_same = (
-        grown == stored.study and contents.variables.keys() == stored.contents.variables.keys()
-    )
+    is_same = grown == stored.study and set(contents.variables) == set(stored.contents.variables)
     return replace(
         stored,
         study=grown,
@@ -197,9 +196,6 @@ def _unknown_contents(stored: Contents, study: Study) -> Iterator[str]:
     """Name what the store has, and this release would leave out or write in another form."""
     ours, our_labels = variables(study.analyses), labels(study.analyses)
     for name, theirs in stored.variables.items():
-        is_known = name in ours and (ours[name].dims, ours[name].dtype) == (
-            theirs.dims,
-            theirs.dtype,
-        )
-        if not is_known or any(our_labels.get(d) != stored.labels.get(d) for d in theirs.dims):
+        same_labels = all(our_labels.get(dim) == stored.labels.get(dim) for dim in theirs.dims)
+        if ours.get(name) != theirs or not same_labels:
             yield f"its variable {name} is not one that this release computes; upgrade glv-sweep"

@@ -14,7 +14,7 @@ import numpy as np
 from sweep.catalog.estimators import estimator_record
 from sweep.catalog.variables import Home, Status, Variable, sizes
 from sweep.store.array import MISSING, StoredArray
-from sweep.store.contents import Contents
+from sweep.store.contents import LONGEST_BLOCK, Contents
 from sweep.store.coordinates import Coordinates, coordinates, shared_coordinates
 from sweep.store.location import Files, Location, as_json
 from sweep.store.manifest import Manifest
@@ -42,7 +42,7 @@ def _block_length(settings: Settings, times: Sequence[float]) -> int:
     if noise := settings.dynamics.process_noise:
         # The solver stops after each unit of time, and strong noise takes long to forget its start.
         by_work /= 1 + max(t if t < math.inf else 200 + 2000 * noise**2 for t in times) / 50
-    return 1 << int(math.log2(max(1, min(by_size, by_work, by_pairs, 1024))))
+    return 1 << int(math.log2(max(1, min(by_size, by_work, by_pairs, LONGEST_BLOCK))))
 
 
 def root_array(location: Location, manifest: Manifest, name: str) -> StoredArray:

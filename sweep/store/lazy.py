@@ -34,7 +34,8 @@ class LazyArray:
             largest = {dim: max(group.lengths[dim] for group in groups) for dim in first.dims}
             within_network = [1 if dim == "estimator" else largest[dim] for dim in first.dims[1:]]
             # Blocks are powers of two, so such a run of networks lies within one stored chunk.
-            fitting = max(1, _MOST_VALUES_IN_A_CHUNK >> math.prod(within_network).bit_length())
+            per_network = 2 ** math.prod(within_network).bit_length()  # Values, rounded up.
+            fitting = max(1, _MOST_VALUES_IN_A_CHUNK // per_network)
             self.dims = ("scenario", *first.dims)
             self.shape = (len(groups), *largest.values())
             self.chunks = (1, min(fitting, *store.manifest.blocks), *within_network)

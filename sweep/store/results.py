@@ -38,35 +38,32 @@ class Destination:
         detail: The scenario's own arrays.
         rows: The scenario's row, and those of any others that have the same settings.
         networks: The networks, from the start of a block, since its chunks are written whole.
-        keep: By row, network and estimator, the stored results that must stay as they are. It is
-            None where that is no concern, because computing them again gives the same.
-        keep_measured: The same by row and network, for the variables that no estimator affects.
-        unfilled: The variables that even those results lack, since they are newer.
+        keep: By row and network, the stored results that must stay as they are: for each
+            estimator's column, and under None for the variables that no estimator affects. It is
+            empty where computing them again gives the same.
+        unfilled: In the same way, the newer variables that even those results lack.
     """
 
     detail: DetailGroup
     rows: tuple[int, ...]
     networks: range
-    keep: Flags | None = field(default=None, compare=False)
-    keep_measured: Flags | None = field(default=None, compare=False)
-    unfilled: Collection[str] = ()
+    keep: Mapping[int | None, Flags] = field(default_factory=dict, compare=False)
+    unfilled: Mapping[int | None, Collection[str]] = field(default_factory=dict)
 
     def kept(self, column: int | None) -> Flags:
         """Flag, by row and network, what must stay of an estimator's results or the measured."""
-        if self.keep is None or self.keep_measured is None:
-            return np.zeros((len(self.rows), len(self.networks)), bool)
-        return self.keep_measured if column is None else self.keep[..., column]
+        return self.keep.get(column, np.zeros((len(self.rows), len(self.networks)), bool))
 
     def encode(self, results: Mapping[str, Array], column: int | None = None) -> Encoded:
         """Prepare the results of the estimator in this column, or those that none affects."""
         kept = self.kept(column)
-        newer = {name: results[name] for name in self.unfilled if name in results}
-        others = {name: values for name, values in results.items() if name not in newer}
-        files: Files = {}
-        pieces: list[Piece] = []
-        for some, stays in ((others, kept), (newer, np.zeros_like(kept))):
-            files |= self._chunks(some, column or 0, np.any(stays, axis=0))
-            pieces += self._pieces(some, column or 0, stays)
+        newer = {name: results[name] for name in self.unfilled.get(column, ()) if name in results}
+        older = {name: values for name, values in results.items() if name not in newer}
+        files = self._chunks(older, column or 0, np.any(kept, axis=0))
+        pieces = list(self._pieces(older, column or 0, kept))
+        if newer:
+            files |= self._chunks(newer, column or 0, np.zeros(len(self.networks), bool))
+            pieces += self._pieces(newer, column or 0, np.zeros_like(kept))
         return Encoded(files, pieces)
 
     def stored(self, name: str, column: int = 0) -> Array:
@@ -98,9 +95,8 @@ class Destination:
     def _pieces(self, results: Mapping[str, Array], column: int, stays: Flags) -> Iterator[Piece]:
         """Give a piece for each row and each unbroken run of networks that do not stay."""
         names = [name for name in self.detail.contents.names_in(Home.ROOT) if name in results]
-        if not names:
-            return
         for row, stays_in_row in zip(self.rows, stays, strict=True):
+            # The flags change at the start and at the end of each run.
             ends = np.flatnonzero(np.diff(~stays_in_row, prepend=False, append=False))
             for start, stop in ends.reshape(-1, 2).tolist():
                 values = {name: results[name][start:stop] for name in names}

@@ -108,11 +108,14 @@ class Store:
         """Flag, by scenario and network, where an estimator may lack a variable added since."""
         lacking = np.zeros((len(self.study.scenarios), self.study.networks), bool)
         for name in self.manifest.contents.unfilled[column]:
-            if self.variables[name].home is not Home.ROOT:
-                return np.ones_like(lacking)  # To look would take about as long as to compute it.
+            home = self.variables[name].home
+            if home is not Home.ROOT:  # To look would take about as long as to compute it.
+                lacking[:, : self.study.detailed if home is Home.DETAIL else None] = True
+                continue
             array = self.stored_array(name)
-            empty = empty_cells(array.read({"estimator": one(column)}), array.dims)
-            lacking |= np.all(empty, axis=TIME_AXIS)[..., 0]
+            for region in map(array.region_of, array.chunks_in({"estimator": one(column)})):
+                empty = np.all(empty_cells(array.read(region), array.dims), axis=TIME_AXIS)
+                lacking[region["scenario"], region["network"]] |= empty[..., 0]
         return lacking
 
     def damage(self) -> list[Damage]:

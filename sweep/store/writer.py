@@ -29,7 +29,6 @@ class Writer:
         """Write what has been added. `status` goes last, so it never claims what is not there."""
         if not self._pieces:
             return
-        status = self.store.stored_array("status")
         regions = [region for region, _ in self._by_chunk("status")]
         # A chunk of `status` is made before its results, so that a lost one can be told.
         first = [region for region in regions if not self.store.read_region("status", region).any()]
@@ -37,7 +36,7 @@ class Writer:
 
         names = self.store.manifest.contents.names_in(Home.ROOT)
         self.fence.write_all(
-            files for name in names if name != status.name for files in self._updated_chunks(name)
+            files for name in names if name != "status" for files in self._updated_chunks(name)
         )
         for piece in self._pieces:
             if "status" in piece.results:
@@ -52,29 +51,27 @@ class Writer:
 
     def _by_chunk(self, name: str) -> Iterator[tuple[Region, list[Piece]]]:
         """Give the regions of a variable's chunks, at all times, each with the pieces in it."""
-        rows, networks = self.store.stored_array(name).chunks[:2]
+        array = self.store.stored_array(name)
+        rows, networks = array.chunks[:2]
         found: dict[tuple[int, int, int], list[Piece]] = defaultdict(list)
         for piece in self._pieces:
             if name in piece.results:
-                top, first = piece.row // rows * rows, piece.networks.start // networks * networks
-                for left in range(first, piece.networks.stop, networks):
-                    found[top, left, piece.column].append(piece)
+                top, left = piece.row // rows * rows, piece.networks.start // networks * networks
+                found[top, left, piece.column].append(piece)
         for (top, left, column), pieces in found.items():
             region = {"scenario": slice(top, top + rows), "network": slice(left, left + networks)}
-            yield region | {"estimator": one(column)}, pieces
+            if "estimator" in array.dims:
+                region["estimator"] = one(column)
+            yield region, pieces
 
     def _updated_chunks(self, name: str) -> Iterator[Files]:
         """Give each chunk of a variable that has new pieces, with those put in."""
         array = self.store.stored_array(name)
         for region, pieces in self._by_chunk(name):
             values = array.decode(region, self.store.fetch(name, region))
-            top = region["scenario"].start
-            left, right = region["network"].start, region["network"].stop
+            top, left = region["scenario"].start, region["network"].start
             for piece in pieces:
-                start, stop = max(piece.networks.start, left), min(piece.networks.stop, right)
-                new = piece.results[name][
-                    start - piece.networks.start : stop - piece.networks.start
-                ]
-                target = values[piece.row - top, start - left : stop - left]
-                target[:] = array.as_stored(new).reshape(target.shape)
+                networks = slice(piece.networks.start - left, piece.networks.stop - left)
+                target = values[piece.row - top, networks]
+                target[:] = array.as_stored(piece.results[name]).reshape(target.shape)
             yield array.encode(region, values)

@@ -51,9 +51,9 @@ def writing(
         was_damaged = False
         if before:
             _tell_of_changes(before, store)
-            was_damaged = repair and _reopen_damaged(fence, before)
             reopen_corrected(fence, before, store.study)
             erase_strays(fence, before, store)
+            was_damaged = repair and _reopen_damaged(fence, before)
         status = store.read("status")
         if was_damaged or not before:
             store = _lay_out(fence, store, status)

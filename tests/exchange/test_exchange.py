@@ -186,3 +186,15 @@ def test_no_edges_is_a_result(write, text):
 def test_a_mistake_is_named_with_its_place(write, text, message):
     with pytest.raises(sweep.InputError, match=message):
         read_network(write(text, "one.txt"), NAMES, False)
+
+
+def test_a_network_that_only_one_of_two_labels_has_tried_is_marked_as_not_found(run):
+    hopeless = "community.capacity = [1e-4, 1, 1, 1, 1, 1, 1, 1, 1, 1]\n"
+    base = "hosts.count = 30\n[scenarios.base]\n"
+    run(f"{base}[scenarios.a]\n{hopeless}[scenarios.b]\n{hopeless}", networks=1)
+    run(f"{base}[scenarios.b]\n{hopeless}", networks=2)
+    export("store.zarr", Path("tables"), [], [], None)
+    answer()
+    add()
+    status = sweep.open("store.zarr").load().status.sel(estimator="scipy")
+    assert status.sel(scenario=["a", "b"]).values.tolist() == [[3, 0], [3, 3]]

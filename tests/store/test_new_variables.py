@@ -96,6 +96,36 @@ def test_filling_in_that_was_cut_short_carries_on_from_there(run):
     assert [list(job.methods) for job in block.jobs] == [[1], [1]]
 
 
+def test_a_failure_holds_filling_back_only_if_it_is_on_a_stored_network(run, monkeypatch):
+    def fussy(table):
+        if len(table) == 31 or Path(off).exists():
+            raise ValueError("not this one")
+        return {"association": np.corrcoef(table.T), "edge": abs(np.corrcoef(table.T)) > 0.4}
+
+    def unfilled_after_a_run():
+        with pytest.raises(sweep.SweepError, match="not this one"):
+            run("networks = 2\nestimators = ['fussy']\nvary.hosts.count = [30, 31]")
+        return Store.open("store.zarr").manifest.contents.unfilled
+
+    off = Path("off").resolve()
+    monkeypatch.setattr(plugins, "_defined", {})
+    sweep.estimator("fussy", "1")(fussy)
+    with without("auprc"):
+        unfilled_after_a_run()
+    off.touch()
+    assert unfilled_after_a_run() == {0: ("auprc",)}
+    assert sweep.open("store.zarr").auprc.isnull().all()
+    off.unlink()
+    assert unfilled_after_a_run() == {}
+    assert sweep.open("store.zarr").auprc[0].notnull().all()
+
+
+def test_a_new_large_array_is_filled_in_only_where_detail_is_kept(run):
+    with without("p_value"):
+        run(STUDY, detail=0)
+    assert Plan(load("study.toml", {"detail": 0}), Location.of("store.zarr")).tasks == 0
+
+
 def test_a_store_with_a_variable_that_this_release_lacks_opens_but_does_not_grow(run):
     whole = run(STUDY).load()
     written = stamps("store.zarr")

@@ -83,11 +83,10 @@ def test_a_scenarios_group_has_its_label_and_coordinates_as_the_store_grows(run)
 
 def test_chunks_shaped_for_many_scenarios_hold_what_the_usual_ones_do(run):
     text = "detail = 0\nhosts.count = 20\ncommunity.species = 3\ninference.test = 'analytic'\n"
-    levels = f"vary.inference.level = {[n / 200 for n in range(1, 131)]}"
+    levels = f"vary.inference.level = {[n / 200 for n in range(1, 71)]}"
     run(text + levels, networks=2)
-    assert Store.open("store.zarr").array("status").chunks == (256, 256, 1)
-    # Its blocks of 1024 networks now span four chunks.
-    grown = run(text + "vary.inference.level = [0.5]", networks=1100)
+    assert Store.open("store.zarr").array("status").chunks == (64, 1024, 1)
+    grown = run(text + "vary.inference.level = [0.5]", networks=1100)  # Now past one chunk.
     usual = run(text + "vary.inference.level = [0.5]", "usual.zarr", networks=1100)
     assert Store.open("usual.zarr").array("status").chunks == (16, 4096, 1)
     for name in ROOT:
