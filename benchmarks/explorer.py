@@ -17,7 +17,7 @@ from results import SUMMARY
 from timing import SEED, command, print_row, python, row, scratch_folder, seconds
 
 import sweep
-from sweep.catalog.variables import ROOT, SCORES, sizes, variables
+from sweep.catalog.variables import SCORES, Home, sizes, variables
 from sweep.store.contents import LONGEST_BLOCK
 from sweep.store.location import Location
 from sweep.store.results import Piece
@@ -64,7 +64,7 @@ def random_results(generator, networks):
     ones = {
         name: np.ones([networks, *(lengths[d] for d in variable.dims if d != "estimator")])
         for name, variable in variables([]).items()
-        if name in ROOT
+        if variable.home is Home.ROOT
     }
     return ones | dict.fromkeys(SCORES[:-1], counts[0] / counts.sum(axis=0))
 

@@ -8,6 +8,7 @@ from sweep.catalog.values import Option, number, one_of, word_or_else
 
 NATURAL = "natural"  # The reciprocity that a construction gives when left to itself.
 # The options that every topology has, a user's too.
+# The options that every topology has, users' own too.
 SHARED = {"reciprocity": Option(NATURAL, word_or_else(NATURAL, number(0, 1)))}
 
 

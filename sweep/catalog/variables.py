@@ -197,7 +197,6 @@ VARIABLES = {
     "status": Variable("Status", ("estimator",), "int8"),
 }
 
-ROOT = tuple(name for name, variable in VARIABLES.items() if variable.home is Home.ROOT)
 SCORES = tuple(name for name, variable in VARIABLES.items() if variable.is_score)
 HOST_COUNTS = ("tried", "replaced", "unsettled", "diverged", "left_out")
 MEANS = ("host_richness", "host_similarity", "undecided")  # What else a summary averages.

@@ -45,7 +45,7 @@ def print_plan(plan: "Plan") -> None:
             scenario.label,
             *(abridged(plain(scenario.settings[key])) for key in varied),
             scenario.settings.community.arcs,
-            plan.manifest.blocks[plan.manifest.labels[scenario.label]],
+            plan.manifest.blocks[plan.manifest.row_by_label[scenario.label]],
         ]
         for scenario in study.scenarios[:_MOST_SCENARIOS]
     ]

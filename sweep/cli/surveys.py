@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sweep.errors import InputError
-from sweep.formats.tables.metadata import own_groups, read_groups
+from sweep.formats.tables.metadata import groups_in_table, read_groups
 from sweep.formats.tables.table import Table
 from sweep.survey.choices import SCALE_WORDS, SurveyChoices
 from sweep.survey.groups import groups_of
@@ -20,7 +20,7 @@ def sample_groups(
         return None
     if metadata:
         return groups_of(columns, lambda column: read_groups(metadata, column, table.samples))
-    return groups_of(columns, lambda column: own_groups(table, column))
+    return groups_of(columns, lambda column: groups_in_table(table, column))
 
 
 def describe_table(table: Table, choices: SurveyChoices) -> str:

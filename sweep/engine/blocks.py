@@ -131,7 +131,7 @@ class Blocks:
         manifest = self.store.manifest
         # For each simulation and length of block, the rows of each scenario that lacks something.
         sharing: dict[tuple[object, int], list[list[int]]] = defaultdict(list)
-        for rows in manifest.rows.values():
+        for rows in manifest.rows_by_key.values():
             if self._missing[rows].any():
                 settings = manifest.study.scenarios[rows[0]].settings
                 sharing[settings.simulation, manifest.blocks[rows[0]]].append(rows)

@@ -65,9 +65,9 @@ class FailureLog:
         return "\n".join(lines)
 
     def _record(self, failure: Failure) -> None:
-        row = self._store.manifest.rows[failure.key][0]
+        row = self._store.manifest.rows_by_key[failure.key][0]
         self._first = self._first or failure.describe(self._store, row)
-        rows = self._store.manifest.rows[failure.key]
+        rows = self._store.manifest.rows_by_key[failure.key]
         status = self._store.read("status")[rows, failure.start : failure.stop]
         if failure.count and failure.network is not None:
             status = status[:, failure.network - failure.start]

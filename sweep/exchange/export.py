@@ -43,7 +43,7 @@ def export(
     networks = min(networks or study.networks, study.networks)
     # Scenarios with the same settings have the same tables, so one row is taken for each key.
     rows: dict[str, int] = {}
-    for row in map(store.row, scenarios or store.manifest.labels):
+    for row in map(store.row, scenarios or store.manifest.row_by_label):
         rows.setdefault(study.scenarios[row].settings.key, row)
     chosen_times = _chosen_times(study, times)
     if (count := len(rows) * networks * len(chosen_times)) > MAX_FILES:

@@ -140,7 +140,7 @@ def _find_files(store: Store, folder: Path) -> NetworkFiles:
 
 def _first_rows(store: Store) -> list[int]:
     """List one row for each of the different settings that the store's scenarios have."""
-    return [rows[0] for rows in store.manifest.rows.values()]
+    return [rows[0] for rows in store.manifest.rows_by_key.values()]
 
 
 def _is_signed(
@@ -181,7 +181,7 @@ class _Scorer:
         self._files: NetworkFiles = {}  # Now for every row, and not only the first of its settings.
         self._has_file = np.zeros(self._status.shape[:2], bool)
         for (first, network), by_time in files.items():
-            for row in store.manifest.rows[store.study.scenarios[first].settings.key]:
+            for row in store.manifest.rows_by_key[store.study.scenarios[first].settings.key]:
                 self._files[row, network], self._has_file[row, network] = by_time, True
 
     def require_unchanged(self) -> None:

@@ -13,7 +13,7 @@ import xarray as xr
 from sweep.catalog.values import Invalid
 from sweep.catalog.variables import BY_SPECIES, Status
 from sweep.errors import StoreError
-from sweep.store.lease import write_activity
+from sweep.store.lease import activity_stamp
 from sweep.store.location import Location, expand_patterns
 from sweep.store.store import Store
 from sweep.study.design import Design
@@ -40,7 +40,7 @@ class Source:
     def _read_activity(self) -> object:
         """Return something that changes whenever a run writes."""
         try:
-            return write_activity(self.location)
+            return activity_stamp(self.location)
         except StoreError:
             Store.open(self.location.path)  # If there is no store at all, this says so plainly.
             raise

@@ -95,7 +95,7 @@ def _chunks_of_results(store: "Store", stored: Flags) -> Iterator[_Chunk]:
         if name != "status":
             array = store.stored_array(name)
             yield from (_Chunk(array, index) for index in array.chunks_in({}))
-    for rows in store.manifest.rows.values():
+    for rows in store.manifest.rows_by_key.values():
         detail = store.detail(rows[0])
         for array in map(detail.array, detail.names):
             for index in array.chunks_in({}):
@@ -131,7 +131,7 @@ def _declarations(store: "Store", stored: Flags) -> Files:
     if not store.manifest.laid_out:
         return {}  # The next run writes all of them.
     files = root_declaration(store.location, store.manifest)
-    for rows in store.manifest.rows.values():
+    for rows in store.manifest.rows_by_key.values():
         if stored[rows, 0].any():  # A group is declared with its first block.
             with_coordinates = store.manifest.format_version > 1
             files |= store.detail(rows[0]).declaration(with_coordinates=with_coordinates)

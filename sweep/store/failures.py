@@ -63,7 +63,7 @@ def describe_failures(store: "Store") -> list[str]:
     """Describe each recorded failure whose error `status` still shows."""
     descriptions = []
     for failure in read_failures(store.location):
-        for row in store.manifest.rows.get(failure.key, ()):
+        for row in store.manifest.rows_by_key.get(failure.key, ()):
             status = store.read("status", scenario=row, network=slice(failure.start, failure.stop))
             if failure.column is not None:
                 status = status[:, failure.column]

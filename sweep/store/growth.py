@@ -177,8 +177,8 @@ def _comparisons(stored: Manifest, study: Study) -> Iterator[tuple[str, object, 
     for key in _FIXED:
         yield key, there[key], here[key]
     for scenario in study.scenarios:
-        if scenario.label in stored.labels:
-            before = stored.study.scenarios[stored.labels[scenario.label]].settings
+        if scenario.label in stored.row_by_label:
+            before = stored.study.scenarios[stored.row_by_label[scenario.label]].settings
             for key, value in scenario.settings.differences(before).items():
                 yield f"scenario {scenario.label}: {key}", plain(before[key]), value
     plugins = {(plugin.kind, plugin.name): plugin for plugin in stored.study.plugins()}

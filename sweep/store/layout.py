@@ -26,7 +26,7 @@ _MOST_TIMES_IN_A_CHUNK = 64
 
 def block_length_in(manifest: Manifest, settings: Settings) -> int:
     """Return how many networks make a block of a scenario that is to join this store."""
-    if rows := manifest.rows.get(settings.key):
+    if rows := manifest.rows_by_key.get(settings.key):
         return manifest.blocks[rows[0]]  # It shares their arrays, and so their chunks.
     return _block_length(settings, manifest.study.times)
 
@@ -98,7 +98,7 @@ class DetailGroup:
             location,
             manifest.contents,
             key=settings.key,
-            label=study.scenarios[manifest.rows[settings.key][0]].label,
+            label=study.scenarios[manifest.rows_by_key[settings.key][0]].label,
             species_names=settings.community.names,
             times=study.times,
             estimators=[method.label for method in study.estimators],

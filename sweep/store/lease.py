@@ -116,7 +116,7 @@ class Lease:
         )
 
 
-def write_activity(location: Location) -> object:
+def activity_stamp(location: Location) -> object:
     """Return a value that changes every second or so while a run writes, and once when it ends.
 
     A reader compares two such values to learn whether the store may have new results.

@@ -39,12 +39,12 @@ class Manifest:
     laid_out: bool = False
 
     @cached_property
-    def labels(self) -> dict[str, int]:
+    def row_by_label(self) -> dict[str, int]:
         """The row of each scenario, by its label."""
         return {scenario.label: row for row, scenario in enumerate(self.study.scenarios)}
 
     @cached_property
-    def rows(self) -> dict[str, list[int]]:
+    def rows_by_key(self) -> dict[str, list[int]]:
         """The rows of the scenarios that have the same settings, by those settings' key."""
         rows: dict[str, list[int]] = {}
         for row, scenario in enumerate(self.study.scenarios):

@@ -76,10 +76,10 @@ class Store:
 
     def row(self, label: str) -> int:
         """Return the row of the scenario that a user has named."""
-        if label not in self.manifest.labels:
-            remedy = suggest(label, self.manifest.labels)
+        if label not in self.manifest.row_by_label:
+            remedy = suggest(label, self.manifest.row_by_label)
             raise InputError(f"{self.location} has no scenario {label}; {remedy}")
-        return self.manifest.labels[label]
+        return self.manifest.row_by_label[label]
 
     def read(self, name: str, **places: int | slice) -> Array:
         """Read a variable at these positions, like `read("f1", scenario=0, network=slice(8))`.

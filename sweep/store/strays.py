@@ -17,7 +17,7 @@ def erase_strays(fence: Fence, before: Store, grown: Store) -> None:
     if not _has_strays(before, grown):
         return
     new_estimators = {"estimator": slice(len(before.study.estimators), None)}
-    for rows in grown.manifest.rows.values():
+    for rows in grown.manifest.rows_by_key.values():
         detail = grown.detail(rows[0])
         for array in map(detail.array, detail.names):
             if "estimator" in array.dims:

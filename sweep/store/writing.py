@@ -125,7 +125,7 @@ def _lay_out(fence: Fence, store: Store, status: Array, before: Store | None = N
     fence.write(root)
     _tidy(fence, current={key.partition("/")[0] for key in root})
 
-    groups = [rows[0] for rows in store.manifest.rows.values() if status[rows].any()]
+    groups = [rows[0] for rows in store.manifest.rows_by_key.values() if status[rows].any()]
     if before and before.manifest.laid_out and before.manifest.format_version == FORMAT_VERSION:
         known = len(before.study.scenarios)
         groups = [row for row in groups if row >= known or before.detail(row) != store.detail(row)]

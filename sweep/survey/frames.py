@@ -12,7 +12,7 @@ import xarray as xr
 from sweep.arrays import Array
 from sweep.errors import InputError
 from sweep.formats.tables.files import read_frame, read_table
-from sweep.formats.tables.metadata import MetadataCell, join, own_groups
+from sweep.formats.tables.metadata import MetadataCell, groups_in_table, join
 from sweep.formats.tables.table import Table
 from sweep.study.files import PathLike, path_text
 from sweep.survey.choices import choose
@@ -83,7 +83,7 @@ def _group_names(groups: Any, table: Table) -> list[str] | None:
     if groups is None:
         return None
     if isinstance(groups, str):
-        return groups_of([groups], partial(own_groups, table))
+        return groups_of([groups], partial(groups_in_table, table))
     if not hasattr(groups, "items") or isinstance(groups, pd.DataFrame):
         raise InputError("groups must be a Series or a dict, by the samples' names")
     cells = [

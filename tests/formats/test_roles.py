@@ -13,7 +13,7 @@ from scipy import sparse
 
 import sweep
 from sweep.formats.tables.files import read_frame, read_table
-from sweep.formats.tables.metadata import own_groups, read_groups
+from sweep.formats.tables.metadata import groups_in_table, read_groups
 
 LINEAGES = [
     "Bacteria Bacillota Bacilli Lactobacillales Streptococcaceae Lactococcus",
@@ -557,9 +557,9 @@ def test_the_user_can_give_any_role():
 )
 def test_groups_come_from_the_tables_own_metadata(layout, column):
     table = read((WITH_TAXONOMY | WITHOUT)[layout]())
-    assert own_groups(table, column) == SITES
+    assert groups_in_table(table, column) == SITES
     with pytest.raises(sweep.InputError, match="has no metadata called diet; give --metadata"):
-        own_groups(table, "diet")
+        groups_in_table(table, "diet")
 
 
 def test_the_command_prints_the_roles_and_takes_the_users(command):

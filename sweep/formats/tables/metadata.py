@@ -92,7 +92,7 @@ def read_groups(path: Path, column: str, samples: Sequence[str]) -> list[str]:
     return _spelled_alike(join(cells, samples, column, str(path)))
 
 
-def own_groups(table: Table, column: str) -> list[str]:
+def groups_in_table(table: Table, column: str) -> list[str]:
     """Return each sample's group, from metadata that the table itself holds."""
     labels = list(table.metadata)
     place = NameFinder(labels).find(column)
