@@ -1,4 +1,8 @@
-"""One measure for the permutation test from those of several groups, shuffled within each."""
+"""One measure for the permutation test from those of several groups, shuffled within each.
+
+A measure's `null` gives the values that its statistic takes when samples are shuffled, and its
+`fixed_null` does so for a test with a fixed number of shuffles. See `significance/nulls.py`.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

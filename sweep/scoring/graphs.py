@@ -6,7 +6,8 @@ import rustworkx
 from sweep.arrays import Array, Flags, Floats
 from sweep.catalog.variables import DISTANCES, FEATURES
 
-_NEVER = 2**31  # A size from which rustworkx would use threads. Workers already fill the cores.
+# rustworkx uses threads for graphs from this size on. Workers already fill the cores.
+_NO_THREADS = 2**31
 
 
 def describe_graph(linked: Flags) -> dict[str, Array]:
@@ -15,13 +16,15 @@ def describe_graph(linked: Flags) -> dict[str, Array]:
     The last counts the species that have each degree.
     """
     graph, species = _graph(linked), len(linked)
-    steps = rustworkx.graph_distance_matrix(graph, _NEVER)  # 0 where there is no path.
+    steps = rustworkx.graph_distance_matrix(graph, _NO_THREADS)  # 0 where there is no path.
     reached, total = np.count_nonzero(steps, axis=1), steps.sum(axis=1)
     degree = np.count_nonzero(linked, axis=1)
     # The links among each species' partners, counted from both ends. Bits keep big graphs quick.
     bits = np.packbits(linked, axis=1)
     closed = np.array([np.bitwise_count(bits[linked[n]] & bits[n]).sum() for n in range(species)])
-    betweenness = rustworkx.graph_betweenness_centrality(graph, False, False, _NEVER)
+    betweenness = rustworkx.graph_betweenness_centrality(
+        graph, normalized=False, endpoints=False, parallel_threshold=_NO_THREADS
+    )
     features = {
         "degree": degree,
         "path_length": total / np.where(reached, reached, np.nan),
@@ -37,8 +40,12 @@ def describe_graph(linked: Flags) -> dict[str, Array]:
 
 
 def false_edges(linked: Flags, called: Flags, scored: Flags) -> dict[str, Array]:
-    """Count the scored pairs with no arc, and their edges, by distance and by degree."""
-    steps = rustworkx.graph_distance_matrix(_graph(linked), _NEVER, null_value=np.inf)
+    """Count the scored pairs with no arc, and their edges, by distance and by degree.
+
+    `linked` flags the pairs that truly have an arc, `called` those with an inferred edge, and
+    `scored` those that count.
+    """
+    steps = rustworkx.graph_distance_matrix(_graph(linked), _NO_THREADS, null_value=np.inf)
     degree = np.count_nonzero(linked, axis=1)
     counts = {}
     for name, chosen in {"pairs": scored, "edges": scored & called}.items():

@@ -38,8 +38,8 @@ def infer(
 
     Args:
         table: A DataFrame with samples in rows, or the path of a file.
-        estimator: A name, a dict with `name` and options, or your own function. By default it is
-            one that suits the table.
+        estimator: A name, a dict with `name` and options, or a function of your own that is
+            decorated with `sweep.estimator`. By default it is one that suits the table.
         seed: The same table and seed give the same network.
         scale: "counts", "relative" or "absolute". By default it is told from the values.
         groups: The groups that samples are compared within. It is a Series or a dict by the

@@ -170,13 +170,11 @@ def test_mistakes_in_saying_where_to_run(command):
         assert message in command("run", "pinto-base", *arguments, status=status).stderr
 
 
-def test_bundles_grow_with_the_cluster_and_shrink_at_the_end(write):
+def test_tasks_grow_with_the_cluster_and_shrink_at_the_end(write):
     plan = Plan(load(write("networks = 2_000_000")), Location.of("store.zarr"))
-    backlog, bundles = Backlog(plan), []
-    while bundle := backlog.take(threads=100):
-        bundles.append(bundle)
-        backlog.succeeded(bundle[0], 0.25)
-    assert [len(bundles[n]) for n in (0, 1, -1)] == [1, 8, 1]
-    assert [task.networks for bundle in bundles for task in bundle] == [
-        task.networks for task in plan
-    ]
+    backlog, tasks = Backlog(plan), []
+    while task := backlog.take(threads=100):
+        tasks.append(task)
+        backlog.succeeded(task[0], 0.25)
+    assert [len(tasks[n]) for n in (0, 1, -1)] == [1, 8, 1]
+    assert [block for task in tasks for block in task] == list(plan.blocks)

@@ -178,7 +178,7 @@ def test_a_malformed_url_is_refused_without_being_repeated(given):
 
 
 def test_no_secret_reaches_a_store_a_log_or_a_task(write, url, command, client):
-    tasks = pickle.dumps(list(Plan(load(write(SMALL)), Location.of(url))))
+    tasks = pickle.dumps(list(Plan(load(write(SMALL)), Location.of(url)).blocks))
     output = command("run", "study.toml", "--store", url)
     location = Location.of(url)
     keys = [entry["path"] for entry in location.request(lambda store: store.list().collect())]
@@ -191,7 +191,7 @@ def test_no_secret_reaches_a_store_a_log_or_a_task(write, url, command, client):
 def test_reading_takes_only_what_it_needs_and_several_at_a_time(run, url, proxy, command):
     text = "networks = 2\nhosts.count = 12\n[vary]\nmeasurement.noise = "
     results = run(
-        text + str([n / 1000 for n in range(64)]), url, estimators=["pearson", "spearman"]
+        text + str([n / 1000 for n in range(200)]), url, estimators=["pearson", "spearman"]
     )
     proxy.fault = lambda *_: "slow"
 

@@ -52,7 +52,7 @@ def test_the_command_says_what_it_read_and_chose_and_writes_each_format(command,
     tab.page.goto(tab.home)
     expect(tab.page.locator("canvas").first).to_be_visible()
     expect(tab.page.locator("table")).to_contain_text(MARKUP)
-    assert (len(tab.plotted("segments")), tab.faults) == (2, [])
+    assert (len(tab.plotted("Segment")), tab.faults) == (2, [])
     assert (
         "one of the files to read"
         in command("infer", "out/edges.csv", "--out", "out/edges.csv", status=2).stderr

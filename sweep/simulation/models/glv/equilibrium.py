@@ -31,7 +31,8 @@ CHECKPOINTS = HORIZON * 64.0 ** np.arange(7)
 # A host that only creeps passes every checkpoint in few steps, and one that cycles uses up any
 # number. It is sampled at the horizon, or failing that at the last of these that it has reached.
 _BEFORE_HORIZON = (0, 1, 4, 16, 64, 256, 1024)
-_FEW_STEPS = 1500  # A first round of so many keeps such hosts from holding up others' lanes.
+# Hosts are integrated several at a time. A short first round keeps slow ones from delaying others.
+_FEW_STEPS = 1500
 _VALUES_AT_ONCE = 2**11  # Species times hosts that are integrated before `give_up` is asked again.
 
 
