@@ -116,16 +116,11 @@ def _for_matplotlib(layer: Any) -> list[Any]:
         options["show_values"] = False
     layer = layer.opts(backend="matplotlib", **options)
 
-    # Matplotlib takes one marker for all of an element's points, and one colour for a path.
+    # Matplotlib takes one marker for all of an element's points.
     if isinstance(layer, hv.Scatter):
         area = (hv.dim("size") * _POINTS_PER_PIXEL) ** 2
         return [
             layer.clone(rows).options(backend="matplotlib", marker=_MARKERS[marker], s=area)
             for marker, rows in layer.data.groupby("marker")
-        ]
-    if type(layer) is hv.Path:
-        return [
-            layer.clone(rows).options(backend="matplotlib", color=colour)
-            for colour, rows in layer.dframe().groupby("colour")
         ]
     return [layer]

@@ -10,7 +10,6 @@ from typing import Any
 
 import holoviews as hv
 import holoviews.plotting.bokeh
-import numpy as np
 import pandas as pd
 from bokeh.models import HoverTool
 from hvplot import hvPlotTabular
@@ -79,12 +78,16 @@ def points(table: pd.DataFrame, tips: pd.DataFrame | None = None, alpha: float =
 
 
 def lines(table: pd.DataFrame) -> Any:
-    """Join the `x` and `y` of the rows of each `line`, in order and in their `colour`."""
-    if table.empty:
-        return hv.Path([])
-    gaps = table.drop_duplicates("line").assign(x=np.nan, y=np.nan)
-    table = pd.concat([table, gaps]).sort_values("line", kind="stable")
-    return plotter(table[["x", "y", "colour"]]).paths("x", "y", color="colour", line_width=1.5)
+    """Join the `x` and `y` of the rows of each `line`, in order and in their `colour`.
+
+    hvPlot's coloured paths would be cut into single steps, each sent to the browser on its own.
+    """
+    paths = [
+        {"x": rows.x.to_numpy(), "y": rows.y.to_numpy(), "colour": rows.colour.iloc[0]}
+        for _, rows in table.groupby("line", sort=False)
+    ]
+    element = hv.Contours(paths, vdims="colour")  # These are paths with one colour each.
+    return element.opts(color="colour", line_width=1.5, show_legend=False)
 
 
 def bars(table: pd.DataFrame, tips: pd.DataFrame, colour: str) -> Any:

@@ -1,5 +1,6 @@
 """`sweep explore`: the server. It reads the stores that it was given, and no others."""
 
+import gc
 import logging
 import re
 import socket
@@ -61,6 +62,7 @@ def explore(
     )
     # Panel has no public way to put a rule before all of its own.
     server._tornado.default_router.rules.insert(0, Rule(UnknownHost(host, origins), RefusalHandler))
+    gc.freeze()  # Or every few plots, Python would search all the libraries' objects for garbage.
     server.start()
     if host not in (_LOOPBACK, "localhost"):
         log.warning("Anyone who can reach %s:%d can read these stores.", host, port)

@@ -31,7 +31,8 @@ def _styled(panel: Panel, **options: Any) -> Any:
         title=title,
         fontsize={"title": "10pt", "ticks": "9pt"},
         active_tools=["box_zoom"],
-        backend_opts={"plot.outline_line_color": None},
+        # HoloViews would use WebGL, which takes a second for each plot without a graphics card.
+        backend_opts={"plot.outline_line_color": None, "plot.output_backend": "canvas"},
         **panel.axis_options(_without_tex),
         **options,
     )
