@@ -148,7 +148,7 @@ def many_scenarios() -> None:
         run(client, texts["1 scenario"])
         for name, text in texts.items():
             driver, start = time.process_time(), time.perf_counter()
-            run(client, text)
+            sweep.run(study(text), f"{name}.zarr", client=client, progress=False)
             driver, wall = time.process_time() - driver, time.perf_counter() - start
             print(f"{name}: the driver works for {driver:.2f} s of {wall:.2f} s")
 
