@@ -65,13 +65,12 @@ class FailureLog:
         return "\n".join(lines)
 
     def _record(self, failure: Failure) -> None:
-        row = self._store.manifest.rows_by_key[failure.key][0]
-        self._first = self._first or failure.describe(self._store, row)
         rows = self._store.manifest.rows_by_key[failure.key]
+        self._first = self._first or failure.describe(self._store, rows[0])
         status = self._store.read("status")[rows, failure.start : failure.stop]
         if failure.count and failure.network is not None:
             status = status[:, failure.network - failure.start]
         if failure.column is not None:
             status = status[..., failure.column]
         self.has_hit_stored |= bool(is_stored(status).any())
-        self._writer.fence.write(failure.record(self._store.manifest.blocks[row]))
+        self._writer.fence.write(failure.record(self._store.manifest.blocks[rows[0]]))
